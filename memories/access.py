@@ -1,0 +1,125 @@
+"""Who is acting, and what they may do. Every door turns its caller into an `Actor`."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from django.db import models
+
+from memories.errors import Forbidden
+from memories.models.project import Project, ProjectQuerySet
+
+Rows = TypeVar("Rows", bound=models.QuerySet[models.Model])
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    CURATOR = "curator"
+    ADMINISTRATOR = "administrator"
+
+
+class ActorKind(models.TextChoices):
+    AGENT = "agent"
+    PERSON = "person"
+    SYSTEM = "system"
+
+
+@dataclass(frozen=True)
+class Actor:
+    """A person, a program holding a person's token, or the server itself.
+
+    An agent's fields are already cut down to what both its token and its person allow.
+    """
+
+    name: str
+    kind: ActorKind
+    role: Role
+    person_id: int | None = None
+    principal_id: str | None = None
+    project_ids: frozenset[str] | None = None  # None reaches every shared project.
+    read_only: bool = False
+    creates_projects: bool = False
+
+    @property
+    def reaches_all_projects(self) -> bool:
+        return self.project_ids is None
+
+    @property
+    def writes(self) -> bool:
+        return self.role != Role.VIEWER and not self.read_only
+
+    @property
+    def curates(self) -> bool:
+        return self.writes and self.kind != ActorKind.AGENT
+
+    @property
+    def administers(self) -> bool:
+        return self.curates and self.role == Role.ADMINISTRATOR
+
+    @property
+    def has_admin_scope(self) -> bool:
+        """Scope `*` in an administrator's hands, which the operator's routes ask for."""
+        return self.writes and self.reaches_all_projects and self.role == Role.ADMINISTRATOR
+
+    def can_read(self, project: Project) -> bool:
+        if self.kind == ActorKind.SYSTEM:
+            return True
+        if project.owner_id is not None:
+            return project.owner_id == self.person_id
+        return self.project_ids is None or project.id in self.project_ids
+
+    def can_write(self, project: Project) -> bool:
+        return self.writes and self.can_read(project)
+
+    def projects(self) -> ProjectQuerySet:
+        """Every project within reach: archived ones and the person's private one too."""
+        if self.kind == ActorKind.SYSTEM:
+            return Project.objects.all()
+        reach = models.Q(owner=None)
+        if self.project_ids is not None:
+            reach &= models.Q(id__in=self.project_ids)
+        if self.person_id is not None:
+            reach |= models.Q(owner=self.person_id)
+        return Project.objects.filter(reach)
+
+    def visible(self, rows: Rows, project_field: str = "project") -> Rows:
+        return rows.filter(**{f"{project_field}__in": self.projects()})
+
+    def require_read(self, project: Project) -> None:
+        if not self.can_read(project):
+            raise Forbidden(f"{self.name} cannot reach that project.")
+
+    def require_write(self, project: Project) -> None:
+        self.require_read(project)
+        if not self.writes:
+            raise Forbidden(f"{self.name} may read {project.slug} but not write to it.")
+        if project.is_archived:
+            raise project_archived(project)
+
+    def require_curator(self, project: Project) -> None:
+        self.require_read(project)
+        if not self.curates:
+            raise Forbidden("Only a curator or an administrator may do this.")
+
+    def require_administrator(self) -> None:
+        if not self.administers:
+            raise Forbidden("Only an administrator may do this.")
+
+    def require_token_manager(self, owner_id: int) -> None:
+        """People manage their own tokens and grants; administrators manage everybody's."""
+        if self.kind == ActorKind.AGENT or not (self.administers or self.person_id == owner_id):
+            raise Forbidden("Only its owner or an administrator may do this.")
+
+    def require_project_creator(self) -> None:
+        if not (self.writes and self.creates_projects):
+            raise Forbidden(
+                "Creating a project needs the right to do so and, for an agent, scope `*`."
+            )
+
+
+def system_actor(name: str) -> Actor:
+    """A sweep, or the operator at the server's own command line."""
+    return Actor(name, ActorKind.SYSTEM, Role.ADMINISTRATOR, creates_projects=True)
+
+
+def project_archived(project: Project) -> Forbidden:
+    return Forbidden(f"Project {project.slug} is archived.", code="project_archived")

@@ -1,0 +1,138 @@
+"""The one record of every change of state, and the undo that reads it back.
+
+An operation lists what it did to each row as a `Change`. To undo it, each change is handed, last
+first, to the reverter that its app registered for that kind of row.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import models
+
+from memories import limits
+from memories.access import Actor
+from memories.errors import Conflict
+from memories.models import Change, JournalEntry, Project, SweepRun
+from memories.text import clean_optional
+from memories.transactions import writing, writing_to
+
+
+class CannotRevert(Exception):
+    """The row has moved on since the change. Undo leaves it alone and reports the message."""
+
+
+@dataclass(frozen=True)
+class Undoing:
+    """What a reverter works with. `revision` is 0 for an entry that has no project."""
+
+    actor: Actor
+    revision: int
+
+
+@dataclass(frozen=True)
+class Undone:
+    entry: JournalEntry
+    reverted: int
+    skipped: list[str]
+
+
+Reverter = Callable[[Change, Undoing], None]
+
+_reverters: dict[str, Reverter] = {}
+
+
+def reverts(kind: str) -> Callable[[Reverter], Reverter]:
+    """Registers the function that puts a row of this kind back to `change.before`."""
+
+    def register(reverter: Reverter) -> Reverter:
+        _reverters[kind] = reverter
+        return reverter
+
+    return register
+
+
+def change(
+    kind: str, subject_id: object, before: Mapping[str, Any], after: Mapping[str, Any]
+) -> Change:
+    return Change(kind=kind, subject_id=str(subject_id), before=dict(before), after=dict(after))
+
+
+def record(
+    actor: Actor,
+    action: str,
+    project: Project | None,
+    changes: Iterable[Change] = (),
+    *,
+    reason: str | None = None,
+    run: SweepRun | None = None,
+    undoable: bool = True,
+) -> JournalEntry:
+    """Call it inside the transaction that makes the changes."""
+    changes = list(changes)
+    entry = JournalEntry.objects.create(
+        project=project,
+        action=action,
+        reason=clean_optional("reason", reason, limits.REASON) or "",
+        actor_name=actor.name,
+        actor_kind=actor.kind,
+        person_id=actor.person_id,
+        run=run,
+        undoable=undoable and bool(changes),
+    )
+    extend(entry, changes)
+    return entry
+
+
+def extend(entry: JournalEntry, changes: list[Change]) -> None:
+    """Adds to an entry, for work that commits in batches but is undone as a whole."""
+    for item in changes:
+        item.entry = entry
+    Change.objects.bulk_create(changes)
+
+
+def history(subject_id: str) -> models.QuerySet[JournalEntry]:
+    entries = Change.objects.filter(subject_id=subject_id).values("entry")
+    return JournalEntry.objects.filter(id__in=entries).order_by("-created_at", "-id")
+
+
+def undo(actor: Actor, entry: JournalEntry, reason: str | None = None) -> Undone:
+    if entry.project is None:
+        actor.require_administrator()
+        with writing():
+            return _undo(Undoing(actor, revision=0), entry, reason)
+    actor.require_curator(entry.project)
+    with writing_to(entry.project) as revision:
+        return _undo(Undoing(actor, revision), entry, reason)
+
+
+def undo_run(actor: Actor, run: SweepRun) -> list[Undone]:
+    entries = run.entries.filter(undoable=True, undone_by=None).order_by("-created_at", "-id")
+    with writing():
+        return [undo(actor, entry) for entry in entries]
+
+
+def _undo(undoing: Undoing, entry: JournalEntry, reason: str | None) -> Undone:
+    entry = JournalEntry.objects.select_for_update().get(id=entry.id)
+    if not entry.undoable:
+        raise Conflict("This entry cannot be undone.", code="not_undoable")
+    if entry.undone_by_id is not None:
+        raise Conflict("This entry has been undone already.")
+
+    reverted, skipped = [], []
+    for item in entry.changes.order_by("-id"):
+        try:
+            with writing():
+                _reverters[item.kind](item, undoing)
+        except CannotRevert as obstacle:
+            skipped.append(str(obstacle))
+        else:
+            reverted.append(change(item.kind, item.subject_id, item.after, item.before))
+    if not reverted:
+        raise Conflict(f"Nothing can be undone. {' '.join(skipped[:3])}")
+
+    entry.undone_by = record(
+        undoing.actor, "undo", entry.project, reverted, reason=reason, undoable=False
+    )
+    entry.save(update_fields=["undone_by"])
+    return Undone(entry.undone_by, len(reverted), skipped)

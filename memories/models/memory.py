@@ -1,0 +1,168 @@
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import models
+
+from memories import clock, limits
+from memories.models.base import UlidModel
+from memories.models.project import Project
+
+
+class ShelfLife(NamedTuple):
+    review: timedelta | None
+    decay: timedelta
+
+
+SHELF_LIVES = {
+    "user": ShelfLife(review=timedelta(days=360), decay=timedelta(days=730)),
+    "feedback": ShelfLife(review=timedelta(days=180), decay=timedelta(days=365)),
+    "project": ShelfLife(review=timedelta(days=90), decay=timedelta(days=180)),
+    "procedural": ShelfLife(review=timedelta(days=60), decay=timedelta(days=120)),
+    "reference": ShelfLife(review=None, decay=timedelta(days=3650)),
+}
+
+
+class MemoryQuerySet(models.QuerySet["Memory"]):
+    def active(self) -> "MemoryQuerySet":
+        return self.filter(status=Memory.Status.ACTIVE)
+
+    def needing_review(self) -> "MemoryQuerySet":
+        return self.active().filter(review_after__lte=clock.now())
+
+    def newest_first(self) -> "MemoryQuerySet":
+        return self.order_by("-created_at", "-id")
+
+
+class Memory(UlidModel):
+    """One fact. Its text never changes: a correction is a new memory that replaces it."""
+
+    class Type(models.TextChoices):
+        USER = "user"
+        FEEDBACK = "feedback"
+        PROJECT = "project"
+        REFERENCE = "reference"
+        PROCEDURAL = "procedural"
+
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        SUPERSEDED = "superseded"
+        ARCHIVED = "archived"
+
+    # Fixed at insert.
+    project = models.ForeignKey(Project, models.PROTECT, related_name="memories", db_index=False)
+    type = models.CharField(max_length=16, choices=Type)
+    title = models.CharField(max_length=limits.TITLE)
+    content = models.TextField()
+    tags = models.JSONField(default=list, blank=True)
+    topic_key = models.CharField(max_length=limits.TOPIC_KEY, null=True, blank=True)
+    occurred_at = models.DateTimeField(
+        "occurred", null=True, blank=True, help_text="When the fact dates from, if not its save."
+    )
+    digest = models.CharField(
+        max_length=32, editable=False, help_text="Of type, title, content and topic key."
+    )
+
+    # Provenance.
+    session = models.ForeignKey(
+        "sessions_app.Session",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="memories",
+        db_index=False,
+    )
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    actor_name = models.CharField("saved by", max_length=limits.NAME, blank=True)
+    agent = models.CharField(max_length=limits.NAME, blank=True)
+
+    # State.
+    status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
+    replaces = models.ManyToManyField(
+        "self", symmetrical=False, related_name="successors", blank=True
+    )
+    last_seen_at = models.DateTimeField("last seen", default=clock.now)
+    revision = models.BigIntegerField(
+        editable=False, help_text="The project's counter at the last write that search must see."
+    )
+
+    # Cached from the confirmations.
+    confirmation_count = models.PositiveIntegerField("confirmations", default=0, editable=False)
+    affirmed_at = models.DateTimeField("affirmed", null=True, editable=False)
+    refuted_at = models.DateTimeField(
+        "refuted", null=True, editable=False, help_text="Cleared by a later affirmation."
+    )
+    review_after = models.DateTimeField(null=True, editable=False)
+
+    entities_version = models.PositiveSmallIntegerField(
+        default=0, editable=False, help_text="The patterns that its entities were found with."
+    )
+
+    objects = MemoryQuerySet.as_manager()
+
+    class Meta:
+        verbose_name_plural = "memories"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "topic_key"],
+                condition=models.Q(status="active", topic_key__isnull=False),
+                name="one_active_memory_per_topic",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["project", "created_at", "id"], name="memory_listing"),
+            models.Index(fields=["project", "revision"], name="memory_catch_up"),
+            models.Index(fields=["project", "digest"], name="memory_duplicates"),
+            models.Index(fields=["project", "topic_key"], name="memory_topic"),
+            models.Index(fields=["project", "status", "last_seen_at"], name="memory_last_seen"),
+            models.Index(fields=["project", "status", "review_after"], name="memory_review"),
+            models.Index(fields=["session", "created_at", "id"], name="memory_timeline"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def is_active(self) -> bool:
+        return self.status == self.Status.ACTIVE
+
+    @property
+    def review_baseline(self) -> datetime:
+        return max(self.created_at, self.affirmed_at or self.created_at)
+
+    @property
+    def needs_review(self) -> bool:
+        return self.is_active and self.review_after is not None and self.review_after <= clock.now()
+
+    @property
+    def review_escalated(self) -> bool:
+        interval = SHELF_LIVES[self.type].review
+        return interval is not None and self.review_baseline + 3 * interval <= clock.now()
+
+    def schedule_review(self) -> None:
+        """Sets `review_after` from the other review fields, without saving."""
+        interval = SHELF_LIVES[self.type].review
+        due = None if interval is None else self.review_baseline + interval
+        self.review_after = self.refuted_at or due
+
+
+class Confirmation(UlidModel):
+    """Somebody's word that a memory still holds, or that it does not."""
+
+    class Verdict(models.TextChoices):
+        AFFIRM = "affirm"
+        REFUTE = "refute"
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="confirmations")
+    verdict = models.CharField(max_length=8, choices=Verdict)
+    reason = models.TextField(null=True, blank=True)
+    session = models.ForeignKey(
+        "sessions_app.Session", models.PROTECT, null=True, related_name="confirmations"
+    )
+    actor_name = models.CharField("given by", max_length=limits.NAME)
+    withdrawn = models.BooleanField(default=False, help_text="Set by an undo.")
+
+    def __str__(self) -> str:
+        return f"{self.verdict} {self.memory_id}"

@@ -1,0 +1,70 @@
+from django.conf import settings
+from django.db import models
+
+from memories import limits
+from memories.ids import new_id
+from memories.models.base import UlidModel
+
+
+class ProjectQuerySet(models.QuerySet["Project"]):
+    def live(self) -> "ProjectQuerySet":
+        return self.filter(archived_at=None)
+
+    def shared(self) -> "ProjectQuerySet":
+        return self.filter(owner=None)
+
+
+class Project(UlidModel):
+    slug = models.CharField(max_length=limits.SLUG, unique=True)
+    display_name = models.CharField(max_length=limits.NAME, null=True, blank=True)
+    is_default = models.BooleanField(default=False, editable=False)
+    archived_at = models.DateTimeField("archived", null=True, editable=False)
+    owner = models.OneToOneField(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        editable=False,
+        related_name="private_project",
+        help_text="Set on a person's private project, which nobody else reaches.",
+    )
+
+    objects = ProjectQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["slug"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["is_default"],
+                condition=models.Q(is_default=True),
+                name="one_default_project",
+            ),
+            models.CheckConstraint(
+                condition=models.Q(is_default=False) | models.Q(archived_at=None),
+                name="default_project_is_live",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.slug
+
+    @property
+    def is_archived(self) -> bool:
+        return self.archived_at is not None
+
+
+class ProjectCounter(models.Model):
+    """Orders a project's writes, so that each process's search index can catch up with them.
+
+    It has a row of its own because saving a stale `Project` must never move it back.
+    """
+
+    project = models.OneToOneField(
+        Project, models.CASCADE, primary_key=True, related_name="counter"
+    )
+    revision = models.BigIntegerField(default=0)
+    epoch = models.CharField(
+        max_length=26, default=new_id, help_text="Replaced to make every index rebuild."
+    )
+
+    def __str__(self) -> str:
+        return f"{self.project_id} at {self.revision}"

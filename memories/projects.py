@@ -1,0 +1,150 @@
+"""Finding, creating and archiving projects."""
+
+import itertools
+import re
+
+from django.db import IntegrityError
+
+from memories import clock, journal, limits
+from memories.access import Actor, project_archived
+from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
+from memories.models import Change, Project, ProjectCounter
+from memories.signals import project_created
+from memories.text import clean_optional
+from memories.transactions import writing, writing_to
+
+SLUG_PATTERN = re.compile(r"[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?")
+
+
+def find_project(actor: Actor, slug: str) -> Project | None:
+    """The project, unless it is missing or out of reach. It may be archived."""
+    project = Project.objects.filter(slug=slug).first() if slug.isprintable() else None
+    return project if project is not None and actor.can_read(project) else None
+
+
+def get_project(actor: Actor, slug: str) -> Project:
+    """The live project that the slug names."""
+    project = find_project(actor, slug)
+    if project is None:
+        raise no_such_project(actor, slug)
+    if project.is_archived:
+        raise project_archived(project)
+    return project
+
+
+def no_such_project(actor: Actor, slug: str) -> Refusal:
+    """A limited actor gets one answer for a foreign slug and a free one, and so learns nothing."""
+    suggestions = suggest_slugs(actor, slug)
+    if actor.reaches_all_projects:
+        return NotFound(
+            f"There is no project {slug!r}.", code="project_not_found", suggestedSlugs=suggestions
+        )
+    return Forbidden(f"{actor.name} cannot reach a project {slug!r}.", suggestedSlugs=suggestions)
+
+
+def suggest_slugs(actor: Actor, slug: str) -> list[str]:
+    known = actor.projects().live().shared().values_list("slug", flat=True)
+    near = sorted((_edit_distance(slug, other), other) for other in known)
+    return [other for distance, other in near[:3] if distance <= 3]
+
+
+def default_project() -> Project:
+    return Project.objects.get(is_default=True)
+
+
+def ensure_default_project() -> Project:
+    with writing():
+        if project := Project.objects.filter(is_default=True).first():
+            return project
+        taken = set(Project.objects.values_list("slug", flat=True))
+        slugs = itertools.chain(["default"], (f"default-{n}" for n in itertools.count(2)))
+        return insert_project(
+            Project(slug=next(s for s in slugs if s not in taken), is_default=True)
+        )
+
+
+def create_project(actor: Actor, slug: str, display_name: str | None = None) -> Project:
+    actor.require_project_creator()
+    if not SLUG_PATTERN.fullmatch(slug):
+        raise InvalidInput(
+            f"{slug!r} is not a valid slug. Use up to 64 lowercase letters, digits and hyphens, "
+            "with no hyphen at either end.",
+            code="invalid_slug",
+        )
+    project = Project(slug=slug, display_name=_clean_name(display_name))
+    try:
+        with writing():
+            insert_project(project)
+            changes = [journal.change("project", project.id, {}, {"archived": False})]
+            journal.record(actor, "project_create", project, changes)
+            project_created.send(Project, project=project, actor=actor)
+    except IntegrityError:
+        raise Conflict(f"The slug {slug!r} is taken.") from None
+    return project
+
+
+def insert_project(project: Project) -> Project:
+    """Stores a new project together with its counter."""
+    project.save(force_insert=True)
+    ProjectCounter.objects.create(project=project)
+    return project
+
+
+def rename_project(actor: Actor, project: Project, display_name: str | None) -> None:
+    _update(actor, "project_rename", project, {"display_name": _clean_name(display_name)})
+
+
+def archive_project(actor: Actor, project: Project) -> None:
+    _update(actor, "project_archive", project, {"archived": True})
+
+
+def unarchive_project(actor: Actor, project: Project) -> None:
+    _update(actor, "project_unarchive", project, {"archived": False})
+
+
+def _update(actor: Actor, action: str, project: Project, after: dict[str, object]) -> None:
+    actor.require_administrator()
+    actor.require_read(project)
+    with writing_to(project):
+        project.refresh_from_db()
+        before = {key: _state(project)[key] for key in after}
+        if before != after:
+            _set_state(project, after)
+            changes = [journal.change("project", project.id, before, after)]
+            journal.record(actor, action, project, changes)
+
+
+def _state(project: Project) -> dict[str, object]:
+    return {"archived": project.is_archived, "display_name": project.display_name}
+
+
+def _set_state(project: Project, state: dict[str, object]) -> None:
+    fields = dict(state)
+    if "archived" in fields:
+        if fields["archived"] and project.is_default:
+            raise Conflict("The default project cannot be archived.")
+        fields["archived_at"] = clock.now() if fields.pop("archived") else None
+    Project.objects.filter(id=project.id).update(**fields)
+    project.refresh_from_db()
+
+
+@journal.reverts("project")
+def _revert_project(change: Change, undoing: journal.Undoing) -> None:
+    undoing.actor.require_administrator()
+    project = Project.objects.get(id=change.subject_id)
+    if not change.after.items() <= _state(project).items():
+        raise journal.CannotRevert(f"Project {project.slug} has changed since.")
+    _set_state(project, change.before or {"archived": True})
+
+
+def _clean_name(display_name: str | None) -> str | None:
+    return clean_optional("display name", display_name, limits.NAME)
+
+
+def _edit_distance(a: str, b: str) -> int:
+    row = list(range(len(b) + 1))
+    for i, left in enumerate(a, 1):
+        above, row = row, [i]
+        for j, right in enumerate(b, 1):
+            row.append(min(above[j] + 1, row[-1] + 1, above[j - 1] + (left != right)))
+    return row[-1]

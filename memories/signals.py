@@ -1,0 +1,5 @@
+"""How higher apps take part in this app's operations. Each is sent inside the transaction."""
+
+from django.dispatch import Signal
+
+project_created = Signal()  # project, actor

@@ -1,0 +1,68 @@
+"""The ways to write to the database."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+from django.db import OperationalError, connection, transaction
+
+from memories.models import Project, ProjectCounter
+
+# SQLite's busy handler polls, so under load an unlucky writer waits for seconds.
+# Threads that queue here instead are served in turn.
+_sqlite_writer = threading.RLock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A write transaction. Keep it short: embed and call out before it."""
+    # Inside a transaction this thread has SQLite's lock already, and queueing could deadlock.
+    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_writer if queues else nullcontext(), transaction.atomic():
+        yield
+
+
+@contextmanager
+def writing_to(project: Project) -> Iterator[int]:
+    """A write transaction that holds the project's lock until it commits.
+
+    It yields the revision to stamp on each memory that the search index must read again.
+    Rows fetched before it began may be stale.
+    """
+    with writing():
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"UPDATE {ProjectCounter._meta.db_table} SET revision = revision + 1 "
+                "WHERE project_id = %s RETURNING revision",
+                [project.id],
+            )
+            [(revision,)] = cursor.fetchall()
+        yield revision
+
+
+def write_unless_busy(write: Callable[[], object]) -> bool:
+    """Makes a small write that a reply must not wait for. Returns whether it was made."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        write()
+        return True
+    if not _sqlite_writer.acquire(blocking=False):
+        return False
+    try:
+        with _no_busy_timeout():
+            write()
+    except OperationalError:
+        return False
+    finally:
+        _sqlite_writer.release()
+    return True
+
+
+@contextmanager
+def _no_busy_timeout() -> Iterator[None]:
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA busy_timeout = 0")
+        try:
+            yield
+        finally:
+            seconds = connection.settings_dict["OPTIONS"]["timeout"]
+            cursor.execute(f"PRAGMA busy_timeout = {seconds * 1000:d}")

@@ -1,0 +1,13 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class OauthConfig(AppConfig):
+    name = "oauth"
+    verbose_name = "People and access"
+
+    def ready(self) -> None:
+        # Importing these registers their reverters with the journal.
+        for module in ("tokens",):
+            import_module(f"{self.name}.{module}")

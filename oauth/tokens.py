@@ -1,0 +1,132 @@
+"""Minting, rotating and revoking API tokens."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import IntegrityError
+
+from memories import clock, journal, limits
+from memories.access import Actor
+from memories.errors import Conflict, Forbidden, InvalidInput
+from memories.models import Change, Project
+from memories.text import clean
+from memories.transactions import writing
+from oauth.models import Person, Principal, Token
+
+SECRET_PREFIX = "rmb_"
+
+
+class Minted(NamedTuple):
+    token: Token
+    secret: str
+
+
+def new_secret() -> str:
+    return SECRET_PREFIX + secrets.token_urlsafe(32)
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def create_token(
+    actor: Actor,
+    owner: Person,
+    name: str,
+    *,
+    projects: Sequence[Project] | None,
+    read_only: bool = False,
+    expires_at: datetime | None = None,
+) -> Minted:
+    """`projects=None` reaches every project that the owner does, now and later."""
+    actor.require_token_manager(owner.pk)
+    name = clean("name", name, limits.NAME).strip()
+    _check_rights(owner, projects, read_only)
+    if expires_at is not None and expires_at <= clock.now():
+        raise InvalidInput("expires: is in the past.")
+
+    secret = new_secret()
+    try:
+        with writing():
+            token = Token.objects.create(
+                name=name,
+                principal=Principal.objects.create(person=owner, name=name),
+                digest=digest_of(secret),
+                all_projects=projects is None,
+                read_only=read_only,
+                expires_at=expires_at,
+            )
+            token.projects.set(projects or ())
+            changes = [journal.change("token", token.id, {}, _state(token))]
+            journal.record(actor, "token_create", None, changes)
+    except IntegrityError:
+        raise Conflict(f"A token named {name!r} exists already. Choose another name.") from None
+    return Minted(token, secret)
+
+
+def rotate_token(actor: Actor, token: Token, secret: str | None = None) -> Minted:
+    """Replaces the secret. The token keeps its rights and its sessions."""
+    actor.require_token_manager(token.principal.person_id)
+    secret = secret or new_secret()
+    with writing():
+        if not Token.objects.filter(id=token.id, revoked_at=None).update(digest=digest_of(secret)):
+            raise Conflict(f"Token {token.name} is revoked.")
+        changes = [journal.change("token", token.id, _state(token), _state(token))]
+        journal.record(actor, "token_rotate", None, changes, undoable=False)
+    token.refresh_from_db()
+    return Minted(token, secret)
+
+
+def revoke_token(actor: Actor, token: Token) -> None:
+    _move(actor, "token_revoke", token, {"revoked": True})
+
+
+def delete_token(actor: Actor, token: Token) -> None:
+    """Hides a revoked token from lists. Its row stays, because sessions point to it."""
+    if token.revoked_at is None:
+        raise Conflict(f"Revoke token {token.name} before deleting it.")
+    _move(actor, "token_delete", token, {"deleted": True})
+
+
+def _check_rights(owner: Person, projects: Sequence[Project] | None, read_only: bool) -> None:
+    person = owner.as_actor()
+    if not owner.is_active:
+        raise Conflict(f"{owner.username} is deactivated.")
+    if not (read_only or person.writes):
+        raise Forbidden(f"{owner.username} is a viewer, and can hold only read-only tokens.")
+    if projects is not None and not projects:
+        raise InvalidInput("projects: choose at least one.")
+    for project in projects or ():
+        person.require_read(project)
+
+
+def _move(actor: Actor, action: str, token: Token, wanted: dict[str, bool]) -> None:
+    actor.require_token_manager(token.principal.person_id)
+    with writing():
+        token.refresh_from_db(from_queryset=Token.objects.select_for_update())
+        before = _state(token)
+        if before | wanted != before:
+            _set_state(token, before | wanted)
+            changes = [journal.change("token", token.id, before, _state(token))]
+            journal.record(actor, action, None, changes)
+
+
+def _state(token: Token) -> dict[str, bool]:
+    return {"revoked": token.revoked_at is not None, "deleted": token.deleted_at is not None}
+
+
+def _set_state(token: Token, state: dict[str, bool]) -> None:
+    token.revoked_at = (token.revoked_at or clock.now()) if state["revoked"] else None
+    token.deleted_at = (token.deleted_at or clock.now()) if state["deleted"] else None
+    token.save(update_fields=["revoked_at", "deleted_at"])
+
+
+@journal.reverts("token")
+def _revert_token(change: Change, undoing: journal.Undoing) -> None:
+    token = Token.objects.select_for_update().get(id=change.subject_id)
+    if _state(token) != change.after:
+        raise journal.CannotRevert(f"Token {token.name} has changed since.")
+    _set_state(token, change.before or {"revoked": True, "deleted": False})

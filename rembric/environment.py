@@ -1,0 +1,72 @@
+"""Reads settings from the environment, and remembers each one for the generated reference."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.core.exceptions import ImproperlyConfigured
+
+BOOLEANS = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("0", "false", "no", "off"), False),
+}
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    default: str
+    help: str
+
+
+class Environment:
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self.values = values
+        self.variables: list[Variable] = []
+        self.warnings: list[str] = []
+
+    def text(self, name: str, default: str = "", *, help: str) -> str:
+        self.variables.append(Variable(name, default, help))
+        return self.values.get(name, "").strip() or default
+
+    def texts(self, name: str, *, help: str) -> list[str]:
+        return [item.strip() for item in self.text(name, help=help).split(",") if item.strip()]
+
+    def boolean(self, name: str, default: bool, *, help: str) -> bool:
+        value = self.text(name, str(default).lower(), help=help)
+        if value.lower() not in BOOLEANS:
+            raise ImproperlyConfigured(f"{name} is {value!r}. Set it to true or false.")
+        return BOOLEANS[value.lower()]
+
+    def integer(self, name: str, default: int, low: int, high: int, *, help: str) -> int:
+        value, number = self._number(name, default, low, high, help)
+        if number is None or not low <= number <= high:
+            raise ImproperlyConfigured(_out_of_range(name, value, low, high))
+        return number
+
+    def tuning(self, name: str, default: int, low: int, high: int, *, help: str) -> int:
+        """A number that never stops the server: a bad one is replaced, with a warning."""
+        value, number = self._number(name, default, low, high, help)
+        used = default if number is None else min(max(number, low), high)
+        if used != number:
+            self.warnings.append(f"{_out_of_range(name, value, low, high)} Using {used}.")
+        return used
+
+    def milliseconds(
+        self, name: str, default: timedelta, low: timedelta, high: timedelta, *, help: str
+    ) -> timedelta:
+        unit = timedelta(milliseconds=1)
+        return unit * self.tuning(name, default // unit, low // unit, high // unit, help=help)
+
+    def _number(
+        self, name: str, default: int, low: int, high: int, help: str
+    ) -> tuple[str, int | None]:
+        value = self.text(name, str(default), help=f"{help} From {low:,} to {high:,}.")
+        try:
+            return value, int(value)
+        except ValueError:
+            return value, None
+
+
+def _out_of_range(name: str, value: str, low: int, high: int) -> str:
+    return f"{name} is {value!r}. Set it to a whole number from {low} to {high}."

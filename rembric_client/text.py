@@ -1,0 +1,12 @@
+"""Plain text helpers that the client and the server share."""
+
+
+def repair(text: str) -> str:
+    """Replaces half an emoji, which a cut in UTF-16 leaves behind and UTF-8 cannot hold."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def snippet(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,41 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from memories import projects
+from memories.access import Role, system_actor
+from oauth.models import Person
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def operator():
+    return system_actor("operator")
+
+
+@pytest.fixture
+def default_project(transactional_db):
+    """Every database fixture builds on this one, so transactions really commit."""
+    return projects.ensure_default_project()
+
+
+@pytest.fixture
+def project(default_project, operator):
+    return projects.create_project(operator, "app")
+
+
+@pytest.fixture
+def other_project(default_project, operator):
+    return projects.create_project(operator, "other")
+
+
+@pytest.fixture
+def administrator(default_project):
+    return Person.objects.create(username="admin", role=Role.ADMINISTRATOR)
