@@ -1,0 +1,24 @@
+"""The client's side of the `rembric` command."""
+
+import sys
+
+VERBS: dict[str, str] = {
+    "connect": "Give an agent memory: register hooks, the MCP server and skills.",
+    "disconnect": "Undo `connect` for an agent.",
+    "init": "Choose or create the project for this repository.",
+    "doctor": "Check that memory works, and say how to fix what does not.",
+    "remember": "Save a memory.",
+    "recall": "Search memory, or show the latest block that an agent got.",
+    "forget": "Archive a memory.",
+    "pin": "Keep a line in front of the agent on every prompt.",
+    "activity": "Print what was captured, as JSON Lines.",
+    "service": "Keep a local server running across reboots.",
+    "hook": "Handle one event of an agent. Agents run this.",
+    "mcp": "Bridge MCP on standard input and output to the server. Agents run this.",
+}
+
+
+def main(argv: list[str]) -> int:
+    """Runs one verb. `argv` starts with the verb."""
+    print(f"rembric: unknown command {' '.join(argv[:1])!r}.", file=sys.stderr)
+    return 2
