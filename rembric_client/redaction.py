@@ -7,3 +7,6 @@ _PRIVATE = re.compile(r"<private>.*?(?:</private>|\Z)", re.IGNORECASE | re.DOTAL
 
 def redact(text: str) -> str:
     return _PRIVATE.sub("[REDACTED]", text)
+
+
+MARKER = r"\[REDACTED(?::[a-z_]+)?\]"
