@@ -28,7 +28,32 @@ def describe_database(url: str, data_dir: Path) -> dict[str, Any]:
             "REMBRIC_DATABASE_URL is not a PostgreSQL address. "
             "Write it as postgresql://user:password@host/name, or unset it to use SQLite."
         )
-    database: dict[str, Any] = environ.Env.db_url_config(url)
+    try:
+        database: dict[str, Any] = environ.Env.db_url_config(url)
+    except ValueError:
+        database = {}
+    if not database.get("NAME"):
+        raise ImproperlyConfigured(
+            "REMBRIC_DATABASE_URL cannot be read. Write it as postgresql://user:password@host/name,"
+            " with any punctuation in the password percent-encoded."
+        )
     database["CONN_HEALTH_CHECKS"] = True
     database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 24}
     return database
+
+
+def explain_failure(database: dict[str, Any], error: Exception) -> str:
+    """One line with the cause and the fix, for a command that the database has stopped."""
+    cause = str(error).strip().partition("\n")[0].rstrip(".")
+    if not database["ENGINE"].endswith("sqlite3"):
+        return (
+            f"Cannot use PostgreSQL: {cause}. "
+            "Check that it runs, and that REMBRIC_DATABASE_URL names it and a database in it."
+        )
+    if "malformed" in cause or "not a database" in cause:
+        fix = "It is damaged: move it aside, and bring back a backup with `rembric restore`."
+    elif "locked" in cause:
+        fix = "Close the other program that is writing to it, and try again."
+    else:
+        fix = "Check that this user may write to it, and that its disk has room."
+    return f"Cannot use the database {database['NAME']}: {cause}. {fix}"

@@ -1,6 +1,6 @@
 """Reads settings from the environment, and remembers each one for the generated reference."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -37,6 +37,15 @@ class Environment:
         if value.lower() not in BOOLEANS:
             raise ImproperlyConfigured(f"{name} is {value!r}. Set it to true or false.")
         return BOOLEANS[value.lower()]
+
+    def choice(self, name: str, default: str, choices: Collection[str], *, help: str) -> str:
+        """A word that never stops the server: an unknown one is replaced, with a warning."""
+        listed = ", ".join(f"`{choice}`" for choice in choices)
+        value = self.text(name, default, help=f"{help} One of {listed}.")
+        if value.lower() in choices:
+            return value.lower()
+        self.warnings.append(f"{name} is {value!r}. Set it to one of {listed}. Using {default}.")
+        return default
 
     def integer(self, name: str, default: int, low: int, high: int, *, help: str) -> int:
         value, number = self._number(name, default, low, high, help)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rembric.databases import describe_database
 from rembric.environment import Environment
+from rembric.logs import LEVELS, describe_logging
 
 env = Environment(os.environ)
 
@@ -13,9 +14,12 @@ env = Environment(os.environ)
 
 HOST = env.text("REMBRIC_HOST", "127.0.0.1", help="The address to listen on.")
 PORT = env.integer("REMBRIC_PORT", 8787, 1, 65535, help="The port to listen on.")
-DATA_DIR = Path(
-    env.text("REMBRIC_DATA_DIR", "~/.rembric", help="The folder for the database and keys.")
-).expanduser()
+THREADS = env.tuning("REMBRIC_THREADS", 8, 2, 20, help="Requests that one process serves at once.")
+DATA_DIR = (
+    Path(env.text("REMBRIC_DATA_DIR", "~/.rembric", help="The folder for the database and keys."))
+    .expanduser()
+    .absolute()
+)
 DATABASES = {
     "default": describe_database(
         env.text("REMBRIC_DATABASE_URL", help="A PostgreSQL address. Unset, SQLite is used."),
@@ -30,6 +34,10 @@ SECRET_KEY = env.text(
 ADMIN_TOKEN = env.text(
     "REMBRIC_ADMIN_TOKEN",
     help="The admin token, 16 characters or more. Unset, one is generated into the data folder.",
+)
+ADMIN_TOKEN_FILE = DATA_DIR / "admin-token"
+LOGGING = describe_logging(
+    env.choice("LOG_LEVEL", "info", LEVELS, help="How much is logged, on standard error.")
 )
 MAX_BODY_BYTES = env.integer(
     "MAX_BODY_BYTES", 4 * 1024**2, 1024, 1024**3, help="The largest request body."

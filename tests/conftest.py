@@ -4,6 +4,7 @@ from hypothesis import HealthCheck, settings
 from memories import projects
 from memories.access import Role, system_actor
 from oauth.models import Person
+from tests.server import Server
 
 settings.register_profile(
     "seeded",
@@ -39,3 +40,10 @@ def other_project(default_project, operator):
 @pytest.fixture
 def administrator(default_project):
     return Person.objects.create(username="admin", role=Role.ADMINISTRATOR)
+
+
+@pytest.fixture(scope="session")
+def server():
+    """One real server for the whole run. Give your test its own projects and tokens in it."""
+    with Server() as running:
+        yield running

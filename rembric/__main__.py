@@ -1,0 +1,5 @@
+import sys
+
+from rembric.cli import main
+
+sys.exit(main())

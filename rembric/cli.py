@@ -1,0 +1,53 @@
+"""The `rembric` command. Only a server verb imports Django, so client verbs start quickly."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from rembric_client import __version__
+
+CLIENT_VERBS: dict[str, str] = {}
+
+# Each but `manage` is the management command of that name in rembric/management/commands.
+SERVER_VERBS = {
+    "serve": "Run the server.",
+    "project": "Create, list and archive projects.",
+    "token": "Create, list, rotate and revoke API tokens.",
+    "manage": "Run any Django command.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    verb, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    try:
+        return _dispatch(verb, arguments)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def usage() -> str:
+    lines = ["usage: rembric COMMAND [--help] ...", "", "Self-hosted memory for AI coding agents."]
+    for heading, verbs in (("On the server", SERVER_VERBS), ("Beside an agent", CLIENT_VERBS)):
+        lines += ["", f"{heading}:", *(f"  {verb:<12}{text}" for verb, text in verbs.items())]
+    return "\n".join(lines)
+
+
+def _dispatch(verb: str, arguments: list[str]) -> int:
+    if verb in SERVER_VERBS:
+        from rembric.management.runner import run
+
+        return run(verb, arguments)
+    if verb == "help" and arguments:
+        return _dispatch(arguments[0], ["--help"])
+    if verb in ("help", "--help", "-h"):
+        print(usage())
+        return 0
+    if verb == "--version":
+        print(f"rembric {__version__}")
+        return 0
+    print(f"rembric: There is no command {verb!r}. `rembric --help` lists them.", file=sys.stderr)
+    return 2

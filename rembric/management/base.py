@@ -1,0 +1,65 @@
+"""What the server verbs share."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.core.management import BaseCommand, CommandParser
+
+from memories.access import system_actor
+from rembric.cli import SERVER_VERBS
+from rembric.server import installation
+
+OPERATOR = system_actor("command line")
+
+
+class Verb(BaseCommand):
+    """A command of `rembric`. It may raise a `Refusal`, which the user sees as one line."""
+
+    requires_system_checks = []
+    example = ""
+    prepares_installation = True
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        self.help = self.help or SERVER_VERBS[subcommand]
+        parser = CommandParser(
+            prog=f"{prog_name} {subcommand}",
+            description=self.help,
+            epilog=f"example: {self.example}" if self.example else None,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            called_from_command_line=self._called_from_command_line,
+        )
+        # Django's own options would only clutter the help, but its machinery reads their values.
+        parser.set_defaults(
+            verbosity=1,
+            settings=None,
+            pythonpath=None,
+            traceback=False,
+            no_color=False,
+            force_color=False,
+        )
+        self.add_arguments(parser)
+        return parser
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        if self.prepares_installation:
+            installation.prepare()
+        return super().execute(*args, **options)
+
+    def tell(self, message: str) -> None:
+        """Speaks to the person on standard error, which keeps standard output for results."""
+        self.stderr.write(message, style_func=str)
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        lines = [list(headings), *([_cell(value) for value in row] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}Z"
+    text = "-" if value is None or value == "" else str(value)
+    return "".join(char if char.isprintable() else " " for char in text)

@@ -1,0 +1,17 @@
+"""The WSGI application. Importing it does the slow work, so that no request has to."""
+
+from importlib import import_module
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+
+from rembric.isolation import isolate_environment
+from rembric.server import data_folder
+
+if not settings.configured:
+    isolate_environment()
+data_folder.prepare()
+
+application = get_wsgi_application()
+
+import_module(settings.ROOT_URLCONF)
