@@ -5,8 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from rembric_client import __version__
-
-CLIENT_VERBS: dict[str, str] = {}
+from rembric_client import cli as client
 
 # Each but `manage` is the management command of that name in rembric/management/commands.
 SERVER_VERBS = {
@@ -31,12 +30,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def usage() -> str:
     lines = ["usage: rembric COMMAND [--help] ...", "", "Self-hosted memory for AI coding agents."]
-    for heading, verbs in (("On the server", SERVER_VERBS), ("Beside an agent", CLIENT_VERBS)):
+    for heading, verbs in (("On the server", SERVER_VERBS), ("Beside an agent", client.VERBS)):
         lines += ["", f"{heading}:", *(f"  {verb:<12}{text}" for verb, text in verbs.items())]
     return "\n".join(lines)
 
 
 def _dispatch(verb: str, arguments: list[str]) -> int:
+    if verb in client.VERBS:
+        return client.main([verb, *arguments])
     if verb in SERVER_VERBS:
         from rembric.management.runner import run
 

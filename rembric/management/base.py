@@ -28,7 +28,6 @@ class Verb(BaseCommand):
             description=self.help,
             epilog=f"example: {self.example}" if self.example else None,
             formatter_class=argparse.RawDescriptionHelpFormatter,
-            called_from_command_line=self._called_from_command_line,
         )
         # Django's own options would only clutter the help, but its machinery reads their values.
         parser.set_defaults(

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.core.management import CommandParser
-from django.db.models import Count, Q
+from django.db.models import Count
 
 from memories import projects
 from memories.models import Memory, Project
@@ -35,11 +35,11 @@ class Command(Verb):
                 self.stdout.write(f"Project {options['slug']} is open again.")
 
     def _list(self) -> None:
-        active = Count("memories", filter=Q(memories__status=Memory.Status.ACTIVE))
-        rows = Project.objects.shared().annotate(size=active).order_by("slug")
+        sizes = dict(Memory.objects.active().values_list("project").annotate(Count("id")))
+        rows = Project.objects.shared()
         self.table(
             ["SLUG", "NAME", "MEMORIES", "STATE"],
-            ([row.slug, row.display_name, row.size, _state(row)] for row in rows),
+            ([row.slug, row.display_name, sizes.get(row.id, 0), _state(row)] for row in rows),
         )
 
 
