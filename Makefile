@@ -1,21 +1,50 @@
-PYTHON ?= python3
-BIN := .venv/bin
+# `make run` and `make test` need only Python 3.11 or later: they build .venv themselves.
 
-.PHONY: run test lint
+IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
+	$$name $(IS_RECENT) && echo $$name && exit; done; echo python3)
+UV ?= $(shell command -v uv)
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+.PHONY: run test test-all lint docs
 
 run: .venv/.installed
-	$(BIN)/rembric serve
+	@exec $(BIN)/rembric serve $(ARGS)
 
+# On SQLite, with no service, browser or Node.
 test: .venv/.installed
-	$(BIN)/pytest -m "not full"
+	$(PYTEST) -m "not full" $(ARGS)
+
+# Every test, on a throwaway PostgreSQL and Redis.
+test-all: .venv/.installed
+	.ci/install-tools
+	.ci/with-services $(PYTEST) $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+# Rewrites the pages of the manual that are generated from the code.
+docs: .venv/.installed
+	$(BIN)/python -m rembric.reference docs
 
 .venv/.installed: pyproject.toml constraints.txt
-	test -d .venv || uv venv --quiet --python $(PYTHON) .venv
-	uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
-	touch $@
+	@$(PYTHON) $(IS_RECENT) || { \
+		echo "Rembric needs Python 3.11 or later, and $(PYTHON) is missing or older." \
+			"Install one, or name it: make PYTHON=/path/to/python3" >&2; exit 1; }
+	@echo "Installing Rembric into .venv"
+ifneq ($(UV),)
+	@$(BIN)/python $(IS_RECENT) || $(UV) venv --quiet --clear --python "$$(command -v $(PYTHON))" .venv
+	@$(UV) pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
+else
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv --clear .venv || { \
+		echo "Python cannot make a virtual environment." \
+			"On Debian or Ubuntu, install python3-venv." >&2; exit 1; }
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check \
+		--constraint constraints.txt --editable ".[dev]"
+endif
+	@touch $@
