@@ -67,6 +67,13 @@ EMBEDDING_MODEL = env.text(
     "Xenova/all-MiniLM-L6-v2",
     help="An ONNX model on the Hugging Face hub, a folder that holds one, or `off`.",
 )
+INDEX_MEMORY_MB = env.integer(
+    "REMBRIC_INDEX_MEMORY_MB",
+    512,
+    1,
+    1024**2,
+    help="The memory that each process may fill with search indexes, at about 1 KB a memory.",
+)
 CANDIDATES_PER_SAVE_MAX = env.tuning(
     "CANDIDATES_PER_SAVE_MAX",
     5,

@@ -29,11 +29,16 @@ class IndexEntry(models.Model):
         Memory, models.CASCADE, primary_key=True, related_name="index_entry"
     )
     terms = models.BinaryField()
+    length = models.PositiveIntegerField(default=0, help_text="In words.")
+    analyser = models.PositiveSmallIntegerField(
+        default=0, db_index=True, help_text="The version that made the terms."
+    )
     vector = models.BinaryField(null=True)
     model = models.CharField(max_length=255, blank=True, help_text="What made the vector.")
 
     class Meta:
         verbose_name_plural = "index entries"
+        indexes = [models.Index(fields=["model"], name="index_entry_backlog")]
 
     def __str__(self) -> str:
         return self.memory_id

@@ -1,0 +1,1 @@
+"""Finding memories. docs/search.md describes the ranking and the index."""

@@ -1,0 +1,119 @@
+"""Makes the stored entries that search loads, and keeps them up to date."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db.models import Q
+
+from memories.ids import new_id
+from memories.models import IndexEntry, Memory, Project, ProjectCounter
+from memories.search import embedding
+from memories.search.analysis import ANALYSER_VERSION
+from memories.search.encoder import Encoder, quantise
+from memories.search.entries import pack_terms, text_of
+from memories.transactions import writing_to
+
+_BATCH = 32
+
+
+def prepare_entry(memory: Memory) -> IndexEntry:
+    """An unsaved entry, with a vector if the model is ready. Call it outside the transaction."""
+    return _entry(memory, embedding.ready_encoder())
+
+
+def prepare_entries(memories: Iterable[Memory], *, embed: bool = True) -> list[IndexEntry]:
+    """Entries for `bulk_create`. Without `embed`, their vectors are left to the backlog."""
+    encoder = embedding.ready_encoder() if embed else None
+    return [_entry(memory, encoder) for memory in memories]
+
+
+def embed_backlog(budget_seconds: float) -> int:
+    """Renews missing and outdated entries for about that long. Returns how many it renewed."""
+    embedding.start_loading()
+    encoder = embedding.ready_encoder()
+    deadline = time.monotonic() + budget_seconds
+    renewed = 0
+    while ids := _outdated_ids(encoder):
+        entries = []
+        for memory in Memory.objects.filter(id__in=ids).select_related("project", "index_entry"):
+            entries.append(_renewed_entry(memory, encoder))
+            if time.monotonic() >= deadline:
+                break
+        renewed += _store(entries)
+        if time.monotonic() >= deadline:
+            break
+    return renewed
+
+
+def embedding_backlog(projects: Iterable[Project]) -> int:
+    """How many of these projects' memories wait for a vector. None do with the model off."""
+    if embedding.is_off():
+        return 0
+    encoder = embedding.ready_encoder()
+    waiting = _other_than("model", encoder.fingerprint) if encoder else Q(model="")
+    return IndexEntry.objects.filter(waiting, memory__project__in=projects).count()
+
+
+def force_rebuild(project: Project) -> None:
+    """Makes every process load the project afresh. Whatever deletes or rewrites a memory must."""
+    with writing_to(project):
+        ProjectCounter.objects.filter(project=project).update(epoch=new_id())
+
+
+def _entry(memory: Memory, encoder: Encoder | None) -> IndexEntry:
+    terms, length = pack_terms(memory)
+    entry = IndexEntry(memory=memory, terms=terms, length=length, analyser=ANALYSER_VERSION)
+    vector = embedding.try_to_embed(encoder, text_of(memory))
+    if encoder and vector is not None:
+        entry.vector, entry.model = quantise(vector), encoder.fingerprint
+    return entry
+
+
+def _renewed_entry(memory: Memory, encoder: Encoder | None) -> IndexEntry:
+    old: IndexEntry | None = getattr(memory, "index_entry", None)
+    if old and (encoder is None or old.model == encoder.fingerprint):
+        entry = _entry(memory, None)
+        entry.vector, entry.model = old.vector, old.model
+        return entry
+    entry = _entry(memory, encoder)
+    # Marked even without a vector, so that a text the model fails on cannot block the rest.
+    entry.model = encoder.fingerprint if encoder else ""
+    return entry
+
+
+def _other_than(field: str, value: object) -> Q:
+    """Two ranges can use an index, where "not equal" reads the whole table."""
+    return Q(**{f"{field}__lt": value}) | Q(**{f"{field}__gt": value})
+
+
+def _outdated_ids(encoder: Encoder | None) -> list[str]:
+    outdated = Q(analyser__lt=ANALYSER_VERSION)
+    if encoder:
+        outdated |= _other_than("model", encoder.fingerprint)
+    ids = list(IndexEntry.objects.filter(outdated).values_list("memory_id", flat=True)[:_BATCH])
+    if ids or IndexEntry.objects.count() == Memory.objects.count():
+        return ids
+    return list(Memory.objects.filter(index_entry=None).values_list("id", flat=True)[:_BATCH])
+
+
+def _store(entries: list[IndexEntry]) -> int:
+    by_project = defaultdict(list)
+    for entry in entries:
+        by_project[entry.memory.project].append(entry)
+    stored = 0
+    for project, batch in by_project.items():
+        with writing_to(project) as revision:
+            memories = Memory.objects.filter(id__in=[entry.memory_id for entry in batch])
+            # One that was erased meanwhile must not get the terms of its old text back.
+            digests = dict(memories.values_list("id", "digest"))
+            intact = [each for each in batch if digests.get(each.memory_id) == each.memory.digest]
+            IndexEntry.objects.bulk_create(
+                intact,
+                update_conflicts=True,
+                unique_fields=["memory"],
+                update_fields=["terms", "length", "analyser", "vector", "model"],
+            )
+            memories.update(revision=revision)
+        stored += len(intact)
+    return stored
