@@ -100,6 +100,13 @@ class Actor:
         if not self.curates:
             raise Forbidden("Only a curator or an administrator may do this.")
 
+    def require_session_owner(self, project: Project, principal_id: str) -> None:
+        """An agent changes only its own sessions; a curator changes any."""
+        if self.principal_id == principal_id:
+            self.require_write(project)
+        else:
+            self.require_curator(project)
+
     def require_administrator(self) -> None:
         if not self.administers:
             raise Forbidden("Only an administrator may do this.")

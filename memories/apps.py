@@ -8,5 +8,5 @@ class MemoriesConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their reverters with the journal.
-        for module in ("projects",):
+        for module in ("confirmations", "lifecycle", "projects", "prompts", "relations"):
             import_module(f"{self.name}.{module}")

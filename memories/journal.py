@@ -18,7 +18,7 @@ from memories.text import clean_optional
 from memories.transactions import writing, writing_to
 
 
-class CannotRevert(Exception):
+class CannotRevert(Conflict):
     """The row has moved on since the change. Undo leaves it alone and reports the message."""
 
 
@@ -124,8 +124,8 @@ def _undo(undoing: Undoing, entry: JournalEntry, reason: str | None) -> Undone:
         try:
             with writing():
                 _reverters[item.kind](item, undoing)
-        except CannotRevert as obstacle:
-            skipped.append(str(obstacle))
+        except Conflict as obstacle:
+            skipped.append(obstacle.message)
         else:
             reverted.append(change(item.kind, item.subject_id, item.after, item.before))
     if not reverted:

@@ -3,3 +3,4 @@
 from django.dispatch import Signal
 
 project_created = Signal()  # project, actor
+session_used = Signal()  # session_id: something was written on that session's behalf

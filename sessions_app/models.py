@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import models
 
 from memories import clock, limits
@@ -15,6 +17,9 @@ class SessionQuerySet(models.QuerySet["Session"]):
 
     def newest_first(self) -> "SessionQuerySet":
         return self.order_by("-started_at", "-id")
+
+    def during(self, start: datetime, end: datetime) -> "SessionQuerySet":
+        return self.filter(started_at__lt=end, last_activity_at__gte=start)
 
     def with_work(self) -> "SessionQuerySet":
         """Those with something worth showing to another session."""
@@ -79,6 +84,10 @@ class Session(models.Model):
     @property
     def is_active(self) -> bool:
         return self.status == self.Status.ACTIVE
+
+    @property
+    def is_open(self) -> bool:
+        return self.is_active and self.deleted_at is None
 
 
 class SummaryVersion(UlidModel):

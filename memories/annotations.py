@@ -1,0 +1,52 @@
+"""How each memory stands to others, as reads show it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from memories.models import Relation
+
+KINDS_IN_ORDER = (
+    "conflicts_with",
+    "supersedes",
+    "superseded_by",
+    "pending_conflict",
+    "scoped",
+    "compatible",
+    "related",
+)
+
+
+class Annotation(NamedTuple):
+    kind: str
+    other_id: str
+    judgment_id: str
+    reason: str | None
+    confidence: float | None
+    created_at: datetime
+
+
+def annotations_of(memory_ids: Collection[str]) -> dict[str, list[Annotation]]:
+    """For each memory, its relations seen from its own end, the most telling first."""
+    relations = Relation.objects.filter(Q(source__in=memory_ids) | Q(target__in=memory_ids))
+    found: dict[str, list[Annotation]] = defaultdict(list)
+    for source_id, target_id, status, verb, *rest in relations.values_list(
+        "source", "target", "status", "verb", "id", "reason", "confidence", "created_at"
+    ):
+        if status == Relation.Status.ORPHANED or verb == Relation.Verb.NOT_CONFLICT:
+            continue
+        kind = verb or "pending_conflict"
+        reverse_kind = "superseded_by" if verb == Relation.Verb.SUPERSEDES else kind
+        found[source_id].append(Annotation(kind, target_id, *rest))
+        found[target_id].append(Annotation(reverse_kind, source_id, *rest))
+    for annotations in found.values():
+        annotations.sort(key=_order)
+    return found
+
+
+def _order(annotation: Annotation) -> tuple[int, float, str]:
+    rank = KINDS_IN_ORDER.index(annotation.kind)
+    return rank, -annotation.created_at.timestamp(), annotation.judgment_id

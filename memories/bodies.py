@@ -1,0 +1,66 @@
+"""Reads a request's JSON body within the size and nesting limits."""
+
+import json
+import math
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from memories import limits
+from memories.errors import InvalidInput, TooLarge
+from rembric_client.text import repair
+
+
+def read_body(request: HttpRequest) -> bytes:
+    limit = settings.MAX_BODY_BYTES
+    declared = request.META.get("CONTENT_LENGTH") or ""
+    if declared.isdecimal():
+        if int(declared) > limit:
+            raise _too_large(limit)
+        return request.read()
+
+    # Django takes a chunked body for an empty one, so it is read from the server's own stream.
+    body = bytearray()
+    if request.META.get("wsgi.input_terminated"):
+        while len(body) <= limit and (chunk := request.META["wsgi.input"].read(65_536)):
+            body += chunk
+    if len(body) > limit:
+        raise _too_large(limit)
+    return bytes(body)
+
+
+def parse_json(body: bytes | str) -> Any:
+    """A JSON value that can be stored and sent again: whole characters and finite numbers."""
+    try:
+        return _storable(json.loads(body), limits.JSON_NESTING)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise InvalidInput(f"The body is not valid JSON in UTF-8: {error}.") from None
+
+
+def compact_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _storable(value: Any, depth: int) -> Any:
+    if isinstance(value, str):
+        return repair(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("a number is infinite or not a number")
+    if not isinstance(value, list | dict):
+        return value
+    if depth == 0:
+        raise _too_deep()
+    if isinstance(value, list):
+        return [_storable(item, depth - 1) for item in value]
+    return {repair(key): _storable(item, depth - 1) for key, item in value.items()}
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(f"The body is larger than {limit:,} bytes (MAX_BODY_BYTES).")
+
+
+def _too_deep() -> InvalidInput:
+    return InvalidInput(f"The body is nested more than {limits.JSON_NESTING} levels deep.")

@@ -1,0 +1,103 @@
+"""A memory's changes of status.
+
+`retire`, `reactivate` and `stamp` are steps of larger operations, made inside `writing_to`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memories import clock, journal
+from memories.access import Actor
+from memories.errors import Conflict
+from memories.models import Change, JournalEntry, Memory, Project
+from memories.reading import get_memories
+from memories.transactions import writing_to
+
+
+def archive_memories(
+    actor: Actor, project: Project, ids: Sequence[str], reason: str | None = None
+) -> JournalEntry:
+    actor.require_write(project)
+    with writing_to(project) as revision:
+        changes = [retire(memory, revision) for memory in get_memories(project, ids)]
+        return journal.record(actor, "memory_archive", project, changes, reason=reason)
+
+
+def restore_memories(
+    actor: Actor, project: Project, ids: Sequence[str], reason: str | None = None
+) -> JournalEntry:
+    actor.require_curator(project)
+    with writing_to(project) as revision:
+        changes = [reactivate(memory, revision) for memory in get_memories(project, ids)]
+        return journal.record(actor, "memory_restore", project, changes, reason=reason)
+
+
+def retire(memory: Memory, revision: int, *, successor: Memory | None = None) -> Change:
+    """Archives an active memory or, given a successor, supersedes it."""
+    if not memory.is_active:
+        raise Conflict(f"Memory {memory.id} is {memory.status}, not active.")
+    before = _state(memory)
+    if successor is None:
+        stamp(memory, revision, status=Memory.Status.ARCHIVED)
+        return journal.change("memory", memory.id, before, _state(memory))
+    stamp(memory, revision, status=Memory.Status.SUPERSEDED)
+    Memory.replaces.through.objects.get_or_create(
+        from_memory_id=successor.id, to_memory_id=memory.id
+    )
+    return journal.change("memory", memory.id, before, _state(memory, [successor.id]))
+
+
+def reactivate(memory: Memory, revision: int) -> Change:
+    """Makes a retired memory active again, and cuts it loose from what replaced it."""
+    if memory.is_active:
+        raise Conflict(f"Memory {memory.id} is active already.")
+    if holder := topic_holder(memory.project_id, memory.topic_key):
+        raise Conflict(f"The topic key of memory {memory.id} now belongs to {holder.id}.")
+    before = _state(memory, list(memory.successors.values_list("id", flat=True)))
+    memory.successors.clear()
+    stamp(memory, revision, status=Memory.Status.ACTIVE, last_seen_at=clock.now())
+    return journal.change("memory", memory.id, before, _state(memory))
+
+
+def creation(memory: Memory) -> Change:
+    return journal.change("memory", memory.id, {}, _state(memory))
+
+
+def stamp(memory: Memory, revision: int, **fields: Any) -> None:
+    """Saves fields that search ranks or filters by, so that every index reads them again."""
+    fields["revision"] = revision
+    for name, value in fields.items():
+        setattr(memory, name, value)
+    memory.save(update_fields=list(fields))
+
+
+def topic_holder(project_id: str, topic_key: str | None) -> Memory | None:
+    if topic_key is None:
+        return None
+    holders = Memory.objects.active().filter(project=project_id, topic_key=topic_key)
+    return next(iter(holders), None)
+
+
+def _state(memory: Memory, successor_ids: Sequence[str] = ()) -> dict[str, Any]:
+    state: dict[str, Any] = {"status": memory.status}
+    return state | {"successors": list(successor_ids)} if successor_ids else state
+
+
+@journal.reverts("memory")
+def _revert_memory(change: Change, undoing: journal.Undoing) -> None:
+    memory = Memory.objects.filter(id=change.subject_id).first()
+    if memory is None:
+        raise journal.CannotRevert(f"Memory {change.subject_id} no longer exists.")
+    if memory.status != change.after["status"]:
+        raise journal.CannotRevert(f"Memory {memory.id} is {memory.status} now.")
+
+    status = change.before.get("status", Memory.Status.ARCHIVED)
+    if status != Memory.Status.ACTIVE:
+        stamp(memory, undoing.revision, status=status)
+        memory.successors.set(Memory.objects.filter(id__in=change.before.get("successors", ())))
+        return
+    if set(memory.successors.values_list("id", flat=True)) - {*change.after.get("successors", ())}:
+        raise journal.CannotRevert(f"Memory {memory.id} was replaced again since.")
+    if memory.successors.filter(status=Memory.Status.SUPERSEDED).exists():
+        raise journal.CannotRevert(f"What replaced memory {memory.id} has been replaced too.")
+    reactivate(memory, undoing.revision)

@@ -1,0 +1,89 @@
+"""The library of reusable prompts."""
+
+from collections.abc import Sequence
+
+from memories import clock, journal, limits
+from memories.access import Actor
+from memories.errors import Conflict, InvalidInput, NotFound
+from memories.models import Change, JournalEntry, Project, Prompt
+from memories.signals import session_used
+from memories.text import clean
+from memories.transactions import writing_to
+
+
+def save_prompt(
+    actor: Actor,
+    project: Project,
+    *,
+    title: str,
+    content: str,
+    tags: Sequence[str] | None = None,
+    replaces: str | None = None,
+    session_id: str | None = None,
+) -> Prompt:
+    actor.require_write(project)
+    if tags and len(tags) > limits.TAGS:
+        raise InvalidInput(f"tags: there are {len(tags)}; the limit is {limits.TAGS}.")
+    prompt = Prompt(
+        project=project,
+        session_id=session_id,
+        title=clean("title", title, limits.TITLE),
+        content=clean("content", content, limits.PROMPT_CONTENT),
+        tags=None if tags is None else [clean("tags", tag, limits.TAG) for tag in tags],
+        actor_name=actor.name,
+    )
+    with writing_to(project):
+        changes = []
+        if replaces is not None:
+            prompt.replaces = _get_prompt(actor, project, replaces)
+            changes.append(_set_deleted(prompt.replaces, True))
+        prompt.save(force_insert=True)
+        changes.append(journal.change("prompt", prompt.id, {}, {"deleted": False}))
+        journal.record(actor, "prompt_save", project, changes)
+        if session_id is not None:
+            session_used.send(Prompt, session_id=session_id)
+    return prompt
+
+
+def delete_prompts(actor: Actor, project: Project, ids: Sequence[str]) -> JournalEntry:
+    return _move(actor, "prompt_delete", project, ids, deleted=True)
+
+
+def restore_prompts(actor: Actor, project: Project, ids: Sequence[str]) -> JournalEntry:
+    return _move(actor, "prompt_restore", project, ids, deleted=False)
+
+
+def _move(
+    actor: Actor, action: str, project: Project, ids: Sequence[str], *, deleted: bool
+) -> JournalEntry:
+    actor.require_curator(project)
+    with writing_to(project):
+        changes = [_set_deleted(_get_prompt(actor, project, key), deleted) for key in ids]
+        return journal.record(actor, action, project, changes)
+
+
+def _get_prompt(actor: Actor, project: Project, prompt_id: str) -> Prompt:
+    prompt = actor.visible(Prompt.objects.filter(id=prompt_id)).first()
+    if prompt is None:
+        raise NotFound(f"There is no prompt {prompt_id}.", code="prompt_not_found")
+    if prompt.project_id != project.id:
+        raise Conflict(f"Prompt {prompt_id} is in another project.", code="prompt_scope_mismatch")
+    return prompt
+
+
+def _set_deleted(prompt: Prompt, deleted: bool) -> Change:
+    if deleted and prompt.deleted_at is not None:
+        raise Conflict(f"Prompt {prompt.id} is deleted already.", code="prompt_already_deleted")
+    if not deleted and prompt.deleted_at is None:
+        raise Conflict(f"Prompt {prompt.id} is not deleted.")
+    prompt.deleted_at = clock.now() if deleted else None
+    prompt.save(update_fields=["deleted_at"])
+    return journal.change("prompt", prompt.id, {"deleted": not deleted}, {"deleted": deleted})
+
+
+@journal.reverts("prompt")
+def _revert_prompt(change: Change, undoing: journal.Undoing) -> None:
+    prompt = Prompt.objects.filter(id=change.subject_id).first()
+    if prompt is None:
+        raise journal.CannotRevert(f"Prompt {change.subject_id} no longer exists.")
+    _set_deleted(prompt, change.before.get("deleted", True))

@@ -1,0 +1,162 @@
+"""Verdicts on pairs of memories, and what follows from them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from memories import clock, journal, limits
+from memories.access import Actor
+from memories.bodies import compact_json
+from memories.errors import Conflict, InvalidInput, NotFound
+from memories.lifecycle import reactivate, retire
+from memories.models import Change, JournalEntry, Memory, Project, Relation
+from memories.reading import get_memories
+from memories.text import clean_json, clean_optional
+from memories.transactions import writing_to
+
+VERDICT_FIELDS = ("status", "verb", "reason", "confidence", "evidence", "actor_name", "actor_kind")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    verb: str
+    reason: str | None = None
+    confidence: float | None = None
+    evidence: Any = None
+
+    def cleaned(self) -> "Verdict":
+        if len(compact_json(self.evidence)) > limits.EVIDENCE:
+            raise InvalidInput(f"evidence: is longer than {limits.EVIDENCE:,} characters.")
+        reason = clean_optional("reason", self.reason, limits.REASON)
+        evidence = clean_json("evidence", self.evidence, limits.EVIDENCE)
+        return Verdict(self.verb, reason, self.confidence, evidence)
+
+
+class Judged(NamedTuple):
+    relation: Relation
+    entry: JournalEntry
+
+
+def judge(actor: Actor, project: Project, judgment_id: str, verdict: Verdict) -> Judged:
+    """Gives a pending pair its verdict. A curator may also overrule an earlier one."""
+    actor.require_write(project)
+    verdict = verdict.cleaned()
+    with writing_to(project) as revision:
+        relation = get_relation(project, judgment_id)
+        if relation.status != Relation.Status.PENDING and not actor.curates:
+            raise Conflict(f"Judgment {relation.id} is {relation.status}, not pending.")
+        return _decide(actor, project, relation, verdict, revision)
+
+
+def compare(
+    actor: Actor, project: Project, source_id: str, target_id: str, verdict: Verdict
+) -> Judged:
+    """Gives a verdict on any two memories, in place of an earlier one on that ordered pair."""
+    actor.require_write(project)
+    if source_id == target_id:
+        raise InvalidInput("A memory cannot be compared with itself.")
+    verdict = verdict.cleaned()
+    with writing_to(project) as revision:
+        source, target = get_memories(project, [source_id, target_id])
+        pair = {"project": project, "source": source, "target": target}
+        relation = Relation.objects.filter(**pair).first() or Relation(**pair)
+        return _decide(actor, project, relation, verdict, revision)
+
+
+def orphan_judgments(actor: Actor, project: Project, ids: list[str]) -> JournalEntry:
+    actor.require_curator(project)
+    with writing_to(project):
+        changes = [orphan(get_relation(project, judgment_id)) for judgment_id in ids]
+        return journal.record(actor, "judgment_orphan", project, changes)
+
+
+def get_relation(project: Project, judgment_id: str) -> Relation:
+    relations = Relation.objects.select_related("source", "target")
+    try:
+        return relations.get(id=judgment_id, project=project)
+    except Relation.DoesNotExist:
+        raise NotFound(f"There is no judgment {judgment_id} in this project.") from None
+
+
+def orphan(relation: Relation) -> Change:
+    """Gives up on a pending pair. Call it inside `writing_to`."""
+    if relation.status != Relation.Status.PENDING:
+        raise Conflict(f"Judgment {relation.id} is {relation.status}, not pending.")
+    return _move(relation, {"status": Relation.Status.ORPHANED})
+
+
+def record_succession(actor: Actor, successor: Memory, predecessor: Memory, kind: str) -> Change:
+    """The relation that a save makes when it replaces a memory. Call it inside `writing_to`."""
+    relation = Relation(project_id=successor.project_id, source=successor, target=predecessor)
+    verdict = Verdict(Relation.Verb.SUPERSEDES, confidence=1.0)
+    return _move(relation, _judged(actor, verdict) | {"actor_kind": kind})
+
+
+def _decide(
+    actor: Actor, project: Project, relation: Relation, verdict: Verdict, revision: int
+) -> Judged:
+    applied = _is_applied(relation)
+    supersedes = verdict.verb == Relation.Verb.SUPERSEDES
+    changes = [_move(relation, _judged(actor, verdict))]
+    if supersedes and not applied:
+        if not relation.source.is_active:
+            raise Conflict(f"Memory {relation.source_id} is {relation.source.status}, not active.")
+        changes.append(retire(relation.target, revision, successor=relation.source))
+    elif applied and not supersedes:
+        changes.append(reactivate(relation.target, revision))
+    return Judged(relation, journal.record(actor, "judgment_verdict", project, changes))
+
+
+def _is_applied(relation: Relation) -> bool:
+    """Whether the target stands superseded by the source."""
+    return relation.source.replaces.filter(id=relation.target_id).exists()
+
+
+def _judged(actor: Actor, verdict: Verdict) -> dict[str, Any]:
+    return {
+        **vars(verdict),
+        "status": Relation.Status.JUDGED,
+        "actor_name": actor.name,
+        "actor_kind": actor.kind,
+        "judged_at": clock.now(),
+    }
+
+
+def _move(relation: Relation, fields: dict[str, Any]) -> Change:
+    adding = relation._state.adding
+    before = {} if adding else _state(relation)
+    if relation.status == Relation.Status.JUDGED:
+        earlier = {name: getattr(relation, name) for name in VERDICT_FIELDS}
+        relation.overruled.append(earlier | {"judged_at": clock.iso(relation.judged_at)})
+    _write(relation, fields)
+    return journal.change("judgment", relation.id, before, _state(relation))
+
+
+def _write(relation: Relation, fields: dict[str, Any]) -> None:
+    blank = dict.fromkeys((*VERDICT_FIELDS, "judged_at")) | {"actor_name": "", "actor_kind": ""}
+    for name, value in (blank | fields).items():
+        setattr(relation, name, value)
+    relation.save()
+
+
+def _state(relation: Relation) -> dict[str, Any]:
+    return {"status": relation.status, "verb": relation.verb, "overruled": len(relation.overruled)}
+
+
+@journal.reverts("judgment")
+def _revert_judgment(change: Change, undoing: journal.Undoing) -> None:
+    relation = Relation.objects.filter(id=change.subject_id).first()
+    if relation is None:
+        raise journal.CannotRevert(f"Judgment {change.subject_id} no longer exists.")
+    if _state(relation) != change.after:
+        raise journal.CannotRevert(f"Judgment {relation.id} has had another verdict since.")
+    # The target's own change is undone first. If that failed, the verdict must stay true to it.
+    supersedes = [state.get("verb") == "supersedes" for state in (change.before, change.after)]
+    if supersedes[0] != supersedes[1] and _is_applied(relation) != supersedes[0]:
+        raise journal.CannotRevert(f"Judgment {relation.id} stays, as its memory did.")
+
+    if change.before.get("status") == Relation.Status.JUDGED:
+        earlier = relation.overruled.pop()
+        _write(relation, earlier | {"judged_at": datetime.fromisoformat(earlier["judged_at"])})
+    else:
+        _write(relation, {"status": change.before.get("status", Relation.Status.ORPHANED)})

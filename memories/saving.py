@@ -1,0 +1,204 @@
+"""Saving memories: prepare outside the write lock, then store in one short transaction."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from django.conf import settings
+
+from memories import clock, journal, limits
+from memories.access import Actor
+from memories.entities import ENTITIES_VERSION, entity_rows
+from memories.errors import InvalidInput
+from memories.lifecycle import creation, retire, topic_holder
+from memories.lineage import predecessors_of
+from memories.models import Change, Entity, IndexEntry, JournalEntry, Memory, Project, Relation
+from memories.reading import find_memories, get_memories
+from memories.relations import record_succession
+from memories.search.candidates import Candidate, find_candidates
+from memories.search.indexing import prepare_entry
+from memories.signals import session_used
+from memories.tags import normalise_tags
+from memories.text import clean, clean_optional
+from memories.transactions import writing_to
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """What somebody wants remembered. `replaces` names active memories that it supersedes."""
+
+    type: str
+    title: str
+    content: str
+    tags: Sequence[str] = ()
+    topic_key: str | None = None
+    occurred_at: datetime | None = None
+    replaces: Sequence[str] = ()
+
+    def cleaned(self) -> "Draft":
+        if self.type not in Memory.Type.values:
+            raise InvalidInput(f"type: choose one of {', '.join(Memory.Type.values)}.")
+        return replace(
+            self,
+            title=clean("title", self.title, limits.TITLE),
+            content=clean("content", self.content, limits.MEMORY_CONTENT),
+            tags=normalise_tags(self.tags),
+            topic_key=clean_optional("topic_key", (self.topic_key or "").strip(), limits.TOPIC_KEY),
+        )
+
+    @property
+    def digest(self) -> str:
+        text = "\0".join((self.type, self.title, self.content, self.topic_key or ""))
+        return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+class PendingJudgment(NamedTuple):
+    relation: Relation
+    candidate: Candidate
+
+
+@dataclass(frozen=True)
+class Saved:
+    memory: Memory
+    duplicate: bool = False
+    superseded: list[Memory] = field(default_factory=list)
+    pending: list[PendingJudgment] = field(default_factory=list)
+    candidates_detected: int = 0
+    entry: JournalEntry | None = None
+
+
+class _Prepared(NamedTuple):
+    memory: Memory
+    replaces: Sequence[str]
+    index_entry: IndexEntry
+    entities: list[Entity]
+    candidates: list[Candidate]
+
+
+def save_memory(
+    actor: Actor, project: Project, draft: Draft, *, session_id: str | None = None, agent: str = ""
+) -> Saved:
+    [saved] = save_memories(actor, project, [draft], session_id=session_id, agent=agent)
+    return saved
+
+
+def save_memories(
+    actor: Actor,
+    project: Project,
+    drafts: Sequence[Draft],
+    *,
+    session_id: str | None = None,
+    agent: str = "",
+) -> list[Saved]:
+    """Saves all of the drafts or none. One that equals an active memory returns that memory."""
+    actor.require_write(project)
+    drafts = [draft.cleaned() for draft in drafts]
+    prepared = [
+        _prepare(build_memory(actor, project, draft, session_id, agent), draft.replaces)
+        for draft in drafts
+    ]
+    with writing_to(project) as revision:
+        if session_id is not None:
+            session_used.send(Memory, session_id=session_id)
+        return [_store(actor, project, item, revision) for item in prepared]
+
+
+def build_memory(
+    actor: Actor, project: Project, draft: Draft, session_id: str | None = None, agent: str = ""
+) -> Memory:
+    """The unsaved row for a cleaned draft."""
+    memory = Memory(
+        project=project,
+        type=draft.type,
+        title=draft.title,
+        content=draft.content,
+        tags=draft.tags,
+        topic_key=draft.topic_key,
+        occurred_at=draft.occurred_at,
+        digest=draft.digest,
+        session_id=session_id,
+        author_id=actor.person_id,
+        actor_name=actor.name,
+        agent=agent,
+        entities_version=ENTITIES_VERSION,
+    )
+    memory.last_seen_at = memory.created_at
+    memory.schedule_review()
+    return memory
+
+
+def _prepare(memory: Memory, replaces: Sequence[str]) -> _Prepared:
+    index_entry = prepare_entry(memory)
+    candidates = []
+    if settings.CANDIDATES_PER_SAVE_MAX:
+        try:
+            candidates = find_candidates(memory, index_entry, exclude=_settled(memory, replaces))
+        except Exception:
+            logger.exception("Could not look for candidates; saving without them.")
+    return _Prepared(memory, replaces, index_entry, entity_rows(memory), candidates)
+
+
+def _settled(memory: Memory, replaces: Sequence[str]) -> set[str]:
+    """What this memory replaces, and what those were already found not to conflict with."""
+    replaced = _replaced(memory, replaces)
+    if not replaced:
+        return set()
+    ancestors = [*replaced, *(m for old in replaced for m in predecessors_of(old).memories)]
+    dismissed = Relation.objects.filter(source__in=ancestors, verb=Relation.Verb.NOT_CONFLICT)
+    return {old.id for old in replaced} | set(dismissed.values_list("target", flat=True))
+
+
+def _replaced(memory: Memory, replaces: Sequence[str]) -> list[Memory]:
+    replaced = get_memories(memory.project, replaces)
+    holder = topic_holder(memory.project_id, memory.topic_key)
+    return replaced if holder is None or holder in replaced else [*replaced, holder]
+
+
+def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -> Saved:
+    memory = prepared.memory
+    # A revision may change nothing but the tags, so it is never taken for a repeat.
+    if not prepared.replaces and (twin := _active_twin(memory)):
+        Memory.objects.filter(id=twin.id).update(last_seen_at=clock.now())
+        return Saved(twin, duplicate=True)
+
+    replaced = _replaced(memory, prepared.replaces)
+    changes: list[Change] = [retire(old, revision, successor=memory) for old in replaced]
+    memory.revision = revision
+    if any(old.created_at > memory.created_at for old in replaced):
+        # A racing save was prepared later but stored sooner. The chain must run forward in time.
+        memory.created_at = memory.last_seen_at = clock.now()
+        memory.schedule_review()
+    memory.save(force_insert=True)
+    prepared.index_entry.save(force_insert=True)
+    Entity.objects.bulk_create(prepared.entities)
+
+    kind = actor.kind if prepared.replaces else f"{actor.kind}_topic_key"
+    changes = [record_succession(actor, memory, old, kind) for old in replaced] + changes
+    action = "memory_revise" if prepared.replaces else "memory_save"
+    entry = journal.record(actor, action, project, [*changes, creation(memory)])
+
+    candidates = _still_active(project, prepared.candidates)
+    pending = [
+        PendingJudgment(
+            Relation(project=project, source=memory, target=c.target, similarity=c.similarity), c
+        )
+        for c in candidates[: settings.CANDIDATES_PER_SAVE_MAX]
+    ]
+    Relation.objects.bulk_create(item.relation for item in pending)
+    return Saved(memory, False, replaced, pending, len(candidates), entry)
+
+
+def _active_twin(memory: Memory) -> Memory | None:
+    twins = Memory.objects.filter(project=memory.project_id, digest=memory.digest)
+    return next((twin for twin in twins if twin.is_active), None)
+
+
+def _still_active(project: Project, candidates: list[Candidate]) -> list[Candidate]:
+    current = find_memories(project, [candidate.target.id for candidate in candidates])
+    active = {memory.id for memory in current.values() if memory.is_active}
+    return [candidate for candidate in candidates if candidate.target.id in active]

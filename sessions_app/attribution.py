@@ -1,0 +1,84 @@
+"""Decides which session a caller's write belongs to."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.dispatch import receiver
+
+from memories import clock
+from memories.access import Actor
+from memories.errors import Conflict, NotFound
+from memories.models import Project
+from memories.signals import session_used
+from sessions_app.models import Session, SessionQuerySet
+
+RECENT_ACTIVITY = timedelta(minutes=30)
+
+
+def own_sessions(actor: Actor, project: Project) -> SessionQuerySet:
+    return Session.objects.filter(principal=actor.principal_id, project=project)
+
+
+def find_own_session(actor: Actor, project: Project, session_id: str | None) -> Session | None:
+    """The caller's session of that id in this project, in any state."""
+    if not session_id or not session_id.isprintable():
+        return None
+    return next(iter(own_sessions(actor, project).filter(id=session_id)), None)
+
+
+def get_own_session(actor: Actor, project: Project, session_id: str) -> Session:
+    """Another caller's session, or one in another project, looks like a missing one."""
+    session = find_own_session(actor, project, session_id)
+    if session is None:
+        raise no_such_session()
+    require_undeleted(session)
+    return session
+
+
+def sole_active_session(actor: Actor, project: Project, *, recent: bool = True) -> Session | None:
+    """The only session that fits. Among several, the newest is never guessed."""
+    sessions = own_sessions(actor, project).active()
+    if recent:
+        sessions = sessions.filter(last_activity_at__gte=clock.now() - RECENT_ACTIVITY)
+    found = list(sessions[:2])
+    return found[0] if len(found) == 1 else None
+
+
+def attribute(
+    actor: Actor,
+    project: Project,
+    *,
+    declared_id: str | None = None,
+    explicit_id: str | None = None,
+    pinned_id: str | None = None,
+    closed_pin: bool = False,
+) -> Session | None:
+    """The session that the host declared, the model named, the connection pinned, or the only one.
+
+    `closed_pin` keeps a pinned session that has ended, which can still take its summary.
+    """
+    if (declared := find_own_session(actor, project, declared_id)) and declared.is_open:
+        return declared
+    if explicit_id is not None:
+        return get_own_session(actor, project, explicit_id)
+    pinned = find_own_session(actor, project, pinned_id)
+    if pinned and (pinned.is_open or (closed_pin and pinned.deleted_at is None)):
+        return pinned
+    return sole_active_session(actor, project)
+
+
+def require_undeleted(session: Session) -> None:
+    if session.deleted_at is not None:
+        raise Conflict(f"Session {session.id} was deleted.", code="session_deleted")
+
+
+def no_such_session() -> NotFound:
+    return NotFound(
+        "This caller has no such session in this project. Start one, and try again.",
+        code="session_not_found",
+    )
+
+
+@receiver(session_used)
+def note_activity(session_id: str, **_: Any) -> None:
+    Session.objects.filter(id=session_id).update(last_activity_at=clock.now())

@@ -1,0 +1,3 @@
+from django.dispatch import Signal
+
+session_moved = Signal()  # session: its status or its deletion changed, in this transaction

@@ -1,0 +1,97 @@
+"""Writing a session's summary and title, and keeping their versions."""
+
+from typing import Any
+
+from memories import clock, journal, limits
+from memories.access import Actor
+from memories.models import Change, JournalEntry
+from memories.text import clean, clean_optional
+from sessions_app.attribution import require_undeleted
+from sessions_app.lifecycle import changing
+from sessions_app.models import Session, SummaryVersion
+from sessions_app.summary_merge import merge_summary
+
+EMPTY: dict[str, Any] = {
+    "title": None,
+    "title_final": False,
+    "summary": None,
+    "summary_final": False,
+}
+
+
+def write_summary(
+    actor: Actor,
+    session: Session,
+    *,
+    summary: str | None = None,
+    title: str | None = None,
+    final: bool,
+) -> bool:
+    """Stores what the rules let through, and returns whether that was anything.
+
+    Final text is the model's own; other text is a host's raw transcript, which never replaces it.
+    On a closed session final text stays as it is. On an active one summaries merge by section.
+    """
+    summary = None if summary is None else clean("summary", summary, limits.SUMMARY)
+    title = clean_optional("title", title, limits.TITLE)
+    with changing(actor, session):
+        require_undeleted(session)
+        revises = final and session.is_active
+        fields: dict[str, Any] = {}
+        if title is not None and (revises or not session.title_final):
+            fields |= {"title": title, "title_final": final}
+        if summary is not None and (revises or not session.summary_final):
+            if session.summary_final:
+                summary = merge_summary(session.summary or "", summary)
+            fields |= {"summary": summary, "summary_final": final}
+            if final:
+                session.last_summary_at = clock.now()
+        if session.is_active:
+            session.last_activity_at = clock.now()
+        session.save(update_fields=["last_summary_at", "last_activity_at"])
+
+        change = _write(actor, session, fields, raw=not final)
+        if change and final:
+            journal.record(actor, "summary_write", session.project, [change])
+    return bool(fields)
+
+
+def restore_version(actor: Actor, version: SummaryVersion) -> JournalEntry | None:
+    session = version.session
+    actor.require_curator(session.project)
+    with changing(actor, session):
+        change = _write(actor, session, _text(version))
+        return change and journal.record(actor, "summary_restore", session.project, [change])
+
+
+def _write(
+    actor: Actor, session: Session, fields: dict[str, Any], *, raw: bool = False
+) -> Change | None:
+    if fields.items() <= _text(session).items():
+        return None
+    latest = session.versions.order_by("created_at", "id").last()
+    for name, value in fields.items():
+        setattr(session, name, value)
+    session.save(update_fields=list(fields))
+
+    # Hosts send their transcript after every turn, so only the newest raw text is worth keeping.
+    if raw and latest is not None and not (latest.summary_final or latest.title_final):
+        latest.delete()
+    version = session.versions.create(actor_name=actor.name, **_text(session))
+    before = {"version": latest.id} if latest else {}
+    return journal.change("summary", session.id, before, {"version": version.id})
+
+
+def _text(row: Session | SummaryVersion) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in EMPTY}
+
+
+@journal.reverts("summary")
+def _revert_summary(change: Change, undoing: journal.Undoing) -> None:
+    versions = SummaryVersion.objects.filter(session=change.subject_id)
+    written = versions.filter(id=change.after["version"]).first()
+    if written is None or _text(written) != _text(written.session):
+        raise journal.CannotRevert(f"The summary of session {change.subject_id} has changed since.")
+    earlier = versions.filter(id=change.before.get("version")).first()
+    unwritten = EMPTY if written.title_final else EMPTY | {"title": written.title}
+    _write(undoing.actor, written.session, _text(earlier) if earlier else unwritten)
