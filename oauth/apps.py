@@ -8,6 +8,6 @@ class OauthConfig(AppConfig):
     verbose_name = "People and access"
 
     def ready(self) -> None:
-        # Importing these registers their reverters with the journal.
-        for module in ("tokens",):
+        # Importing these registers their reverters and receivers.
+        for module in ("tokens", "grants", "people"):
             import_module(f"{self.name}.{module}")

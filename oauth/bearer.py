@@ -1,53 +1,63 @@
 """Turns a request's bearer token into an actor."""
 
-from datetime import timedelta
+from urllib.parse import quote
 
+from django.conf import settings
+from django.db import transaction
 from django.http import HttpRequest
 
 from memories import clock
 from memories.access import Actor
 from memories.errors import Unauthenticated
 from memories.transactions import write_unless_busy
-from oauth.models import Token
-from oauth.tokens import digest_of
-
-LAST_USE_RESOLUTION = timedelta(minutes=1)
+from oauth import lookup, throttling
+from oauth.tokens import prefix_of
 
 
 def authenticate(request: HttpRequest) -> Actor:
-    """Reads the token's rights afresh, so that a revocation holds from the next request."""
-    secret = _bearer_secret(request)
-    tokens = Token.objects.select_related("principal__person")
-    try:
-        token = tokens.get(digest=digest_of(secret))
-    except Token.DoesNotExist:
-        raise Unauthenticated("The token is not known to this server.") from None
-    if not token.principal.person.is_active:
-        raise Unauthenticated("The token's owner is deactivated.", code="token_revoked")
-    if token.state != "active":
-        raise Unauthenticated(f"The token is {token.state}.", code=f"token_{token.state}")
-    _note_use(token)
-    return token.as_actor()
+    """Reads the token's rights afresh, so that a revocation holds from the next request.
 
-
-def challenge(slug: str | None = None) -> str:
-    """The `WWW-Authenticate` header of a 401."""
-    return "Bearer"
-
-
-def _bearer_secret(request: HttpRequest) -> str:
+    It makes one query, and never waits for the write lock.
+    """
     header: str | None = request.META.get("HTTP_AUTHORIZATION")
+    scheme, _, secret = (header or "").strip().partition(" ")
+    secret = secret.strip() if scheme.lower() == "bearer" else ""
+
+    # A generated secret cannot be guessed, so a neighbour's failures need not stop its holder.
+    if prefix_of(secret) is None:
+        throttling.check_lockout(request)
     if header is None:
         raise Unauthenticated("Send `Authorization: Bearer <token>`.", code="missing_token")
-    scheme, _, secret = header.strip().partition(" ")
-    if scheme.lower() != "bearer" or not secret.strip():
+    if not secret:
+        throttling.note_failure(request)
         raise Unauthenticated(
             "Write the header as `Authorization: Bearer <token>`.", code="malformed_authorization"
         )
-    return secret.strip()
+
+    found = lookup.find(secret)
+    if found is None:
+        throttling.check_lockout(request)
+        throttling.note_failure(request)
+        raise Unauthenticated("The token is not known to this server.")
+    # A dead token is no guess. Counting it would keep its owner from signing in to replace it.
+    if found.state != "active":
+        raise Unauthenticated(f"The token is {found.state}.", code=f"token_{found.state}")
+    if not found.used_lately:
+        write_unless_busy(lambda: _note_use(found))
+    return found.actor
 
 
-def _note_use(token: Token) -> None:
-    now = clock.now()
-    if token.last_used_at is None or now - token.last_used_at > LAST_USE_RESOLUTION:
-        write_unless_busy(lambda: Token.objects.filter(id=token.id).update(last_used_at=now))
+def challenge(slug: str | None = None) -> str:
+    """The `WWW-Authenticate` header of a 401, from which an OAuth client finds its way."""
+    if not settings.PUBLIC_URL:
+        return "Bearer"
+    path = f"/mcp/{quote(slug, safe='')}" if slug else "/mcp"
+    url = f"{settings.PUBLIC_URL}/.well-known/oauth-protected-resource{path}"
+    return f'Bearer resource_metadata="{url}"'
+
+
+@transaction.atomic
+def _note_use(found: lookup.Found) -> None:
+    rows = found.model._default_manager
+    unlocked = rows.filter(id=found.id).select_for_update(skip_locked=True)
+    rows.filter(id__in=unlocked.values("id")).update(last_used_at=clock.now())

@@ -1,6 +1,7 @@
 """Minting, rotating and revoking API tokens."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,9 +15,13 @@ from memories.errors import Conflict, Forbidden, InvalidInput
 from memories.models import Change, Project
 from memories.text import clean
 from memories.transactions import writing
-from oauth.models import Person, Principal, Token
+from oauth.models import Person, Principal, SignIn, Token
 
 SECRET_PREFIX = "rmb_"
+ACCESS_TOKEN_PREFIX = "rmb_at_"
+REFRESH_TOKEN_PREFIX = "rmb_rt_"
+
+_GENERATED = re.compile(r"(rmb_(?:at_|rt_)?)[A-Za-z0-9_-]{43}")
 
 
 class Minted(NamedTuple):
@@ -24,8 +29,14 @@ class Minted(NamedTuple):
     secret: str
 
 
-def new_secret() -> str:
-    return SECRET_PREFIX + secrets.token_urlsafe(32)
+def new_secret(prefix: str = SECRET_PREFIX) -> str:
+    return prefix + secrets.token_urlsafe(32)
+
+
+def prefix_of(secret: str) -> str | None:
+    """None for a secret that the server did not generate, which may therefore be guessable."""
+    match = _GENERATED.fullmatch(secret)
+    return match[1] if match else None
 
 
 def digest_of(secret: str) -> str:
@@ -44,13 +55,13 @@ def create_token(
     """`projects=None` reaches every project that the owner does, now and later."""
     actor.require_token_manager(owner.pk)
     name = clean("name", name, limits.NAME).strip()
-    _check_rights(owner, projects, read_only)
     if expires_at is not None and expires_at <= clock.now():
         raise InvalidInput("expires: is in the past.")
 
     secret = new_secret()
     try:
         with writing():
+            check_rights(owner, projects, read_only)
             token = Token.objects.create(
                 name=name,
                 principal=Principal.objects.create(person=owner, name=name),
@@ -74,24 +85,25 @@ def rotate_token(actor: Actor, token: Token, secret: str | None = None) -> Minte
     with writing():
         if not Token.objects.filter(id=token.id, revoked_at=None).update(digest=digest_of(secret)):
             raise Conflict(f"Token {token.name} is revoked.")
+        _end_sign_ins(token)
         changes = [journal.change("token", token.id, _state(token), _state(token))]
         journal.record(actor, "token_rotate", None, changes, undoable=False)
     token.refresh_from_db()
     return Minted(token, secret)
 
 
-def revoke_token(actor: Actor, token: Token) -> None:
-    _move(actor, "token_revoke", token, {"revoked": True})
+def revoke_token(actor: Actor, token: Token, *, for_good: bool = False) -> None:
+    _move(actor, "token_revoke", token, {"revoked": True}, undoable=not for_good)
 
 
 def delete_token(actor: Actor, token: Token) -> None:
     """Hides a revoked token from lists. Its row stays, because sessions point to it."""
-    if token.revoked_at is None:
-        raise Conflict(f"Revoke token {token.name} before deleting it.")
     _move(actor, "token_delete", token, {"deleted": True})
 
 
-def _check_rights(owner: Person, projects: Sequence[Project] | None, read_only: bool) -> None:
+def check_rights(owner: Person, projects: Sequence[Project] | None, read_only: bool) -> None:
+    """Call it inside the transaction that hands them out, so that no deactivation slips past."""
+    owner = Person.objects.select_for_update().get(pk=owner.pk)
     person = owner.as_actor()
     if not owner.is_active:
         raise Conflict(f"{owner.username} is deactivated.")
@@ -103,7 +115,9 @@ def _check_rights(owner: Person, projects: Sequence[Project] | None, read_only: 
         person.require_read(project)
 
 
-def _move(actor: Actor, action: str, token: Token, wanted: dict[str, bool]) -> None:
+def _move(
+    actor: Actor, action: str, token: Token, wanted: dict[str, bool], undoable: bool = True
+) -> None:
     actor.require_token_manager(token.principal.person_id)
     with writing():
         token.refresh_from_db(from_queryset=Token.objects.select_for_update())
@@ -111,7 +125,7 @@ def _move(actor: Actor, action: str, token: Token, wanted: dict[str, bool]) -> N
         if before | wanted != before:
             _set_state(token, before | wanted)
             changes = [journal.change("token", token.id, before, _state(token))]
-            journal.record(actor, action, None, changes)
+            journal.record(actor, action, None, changes, undoable=undoable)
 
 
 def _state(token: Token) -> dict[str, bool]:
@@ -119,9 +133,18 @@ def _state(token: Token) -> dict[str, bool]:
 
 
 def _set_state(token: Token, state: dict[str, bool]) -> None:
+    if state["revoked"]:
+        _end_sign_ins(token)
+    elif state["deleted"]:
+        raise Conflict(f"Revoke token {token.name} before deleting it.")
     token.revoked_at = (token.revoked_at or clock.now()) if state["revoked"] else None
     token.deleted_at = (token.deleted_at or clock.now()) if state["deleted"] else None
     token.save(update_fields=["revoked_at", "deleted_at"])
+
+
+def _end_sign_ins(token: Token) -> None:
+    if token.is_admin_token:
+        SignIn.objects.filter(with_admin_token=True).delete()
 
 
 @journal.reverts("token")
@@ -129,4 +152,7 @@ def _revert_token(change: Change, undoing: journal.Undoing) -> None:
     token = Token.objects.select_for_update().get(id=change.subject_id)
     if _state(token) != change.after:
         raise journal.CannotRevert(f"Token {token.name} has changed since.")
-    _set_state(token, change.before or {"revoked": True, "deleted": False})
+    state = change.before or {"revoked": True, "deleted": False}
+    if not (state["revoked"] or token.principal.person.is_active):
+        raise journal.CannotRevert(f"The owner of token {token.name} is deactivated.")
+    _set_state(token, state)

@@ -12,6 +12,7 @@ SERVER_VERBS = {
     "serve": "Run the server.",
     "project": "Create, list and archive projects.",
     "token": "Create, list, rotate and revoke API tokens.",
+    "user": "Create people, set their rights and passwords, and deactivate them.",
     "manage": "Run any Django command.",
 }
 

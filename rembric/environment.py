@@ -1,5 +1,6 @@
 """Reads settings from the environment, and remembers each one for the generated reference."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,6 +11,10 @@ BOOLEANS = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),
     **dict.fromkeys(("0", "false", "no", "off"), False),
 }
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
+ORIGIN = re.compile(
+    r"(?P<scheme>https?)://(?P<host>[a-z0-9._-]+|\[[0-9a-f:]+\])(:(?P<port>[0-9]{1,5}))?/*"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,24 @@ class Environment:
 
     def texts(self, name: str, *, help: str) -> list[str]:
         return [item.strip() for item in self.text(name, help=help).split(",") if item.strip()]
+
+    def origin(self, name: str, *, help: str) -> str:
+        """An address without a path, spelled as browsers spell it in `Origin`."""
+        value = self.text(name, help=help)
+        match = ORIGIN.fullmatch(value.lower())
+        if value and not (
+            match
+            and int(match["port"] or 1) in range(1, 65536)
+            and (match["scheme"] == "https" or match["host"] in LOOPBACK_HOSTS)
+        ):
+            raise ImproperlyConfigured(
+                f"{name} is {value!r}. Write it as https://memory.example.com, with no path "
+                "(not even /mcp). Only localhost may use http."
+            )
+        if not match:
+            return ""
+        default_port = ":443" if match["scheme"] == "https" else ":80"
+        return match[0].rstrip("/").removesuffix(default_port)
 
     def boolean(self, name: str, default: bool, *, help: str) -> bool:
         value = self.text(name, str(default).lower(), help=help)

@@ -4,6 +4,7 @@ import os
 from datetime import timedelta
 from pathlib import Path
 
+from rembric.caches import describe_cache
 from rembric.databases import describe_database
 from rembric.environment import Environment
 from rembric.logs import LEVELS, describe_logging
@@ -26,6 +27,14 @@ DATABASES = {
         DATA_DIR,
     )
 }
+BROKER_URL = env.text(
+    "REMBRIC_BROKER_URL",
+    help="A Redis address, for background work and the shared cache. Unset, neither needs one.",
+)
+# The cache is shared by every worker and outlives a restart, but any entry may vanish. It is for
+# counters, throttles and ids, each with a timeout. Never put users' text or a secret in it,
+# since erasure does not reach it, nor anything whose loss would give a wrong answer.
+CACHES = {"default": describe_cache(BROKER_URL, DATA_DIR)}
 SECRET_KEY_FILE = DATA_DIR / "secret-key"
 SECRET_KEY = env.text(
     "REMBRIC_SESSION_SECRET",
@@ -45,9 +54,16 @@ MAX_BODY_BYTES = env.integer(
 
 # Who may call
 
-PUBLIC_URL = env.text(
+PUBLIC_URL = env.origin(
     "REMBRIC_PUBLIC_URL", help="The address that clients use, without `/mcp`. Turns OAuth on."
-).rstrip("/")
+)
+TRUSTED_PROXY_HOPS = env.integer(
+    "REMBRIC_TRUSTED_PROXY_HOPS",
+    0,
+    0,
+    10,
+    help="The proxies in front of the server, each of which appends to `X-Forwarded-For`.",
+)
 MCP_ALLOWED_HOSTS = env.texts(
     "REMBRIC_MCP_ALLOWED_HOSTS",
     help="`Host` values that `/mcp` accepts, separated by commas, port included. "
@@ -58,6 +74,47 @@ MCP_ALLOWED_ORIGINS = env.texts(
     "REMBRIC_MCP_ALLOWED_ORIGINS",
     help="`Origin` values that `/mcp` accepts, separated by commas. "
     "Unset, it accepts loopback origins and its public address.",
+)
+AUTH_LOCKOUT_MAX_FAILURES = env.tuning(
+    "AUTH_LOCKOUT_MAX_FAILURES", 10, 1, 10_000, help="The failed attempts that lock an address out."
+)
+AUTH_LOCKOUT_WINDOW = env.milliseconds(
+    "AUTH_LOCKOUT_WINDOW_MS",
+    timedelta(minutes=1),
+    timedelta(seconds=1),
+    timedelta(hours=1),
+    help="The time over which failed attempts add up.",
+)
+AUTH_LOCKOUT = env.milliseconds(
+    "AUTH_LOCKOUT_MS",
+    timedelta(minutes=1),
+    timedelta(seconds=1),
+    timedelta(hours=24),
+    help="How long a lockout lasts.",
+)
+RATE_LIMIT_ENABLED = env.boolean(
+    "RATE_LIMIT_ENABLED", False, help="Limits how often each token may call."
+)
+RATE_LIMIT_RPS = env.integer(
+    "RATE_LIMIT_RPS", 10, 1, 10_000, help="The requests that a token may make each second."
+)
+RATE_LIMIT_BURST = env.integer(
+    "RATE_LIMIT_BURST", 30, 1, 10_000, help="The requests that a token may make at once."
+)
+OAUTH_ACCESS_TTL = env.tuning(
+    "REMBRIC_OAUTH_ACCESS_TTL", 3600, 60, 86_400, help="The seconds that an access token lasts."
+)
+OAUTH_REFRESH_TTL = env.tuning(
+    "REMBRIC_OAUTH_REFRESH_TTL",
+    30 * 86_400,
+    3600,
+    365 * 86_400,
+    help="The seconds that a grant lasts without a refresh.",
+)
+OAUTH_APP_SCHEMES = env.texts(
+    "REMBRIC_OAUTH_APP_SCHEMES",
+    help="Desktop apps' own URL schemes that OAuth may redirect to besides `cursor`, "
+    "separated by commas.",
 )
 
 # Memory
@@ -96,10 +153,21 @@ INSTALLED_APPS = [
     "sessions_app",
     "oauth",
     "memories",
+    "oauth2_provider",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
 ]
-MIDDLEWARE = ["django.middleware.security.SecurityMiddleware"]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
 ROOT_URLCONF = "rembric.urls"
 WSGI_APPLICATION = "rembric.wsgi.application"
 AUTH_USER_MODEL = "oauth.Person"
@@ -117,5 +185,54 @@ TEMPLATES = [
             (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"
         ],
         "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
     }
 ]
+
+# Served straight from each app's folder, so that there is nothing to collect.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+# Signing in
+
+LOGIN_URL = "/dashboard/login"
+LOGIN_REDIRECT_URL = "/dashboard/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
+]
+SESSION_ENGINE = "oauth.session_store"
+SESSION_COOKIE_AGE = 7 * 86_400
+# Cookies ignore ports, so Django's own names would clash with our users' apps on localhost.
+SESSION_COOKIE_NAME = "rembric_session"
+CSRF_COOKIE_NAME = "rembric_csrf"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+CSRF_FAILURE_VIEW = "oauth.views.accounts.csrf_failure"
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if TRUSTED_PROXY_HOPS else None
+
+OAUTH2_PROVIDER_APPLICATION_MODEL = "oauth2_provider.Application"
+OAUTH2_PROVIDER = {
+    "OAUTH2_VALIDATOR_CLASS": "oauth.protocol.validator.Validator",
+    "OAUTH2_BACKEND_CLASS": "oauth.protocol.backend.Backend",
+    "ACCESS_TOKEN_GENERATOR": "oauth.protocol.backend.new_access_token",
+    "REFRESH_TOKEN_GENERATOR": "oauth.protocol.backend.new_refresh_token",
+    "SCOPES": {"mcp": "Read and write", "read": "Read only"},
+    "DEFAULT_SCOPES": ["read"],
+    "AUTHORIZATION_CODE_EXPIRE_SECONDS": 120,
+    "ACCESS_TOKEN_EXPIRE_SECONDS": OAUTH_ACCESS_TTL,
+    "REFRESH_TOKEN_REUSE_PROTECTION": True,
+    "ALLOWED_REDIRECT_URI_SCHEMES": ["https", "http", "cursor", *OAUTH_APP_SCHEMES],
+    "ALLOW_LOCALHOST_LOOPBACK": True,
+    "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
+    "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,
+}

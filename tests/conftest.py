@@ -1,4 +1,5 @@
 import pytest
+from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
 from memories import projects
@@ -14,6 +15,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache():
+    """One test's failed attempts must not lock the next one out."""
+    cache.clear()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 
 from memories import clock, projects
 from memories.errors import InvalidInput, NotFound
-from oauth import tokens
+from oauth import people, tokens
 from oauth.models import Person, Token
 from rembric.management.base import OPERATOR, Verb
 from rembric.server import admin_token, installation
@@ -99,12 +99,7 @@ def parse_expiry(text: str) -> datetime:
 
 
 def _owner(username: str | None) -> Person:
-    if username is None:
-        return installation.first_administrator()
-    person = Person.objects.filter(username=username).first() if username.isprintable() else None
-    if person is None:
-        raise NotFound(f"There is no user {username!r}.")
-    return person
+    return installation.first_administrator() if username is None else people.get_person(username)
 
 
 def _find(name: str) -> Token:

@@ -2,7 +2,10 @@ from typing import ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.contrib.sessions.backends.base import SessionBase
+from django.contrib.sessions.base_session import AbstractBaseSession
 from django.db import models
+from django.utils.module_loading import import_string
 
 from memories import clock, limits
 from memories.access import Actor, ActorKind, Role
@@ -33,15 +36,18 @@ class Person(AbstractBaseUser):
     def is_administrator(self) -> bool:
         return self.role == Role.ADMINISTRATOR
 
-    def as_actor(self) -> Actor:
-        """Costs a query for a person who is limited to some projects."""
-        unlimited = self.all_projects or self.is_administrator
+    def as_actor(self, project_ids: frozenset[str] | None = None) -> Actor:
+        """Costs a query for a limited person, unless it is given the ids of their `projects`."""
+        if self.all_projects or self.is_administrator:
+            project_ids = None
+        elif project_ids is None:
+            project_ids = frozenset(self.projects.order_by().values_list("id", flat=True))
         return Actor(
             name=self.username,
             kind=ActorKind.PERSON,
             role=Role(self.role),
             person_id=self.pk,
-            project_ids=None if unlimited else _ids(self.projects.all()),
+            project_ids=project_ids,
             creates_projects=self.can_create_projects or self.is_administrator,
         )
 
@@ -64,9 +70,10 @@ class Principal(UlidModel):
     def __str__(self) -> str:
         return self.name
 
-    def as_actor(self, project_ids: frozenset[str] | None, *, read_only: bool) -> Actor:
+    def as_actor(
+        self, person: Actor, project_ids: frozenset[str] | None, *, read_only: bool
+    ) -> Actor:
         """The agent that holds these rights, cut down to what its person may do today."""
-        person = self.person.as_actor()
         reach = person.project_ids if project_ids is None else project_ids
         if reach is not None and person.project_ids is not None:
             reach &= person.project_ids
@@ -82,58 +89,16 @@ class Principal(UlidModel):
         )
 
 
-class Token(UlidModel):
-    """An API token. Only a digest of its secret is stored."""
+class SignIn(AbstractBaseSession):
+    """A browser's Django session. It names its person, so that their sign-ins can be ended."""
 
-    name = models.CharField(max_length=limits.NAME, unique=True)
-    principal = models.OneToOneField(Principal, models.PROTECT, editable=False)
-    digest = models.CharField(max_length=64, unique=True, editable=False)
-    is_admin_token = models.BooleanField(
-        default=False, editable=False, help_text="The one token that also signs in."
-    )
-
-    read_only = models.BooleanField(default=False)
-    all_projects = models.BooleanField(default=False)
-    projects = models.ManyToManyField(Project, blank=True, related_name="tokens")
-
-    expires_at = models.DateTimeField("expires", null=True, blank=True)
-    revoked_at = models.DateTimeField("revoked", null=True, editable=False)
-    deleted_at = models.DateTimeField("deleted", null=True, editable=False)
-    last_used_at = models.DateTimeField("last used", null=True, editable=False)
+    person = models.ForeignKey(Person, models.CASCADE, null=True, related_name="sign_ins")
+    with_admin_token = models.BooleanField(default=False)
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["is_admin_token"],
-                condition=models.Q(is_admin_token=True),
-                name="one_admin_token",
-            )
-        ]
+        verbose_name = "sign-in"
 
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def state(self) -> str:
-        if self.revoked_at is not None:
-            return "revoked"
-        if self.expires_at is not None and self.expires_at <= clock.now():
-            return "expired"
-        return "active"
-
-    @property
-    def scope(self) -> str:
-        """One of the six scopes. Costs a query unless `projects` is prefetched."""
-        prefix = "read:" if self.read_only else ""
-        if self.all_projects:
-            return f"{prefix}*"
-        ids = [project.id for project in self.projects.all()]
-        return f"{prefix}project:{ids[0]}" if len(ids) == 1 else f"{prefix}projects"
-
-    def as_actor(self) -> Actor:
-        project_ids = None if self.all_projects else _ids(self.projects.all())
-        return self.principal.as_actor(project_ids, read_only=self.read_only)
-
-
-def _ids(projects: models.QuerySet[Project]) -> frozenset[str]:
-    return frozenset(projects.order_by().values_list("id", flat=True))
+    @classmethod
+    def get_session_store_class(cls) -> type[SessionBase]:
+        store: type[SessionBase] = import_string("oauth.session_store.SessionStore")
+        return store

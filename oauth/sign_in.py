@@ -1,0 +1,90 @@
+"""Signing in to the dashboard and the admin, with a password or the admin token."""
+
+from django.contrib import auth
+from django.http import HttpRequest
+
+from memories import journal, limits
+from memories.access import Actor, system_actor
+from memories.errors import Unauthenticated
+from memories.transactions import writing
+from oauth import throttling
+from oauth.models import Person, Token
+from oauth.session_store import WITH_ADMIN_TOKEN
+from oauth.tokens import digest_of, prefix_of
+
+
+def signed_in_person(request: HttpRequest) -> Person:
+    """For a view behind `login_required`."""
+    if not isinstance(request.user, Person):
+        raise Unauthenticated("Sign in first.", code="not_signed_in")
+    return request.user
+
+
+def signed_in_actor(request: HttpRequest) -> Actor:
+    return signed_in_person(request).as_actor()
+
+
+def with_password(request: HttpRequest, username: str, password: str) -> None:
+    throttling.check_lockout(request)
+    username = Person.normalize_username(username.strip())
+    person = None
+    if username.isprintable() and len(password) <= limits.PASSWORD:
+        person = auth.authenticate(request, username=username, password=password)
+    if isinstance(person, Person):
+        with writing():
+            # Hashing takes a while, in which the person may have been deactivated.
+            if Person.objects.select_for_update().filter(pk=person.pk, is_active=True):
+                _start(request, person, with_admin_token=False)
+                return
+    _note_failure(request, username)
+    raise Unauthenticated("The username or password is wrong.")
+
+
+def with_admin_token(request: HttpRequest, secret: str) -> None:
+    """Any other token, valid or not, gets the same answer as a wrong one."""
+    secret = secret.strip()
+    if prefix_of(secret) is None:
+        throttling.check_lockout(request)
+    live = Token.objects.filter(is_admin_token=True, digest=digest_of(secret))
+    if live.exists():
+        with writing():
+            token = live.select_for_update().first()
+            if token and token.state == "active" and token.principal.person.is_active:
+                _start(request, token.principal.person, with_admin_token=True)
+                return
+    throttling.check_lockout(request)
+    _note_failure(request)
+    raise Unauthenticated("That is not the admin token.")
+
+
+def used_admin_token(request: HttpRequest) -> bool:
+    return bool(request.session.get(WITH_ADMIN_TOKEN))
+
+
+def confirm_password(request: HttpRequest, password: str) -> None:
+    """Asks a signed-in person to prove it again, under the same lockout."""
+    throttling.check_lockout(request)
+    person = signed_in_person(request)
+    if not person.check_password(password):
+        _note_failure(request, person.username)
+        raise Unauthenticated("The current password is wrong.")
+
+
+def _start(request: HttpRequest, person: Person, *, with_admin_token: bool) -> None:
+    request.session.flush()
+    auth.login(request, person)
+    request.session[WITH_ADMIN_TOKEN] = with_admin_token
+    # Saved under the lock, so that a revocation either comes first or finds this row.
+    request.session.save()
+    means = "the admin token" if with_admin_token else "a password"
+    reason = f"With {means}, from {throttling.client_address(request)}."
+    journal.record(person.as_actor(), "sign_in", None, reason=reason)
+
+
+def _note_failure(request: HttpRequest, username: str = "") -> None:
+    throttling.note_failure(request)
+    # An unknown name stays out of the journal: it is often a password in the wrong field.
+    known = username.isprintable() and Person.objects.filter(username=username).exists()
+    reason = f"{f'As {username}, from' if known else 'From'} {throttling.client_address(request)}."
+    with writing():
+        journal.record(system_actor("sign-in"), "sign_in_failed", None, reason=reason)

@@ -1,0 +1,107 @@
+"""The pages on which people sign in, sign out and change their password."""
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.password_validation import password_validators_help_texts
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods
+
+from memories import limits
+from memories.errors import InvalidInput, RateLimited, Refusal
+from oauth import people, sign_in
+from oauth.models import Person
+
+page = require_http_methods(["GET", "HEAD", "POST"])
+
+
+@page
+@never_cache
+@sensitive_post_parameters()
+def login(request: HttpRequest) -> HttpResponse:
+    form, destination = request.POST, _destination(request)
+    refusal = None
+    if request.method == "POST":
+        try:
+            if form.get("token"):
+                sign_in.with_admin_token(request, form["token"])
+            elif form.get("username") and form.get("password"):
+                sign_in.with_password(request, form["username"], form["password"])
+            else:
+                raise InvalidInput("Enter a username and password, or the admin token.")
+            return HttpResponseRedirect(destination)
+        except Refusal as error:
+            refusal = error
+    # An unusable password starts with "!". A fresh install has no other kind.
+    passwords = Person.objects.filter(is_active=True, password__regex=r"^[^!]").exists()
+    context = {
+        "next": destination,
+        "username": form.get("username", ""),
+        "passwords": passwords,
+        "token_first": not passwords or bool(form.get("token")),
+    }
+    return _render(request, "oauth/login.html", context, refusal)
+
+
+@page
+@never_cache
+def logout(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST" and request.user.is_authenticated:
+        return render(request, "oauth/logout.html")
+    auth.logout(request)
+    return redirect("login")
+
+
+@page
+@never_cache
+@sensitive_post_parameters()
+@login_required
+def change_password(request: HttpRequest) -> HttpResponse:
+    person, form = sign_in.signed_in_person(request), request.POST
+    # The admin token is how the first administrator sets a first password, or a forgotten one.
+    needs_current = not sign_in.used_admin_token(request)
+    refusal = None
+    if request.method == "POST":
+        try:
+            if needs_current:
+                sign_in.confirm_password(request, form.get("current", ""))
+            if form.get("password") != form.get("again"):
+                raise InvalidInput("The two new passwords differ.")
+            people.set_password(person.as_actor(), person, form.get("password", ""))
+            auth.update_session_auth_hash(request, person)
+            messages.success(request, "Your password is changed. Other browsers are signed out.")
+            return redirect("change_password")
+        except Refusal as error:
+            refusal = error
+    context = {"needs_current": needs_current, "rules": password_validators_help_texts()}
+    return _render(request, "oauth/password.html", context, refusal)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return render(request, "oauth/csrf_failure.html", {"reason": reason}, status=403)
+
+
+def _destination(request: HttpRequest) -> str:
+    wanted = request.POST.get("next") or request.GET.get("next", "")
+    if (
+        wanted.startswith("/")
+        and wanted.isprintable()
+        and len(wanted) <= limits.OAUTH_REQUEST
+        and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
+    ):
+        return wanted
+    return str(settings.LOGIN_REDIRECT_URL)
+
+
+def _render(
+    request: HttpRequest, template: str, context: dict[str, object], refusal: Refusal | None
+) -> HttpResponse:
+    response = render(request, template, context | {"error": refusal and refusal.message})
+    if isinstance(refusal, RateLimited):
+        response.status_code = 429
+        response["Retry-After"] = refusal.extras["retryAfterSeconds"]
+    return response
