@@ -7,7 +7,7 @@ UV ?= $(shell command -v uv)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test test-all lint docs
+.PHONY: run test test-all lint docs bench
 
 run: .venv/.installed
 	@exec $(BIN)/rembric serve $(ARGS)
@@ -27,6 +27,10 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+# docs/benchmarks.md has the method. ARGS names benchmarks and options: ARGS="recall --quick".
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # Rewrites the pages of the manual that are generated from the code.
 docs: .venv/.installed

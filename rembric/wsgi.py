@@ -15,3 +15,4 @@ data_folder.prepare()
 application = get_wsgi_application()
 
 import_module(settings.ROOT_URLCONF)
+import_module("memories.search.embedding").start_loading()

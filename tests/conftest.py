@@ -1,9 +1,13 @@
+import os
+
 import pytest
 from django.core.cache import cache
+from django.test import override_settings
 from hypothesis import HealthCheck, settings
 
 from memories import projects
 from memories.access import Role, system_actor
+from memories.search import embedding
 from oauth.models import Person
 from tests.server import Server
 
@@ -15,6 +19,33 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+@pytest.fixture(scope="session")
+def downloaded_model():
+    """The default model's name, for a `Server`. It is in the hub's cache by then."""
+    with override_settings(EMBEDDING_MODEL=MODEL):
+        status = embedding.load(timeout=600)
+    if status.state != "ready":
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"The embedding model could not be downloaded: {status.detail}")
+    return MODEL
+
+
+@pytest.fixture
+def model(downloaded_model):
+    """Turns the embedding model on in this process. `@pytest.mark.model` does the same."""
+    with override_settings(EMBEDDING_MODEL=downloaded_model):
+        embedding.load()
+        yield downloaded_model
+
+
+@pytest.fixture(autouse=True)
+def _model_when_marked(request):
+    if request.node.get_closest_marker("model"):
+        request.getfixturevalue("model")
 
 
 @pytest.fixture(autouse=True)

@@ -88,6 +88,10 @@ class Memory(UlidModel):
         editable=False, help_text="The project's counter at the last write that search must see."
     )
 
+    usefulness = models.FloatField(
+        default=0, editable=False, help_text="From -1 to 1: how its recalls have turned out."
+    )
+
     # Cached from the confirmations.
     confirmation_count = models.PositiveIntegerField("confirmations", default=0, editable=False)
     affirmed_at = models.DateTimeField("affirmed", null=True, editable=False)
@@ -109,6 +113,9 @@ class Memory(UlidModel):
                 fields=["project", "topic_key"],
                 condition=models.Q(status="active", topic_key__isnull=False),
                 name="one_active_memory_per_topic",
+            ),
+            models.CheckConstraint(
+                condition=models.Q(usefulness__range=(-1, 1)), name="usefulness_is_bounded"
             ),
         ]
         indexes = [

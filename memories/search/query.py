@@ -21,6 +21,11 @@ from memories.search.snapshot import STATUS_CODES, TYPE_CODES
 
 @dataclass(frozen=True)
 class Query:
+    """`strict` is for recall before a prompt: it keeps only what is clearly about the text.
+
+    `explain` also returns what the gate cut.
+    """
+
     text: str | None = None
     entity: str | None = None
     type: str | None = None
@@ -29,6 +34,8 @@ class Query:
     status: str | None = None
     limit: int | None = None
     offset: int = 0
+    strict: bool = False
+    explain: bool = False
 
     @property
     def page_size(self) -> int:
@@ -43,13 +50,24 @@ class Query:
 
 @dataclass(frozen=True)
 class Hit:
+    """`score` orders one search's hits, and is the sum of the four shares after it.
+
+    `relevance`, from 0 to 1, can be compared between searches. Unranked hits have neither.
+    """
+
     memory: Memory
     score: float | None = None
+    keyword: float = 0
+    vector: float = 0
+    context: float = 0
+    boost: float = 0
+    relevance: float | None = None
 
 
 @dataclass(frozen=True)
 class Page:
     hits: list[Hit] = field(default_factory=list)
+    cut: list[Hit] = field(default_factory=list)
     abstained: bool = False
     abstain_reason: str | None = None
     gate_shortened: bool = False
@@ -108,4 +126,5 @@ def _ranked(projects: Sequence[Project], query: Query, text: str, window: slice)
     if not ranked:
         return Page(abstained=True, abstain_reason="No memory matches the query.")
     memories = Memory.objects.in_bulk([each.id for each in ranked[window]])
-    return Page([Hit(memories[id], score) for id, score in ranked[window] if id in memories])
+    shown = [(memories[id], score) for id, score in ranked[window] if id in memories]
+    return Page([Hit(memory, score, score, relevance=min(1, score)) for memory, score in shown])

@@ -1,0 +1,1 @@
+"""What the benchmarks share: data, a real server, clocks and tables."""

@@ -1,0 +1,84 @@
+"""Reads the public data sets, which are not part of the project."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memories import limits
+
+
+class Text(NamedTuple):
+    key: str
+    title: str
+    content: str
+    session: str | None = None
+    occurred_at: datetime | None = None
+
+
+class Question(NamedTuple):
+    text: str
+    answers: frozenset[str]
+
+    def recall(self, found_keys: list[str]) -> float:
+        return len(self.answers.intersection(found_keys)) / len(self.answers)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """What one project holds, and what is asked of it."""
+
+    name: str
+    texts: list[Text]
+    questions: list[Question]
+
+
+def locomo(folder: Path) -> list[Corpus]:
+    samples = json.loads(_read(folder / "locomo/conversations.json"))
+    return [_conversation(sample) for sample in samples]
+
+
+def hadoop(folder: Path) -> Corpus:
+    reports = [json.loads(line) for line in _read(folder / "gitbugs/hadoop.jsonl").splitlines()]
+    texts = [
+        Text(str(each["id"]), each["title"][: limits.TITLE], each["text"].strip() or each["title"])
+        for each in reports
+        if each["duplicate_of"] is None
+    ]
+    questions = [
+        Question(each["title"], frozenset([str(each["duplicate_of"])]))
+        for each in reports
+        if each["duplicate_of"] is not None
+    ]
+    return Corpus("hadoop", texts, questions)
+
+
+def _read(path: Path) -> str:
+    if not path.is_file():
+        raise SystemExit(f"{path} is missing. See docs/benchmarks.md, and name its folder: --data.")
+    return path.read_text(encoding="utf-8")
+
+
+def _conversation(sample: dict[str, Any]) -> Corpus:
+    texts = list(_turns(sample["conversation"]))
+    keys = {text.key for text in texts}
+    questions = [
+        Question(each["question"], frozenset(answers))
+        for each in sample["qa"]
+        if each["category"] <= 4
+        and (answers := keys.intersection(re.findall(r"D\d+:\d+", " ".join(each["evidence"]))))
+    ]
+    return Corpus(sample["sample_id"], texts, questions)
+
+
+def _turns(conversation: dict[str, Any]) -> Iterator[Text]:
+    for session, turns in conversation.items():
+        if re.fullmatch(r"session_\d+", session):
+            stated = f"{conversation[f'{session}_date_time']} +0000"
+            when = datetime.strptime(stated, "%I:%M %p on %d %B, %Y %z").astimezone(UTC)
+            for turn in turns:
+                content = f"{turn['speaker']}: {turn['text']}"
+                yield Text(turn["dia_id"], content[: limits.TITLE], content, session, when)

@@ -1,0 +1,93 @@
+"""Makes large projects quickly. It runs beside the server, with Django set up.
+
+Each memory joins the halves of two Hadoop reports. Its terms and entities are real; its vector is
+the sum of the two reports' vectors and a little noise, since embedding it would take hours.
+"""
+
+import tempfile
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.harness import data
+from memories import clock
+from memories.access import Actor, system_actor
+from memories.entities import entity_rows
+from memories.models import Entity, IndexEntry, Memory, Project
+from memories.projects import create_project
+from memories.saving import Draft, build_memory
+from memories.search import embedding
+from memories.search.encoder import Encoder, quantise
+from memories.search.indexing import prepare_entries
+from memories.transactions import writing_to
+from oauth.models import Principal
+from sessions_app.models import Session
+
+_BATCH = 2_000
+_SESSION_SIZE = 8
+_PERIOD = timedelta(days=50)  # Short enough that no sweep finds anything to archive.
+
+
+def fill(sizes: Mapping[str, int], folder: str) -> None:
+    actor = system_actor("benchmark")
+    projects = [create_project(actor, slug) for slug in sizes]
+    if not any(sizes.values()):
+        return
+    maker = _Maker(actor, data.hadoop(Path(folder)).texts)
+    for project, size in zip(projects, sizes.values(), strict=True):
+        for start in range(0, size, _BATCH):
+            maker.store(project, range(start, min(size, start + _BATCH)), size)
+
+
+class _Maker:
+    def __init__(self, actor: Actor, texts: list[data.Text]) -> None:
+        embedding.load()
+        self.actor = actor
+        self.principal = Principal.objects.get(name="benchmark")
+        self.texts = texts
+        self.encoder = embedding.ready_encoder()
+        self.vectors = _vectors(self.encoder, texts) if self.encoder else None
+        self.random = np.random.default_rng(0)
+        self.now = clock.now()
+
+    def store(self, project: Project, numbers: range, size: int) -> None:
+        pairs = self.random.integers(len(self.texts), size=(len(numbers), 2))
+        sessions = [
+            Session(project=project, principal=self.principal, status="ended", ended_at=self.now)
+            for _ in numbers[::_SESSION_SIZE]
+        ]
+        memories = []
+        for place, (first, second) in enumerate(pairs):
+            session_id = sessions[place // _SESSION_SIZE].id
+            memory = build_memory(self.actor, project, self._draft(first, second), session_id)
+            memory.created_at = self.now - _PERIOD * (1 - numbers[place] / size)
+            memories.append(memory)
+        entries = prepare_entries(memories, embed=False)
+        if self.encoder and self.vectors is not None:
+            mixed = self.vectors[pairs].sum(axis=1)
+            mixed += self.random.normal(0, 0.02, mixed.shape)
+            for entry, vector in zip(entries, mixed, strict=True):
+                entry.vector, entry.model = quantise(vector), self.encoder.fingerprint
+        with writing_to(project) as revision:
+            for memory in memories:
+                memory.revision = revision
+            Session.objects.bulk_create(sessions)
+            Memory.objects.bulk_create(memories)
+            IndexEntry.objects.bulk_create(entries)
+            Entity.objects.bulk_create(row for memory in memories for row in entity_rows(memory))
+
+    def _draft(self, first: int, second: int) -> Draft:
+        opening, closing = self.texts[first].content.split(), self.texts[second].content.split()
+        content = " ".join([*opening[:30], *closing[-30:]])
+        return Draft(type="project", title=self.texts[first].title, content=content)
+
+
+def _vectors(encoder: Encoder, texts: list[data.Text]) -> NDArray[np.float32]:
+    cache = Path(tempfile.gettempdir(), f"rembric-bench-{encoder.fingerprint}-{len(texts)}.npy")
+    if not cache.exists():
+        np.save(cache, [encoder.embed(f"{text.title}\n\n{text.content}") for text in texts])
+    vectors: NDArray[np.float32] = np.load(cache)
+    return vectors
