@@ -102,6 +102,15 @@ def unarchive_project(actor: Actor, project: Project) -> None:
     _update(actor, "project_unarchive", project, {"archived": False})
 
 
+def set_capture_policy(
+    actor: Actor, project: Project, *, capture: bool, retention_days: int
+) -> None:
+    if not 1 <= retention_days <= limits.RETENTION_DAYS:
+        raise InvalidInput(f"Traces can be kept for 1 to {limits.RETENTION_DAYS:,} days.")
+    policy = {"capture": capture, "retention_days": retention_days}
+    _update(actor, "project_capture_policy", project, dict(policy))
+
+
 def _update(actor: Actor, action: str, project: Project, after: dict[str, object]) -> None:
     actor.require_administrator()
     actor.require_read(project)
@@ -115,7 +124,12 @@ def _update(actor: Actor, action: str, project: Project, after: dict[str, object
 
 
 def _state(project: Project) -> dict[str, object]:
-    return {"archived": project.is_archived, "display_name": project.display_name}
+    return {
+        "archived": project.is_archived,
+        "display_name": project.display_name,
+        "capture": project.capture,
+        "retention_days": project.retention_days,
+    }
 
 
 def _set_state(project: Project, state: dict[str, object]) -> None:

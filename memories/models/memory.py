@@ -22,10 +22,18 @@ SHELF_LIVES = {
     "reference": ShelfLife(review=None, decay=timedelta(days=3650)),
 }
 
+RULE_TYPES = ("user", "feedback")
+
 
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def active(self) -> "MemoryQuerySet":
         return self.filter(status=Memory.Status.ACTIVE)
+
+    def pinned(self) -> "MemoryQuerySet":
+        return self.active().filter(pinned_at__isnull=False)
+
+    def standing_rules(self) -> "MemoryQuerySet":
+        return self.active().filter(type__in=RULE_TYPES)
 
     def needing_review(self) -> "MemoryQuerySet":
         return self.active().filter(review_after__lte=clock.now())
@@ -84,6 +92,9 @@ class Memory(UlidModel):
         "self", symmetrical=False, related_name="successors", blank=True
     )
     last_seen_at = models.DateTimeField("last seen", default=clock.now)
+    pinned_at = models.DateTimeField(
+        "pinned", null=True, editable=False, help_text="Counts only while the memory is active."
+    )
     revision = models.BigIntegerField(
         editable=False, help_text="The project's counter at the last write that search must see."
     )
@@ -126,6 +137,12 @@ class Memory(UlidModel):
             models.Index(fields=["project", "status", "last_seen_at"], name="memory_last_seen"),
             models.Index(fields=["project", "status", "review_after"], name="memory_review"),
             models.Index(fields=["session", "created_at", "id"], name="memory_timeline"),
+            models.Index(fields=["project", "status", "type", "created_at"], name="memory_rules"),
+            models.Index(
+                fields=["project", "status", "pinned_at"],
+                condition=models.Q(pinned_at__isnull=False),
+                name="memory_pins",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -134,6 +151,10 @@ class Memory(UlidModel):
     @property
     def is_active(self) -> bool:
         return self.status == self.Status.ACTIVE
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.is_active and self.pinned_at is not None
 
     @property
     def review_baseline(self) -> datetime:

@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from memories import limits
@@ -26,6 +27,16 @@ class Project(UlidModel):
         editable=False,
         related_name="private_project",
         help_text="Set on a person's private project, which nobody else reaches.",
+    )
+
+    # The capture policy, which binds every client.
+    capture = models.BooleanField(
+        default=True, help_text="Store prompts, tool calls and replies. Recall works either way."
+    )
+    retention_days = models.PositiveSmallIntegerField(
+        "days to keep traces",
+        default=30,
+        validators=[MinValueValidator(1), MaxValueValidator(limits.RETENTION_DAYS)],
     )
 
     objects = ProjectQuerySet.as_manager()

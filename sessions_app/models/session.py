@@ -6,6 +6,8 @@ from memories import clock, limits
 from memories.ids import new_id
 from memories.models import Confirmation, Memory, Project, Prompt, UlidModel
 from oauth.models import Principal
+from sessions_app.models.notes import Checkpoint, Handoff
+from sessions_app.models.traces import Turn
 
 
 class SessionQuerySet(models.QuerySet["Session"]):
@@ -37,6 +39,9 @@ def _has_work() -> models.Q:
         | models.Q(models.Exists(Memory.objects.filter(session=session)))
         | models.Q(models.Exists(Prompt.objects.live().filter(session=session)))
         | models.Q(models.Exists(Confirmation.objects.filter(session=session)))
+        | models.Q(models.Exists(Turn.objects.filter(session=session)))
+        | models.Q(models.Exists(Checkpoint.objects.filter(session=session)))
+        | models.Q(models.Exists(Handoff.objects.filter(session=session)))
     )
 
 
