@@ -145,6 +145,20 @@ JUDGMENT_ORPHAN_AFTER = env.milliseconds(
     timedelta(days=30),
     help="The age at which a pending judgment appears in `memory.context`.",
 )
+JUDGMENT_ORPHAN_DEADLINE = env.milliseconds(
+    "JUDGMENT_ORPHAN_DEADLINE_MS",
+    timedelta(days=14),
+    timedelta(hours=1),
+    timedelta(days=365),
+    help="The age at which a pending judgment is orphaned.",
+)
+SESSION_ABANDON_AFTER = env.milliseconds(
+    "SESSION_ABANDON_AFTER_MS",
+    timedelta(hours=24),
+    timedelta(minutes=1),
+    timedelta(days=30),
+    help="How long a session may be idle before it is abandoned.",
+)
 
 # Django
 

@@ -5,6 +5,7 @@ from memories.models.memory import Confirmation, Memory
 from memories.models.project import Project, ProjectCounter
 from memories.models.prompt import Prompt
 from memories.models.relation import Relation
+from memories.models.sweep import SweepState
 
 __all__ = [
     "Change",
@@ -18,5 +19,6 @@ __all__ = [
     "Prompt",
     "Relation",
     "SweepRun",
+    "SweepState",
     "UlidModel",
 ]

@@ -66,8 +66,14 @@ def setting_up() -> Iterator[None]:
 def serving(url: str) -> Iterator[None]:
     """Tells `rembric connect` where the server is, and `without_server` that it runs."""
     address = {"format": ADDRESS_FORMAT, "url": url, "pid": os.getpid()}
-    with _locked("server.lock", fcntl.LOCK_SH):
+    with in_use():
         write_private(settings.DATA_DIR / ADDRESS_FILE, json.dumps(address))
+        yield
+
+
+@contextmanager
+def in_use() -> Iterator[None]:
+    with _locked("server.lock", fcntl.LOCK_SH):
         yield
 
 

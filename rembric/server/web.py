@@ -12,6 +12,7 @@ import shutil
 import signal
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,10 @@ from granian.log import LogLevels
 from granian.net import SocketHolder  # type: ignore[attr-defined]
 from granian.server.mt import MTServer
 
+from memories.sweeps import running
+
 BACKLOG = 1024
+TIDY_SECONDS = 3
 GRACE_SECONDS = 5
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -98,13 +102,20 @@ def exit_on_sigterm() -> None:
 
 def leave() -> NoReturn:
     """Ends the process without waiting for a download or a sweep: both resume at the next start."""
-    if connection.vendor == "sqlite":
-        # Leaves everything in the one file, for whoever copies a stopped server's database.
-        with suppress(DatabaseError), connection.cursor() as cursor:
-            cursor.execute("PRAGMA busy_timeout = 1000")
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    tidying = threading.Thread(target=_tidy, daemon=True)
+    tidying.start()
+    tidying.join(TIDY_SECONDS)
     logging.shutdown()
     os._exit(0)
+
+
+def _tidy() -> None:
+    with suppress(DatabaseError):
+        running.give_up_leases()
+        if connection.vendor == "sqlite":
+            # Leaves everything in the one file, for whoever copies a stopped server's database.
+            with connection.cursor() as cursor:
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def local_url(host: str, port: int) -> str:

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management import CommandParser
 
 from rembric.management.base import Verb
-from rembric.server import admin_token, data_folder, installation, web
+from rembric.server import admin_token, background, data_folder, installation, web
 
 
 class Command(Verb):
@@ -41,6 +41,7 @@ class Command(Verb):
             f"  {web.command_name()} connect claude-code\n\n"
         )
         self.stdout.flush()
+        background.start_beside_requests()
 
 
 def _port(text: str) -> int:

@@ -1,0 +1,109 @@
+"""Archives what nobody has used for long, and gives up on judgments that nobody gave."""
+
+import math
+import operator
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial, reduce
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from memories import clock, journal
+from memories.access import Actor
+from memories.lifecycle import retire
+from memories.models import Change, Memory, Project, Relation, SweepRun
+from memories.models.memory import SHELF_LIVES
+from memories.relations import orphan
+from memories.sweeps import in_batches
+from memories.transactions import writing, writing_to
+
+BATCH = 100
+INTERVAL = timedelta(hours=24)
+IDLE_RUNS_KEPT = timedelta(days=30)
+
+Step = Callable[[Project, int], list[Change]]
+
+
+def decaying(project: Project) -> QuerySet[Memory]:
+    """Active memories that were never affirmed, and not seen within their type's window."""
+    now = clock.now()
+    unseen = (Q(type=name, last_seen_at__lt=now - life.decay) for name, life in SHELF_LIVES.items())
+    shortest = min(life.decay for life in SHELF_LIVES.values())
+    return Memory.objects.active().filter(
+        reduce(operator.or_, unseen),
+        project=project,
+        last_seen_at__lt=now - shortest,
+        affirmed_at=None,
+    )
+
+
+def past_deadline(project: Project) -> QuerySet[Relation]:
+    """Pending pairs that have waited too long. An undo starts the wait again."""
+    cutoff = clock.now() - settings.JUDGMENT_ORPHAN_DEADLINE
+    undone = Change.objects.filter(
+        subject_id=OuterRef("id"), entry__action="undo", entry__created_at__gte=cutoff
+    )
+    return Relation.objects.pending().filter(
+        ~Exists(undone), project=project, created_at__lt=cutoff
+    )
+
+
+def consolidate(actor: Actor, project: Project, seconds: float = math.inf) -> SweepRun:
+    """Carries on the project's unfinished run, or begins one. The caller checks the actor."""
+    deadline = time.monotonic() + seconds
+    with writing_to(project):
+        run, _ = SweepRun.objects.get_or_create(
+            project=project, finished_at=None, defaults={"counts": {"archives": 0, "orphaned": 0}}
+        )
+    for count, action, step in (
+        ("archives", "memory_decay", _decay),
+        ("orphaned", "judgment_orphan", _orphan),
+    ):
+        batch = partial(_apply, actor, project, run, count, action, step)
+        if in_batches(batch, deadline - time.monotonic()) and time.monotonic() >= deadline:
+            return run
+    run.finished_at = clock.now()
+    with writing():
+        run.save(update_fields=["finished_at"])
+    return run
+
+
+def due_projects() -> QuerySet[Project]:
+    recent = SweepRun.objects.filter(project=OuterRef("id"), finished_at__gt=clock.now() - INTERVAL)
+    return Project.objects.live().filter(~Exists(recent))
+
+
+def forget_idle_runs() -> int:
+    """Deletes a batch of the old runs that changed nothing."""
+    idle = SweepRun.objects.filter(finished_at__lt=clock.now() - IDLE_RUNS_KEPT, entries=None)
+    with writing():
+        return SweepRun.objects.filter(
+            id__in=list(idle.values_list("id", flat=True)[:BATCH])
+        ).delete()[0]
+
+
+def _apply(
+    actor: Actor, project: Project, run: SweepRun, count: str, action: str, step: Step
+) -> int:
+    with writing_to(project) as revision:
+        run.refresh_from_db(fields=["counts"])
+        changes = step(project, revision)
+        if not changes:
+            return 0
+        if entry := run.entries.filter(action=action, undone_by=None).first():
+            journal.extend(entry, changes)
+        else:
+            journal.record(actor, action, project, changes, run=run)
+        run.counts[count] = run.counts.get(count, 0) + len(changes)
+        run.save(update_fields=["counts"])
+    return len(changes)
+
+
+def _decay(project: Project, revision: int) -> list[Change]:
+    return [retire(memory, revision) for memory in decaying(project).defer("content")[:BATCH]]
+
+
+def _orphan(project: Project, revision: int) -> list[Change]:
+    return [orphan(pair) for pair in past_deadline(project).order_by("created_at")[:BATCH]]

@@ -1,0 +1,32 @@
+import time
+from datetime import timedelta
+
+from memories import entities
+from memories.access import system_actor
+from memories.consolidation import consolidate, due_projects, forget_idle_runs
+from memories.search import indexing
+from memories.sweeps import in_batches, sweep
+
+
+@sweep(every=timedelta(seconds=30))
+def embedding_backlog(seconds: float) -> int:
+    return indexing.embed_backlog(seconds)
+
+
+@sweep(every=timedelta(minutes=30))
+def entity_backlog(seconds: float) -> int:
+    return entities.scan_backlog(seconds)
+
+
+@sweep(every=timedelta(hours=1))
+def consolidation(seconds: float) -> int:
+    deadline = time.monotonic() + seconds
+
+    def next_project() -> int:
+        project = due_projects().first()
+        if project is None:
+            return forget_idle_runs()
+        consolidate(system_actor("consolidation"), project, deadline - time.monotonic())
+        return 1
+
+    return in_batches(next_project, seconds)

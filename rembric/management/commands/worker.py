@@ -1,0 +1,32 @@
+import signal
+import threading
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from rembric.management.base import Verb
+from rembric.server import background, data_folder, installation, web
+
+
+class Command(Verb):
+    example = "REMBRIC_BROKER_URL=redis://localhost:6379/0 rembric worker"
+    prepares_installation = False
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not settings.BROKER_URL:
+            raise ImproperlyConfigured(
+                "REMBRIC_BROKER_URL is not set, so `rembric serve` runs the sweeps itself. "
+                "Set it to a Redis address, for both commands, to run them here."
+            )
+        web.exit_on_sigterm()
+        installation.prepare()
+        stopping = threading.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: stopping.set())
+        with data_folder.in_use():
+            background.start_worker()
+            self.stdout.write("The Rembric worker is running.")
+            self.stdout.flush()
+            stopping.wait()
+            web.leave()

@@ -1,0 +1,91 @@
+"""What a process does beside its requests: the model, the Celery worker and beat, wake-ups."""
+
+import logging
+import threading
+import time
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+
+from memories import clock
+from memories.search import embedding
+from memories.sweeps import registry, running
+
+logger = logging.getLogger(__name__)
+
+WORKER_THREADS = 2
+RESTART_SECONDS = 5
+WAKE_PAUSE_SECONDS = 0.5
+
+
+class Waker:
+    """Sends wake-ups from its own thread, so that no request waits for the broker."""
+
+    def __init__(self) -> None:
+        self.pending: dict[str, datetime] = {}
+        self.has_work = threading.Event()
+
+    def note(self, name: str, **kwargs: Any) -> None:
+        self.pending[name] = clock.now()
+        self.has_work.set()
+
+    def run(self) -> None:
+        while self.has_work.wait():
+            self.has_work.clear()
+            while self.pending:
+                self._send(*self.pending.popitem())
+            # A burst of writes becomes one message.
+            time.sleep(WAKE_PAUSE_SECONDS)
+
+    def _send(self, name: str, woken_at: datetime) -> None:
+        from rembric.celery import run_sweep
+
+        try:
+            run_sweep.delay(name, woken_at)
+        except Exception as error:
+            logger.warning(
+                "The sweep %s waits for its schedule: the broker is down (%s).", name, error
+            )
+
+
+def start_beside_requests() -> None:
+    """Returns at once. With a broker, `rembric worker` does the sweeping."""
+    _start_common()
+    if not settings.BROKER_URL:
+        threading.Thread(target=_work_forever, name="celery-worker", daemon=True).start()
+
+
+def start_worker() -> None:
+    _start_common()
+    threading.Thread(target=_work_forever, name="celery-worker", daemon=True).start()
+
+
+def _start_common() -> None:
+    embedding.start_loading()
+    waker = Waker()
+    registry.woken.connect(waker.note, weak=False)
+    threading.Thread(target=waker.run, name="sweep-waker", daemon=True).start()
+
+
+def _work_forever() -> None:
+    from celery.beat import EmbeddedService
+
+    from rembric.celery import app, tick
+
+    running.schedule_all()
+    connection.close()
+    EmbeddedService(app, thread=True).start()
+    while True:
+        app.WorkController(
+            pool_cls="threads",
+            concurrency=WORKER_THREADS,
+            use_eventloop=False,
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+            ready_callback=lambda consumer: tick.delay(),
+        ).start()
+        logger.error("The Celery worker stopped. It starts again in %d s.", RESTART_SECONDS)
+        time.sleep(RESTART_SECONDS)

@@ -1,0 +1,20 @@
+from datetime import timedelta
+
+from memories import clock
+from memories.sweeps import in_batches, sweep
+from memories.transactions import writing
+from rembric.models import Connection
+
+BATCH = 500
+IDLE_CONNECTIONS_KEPT = timedelta(days=30)
+
+
+@sweep(every=timedelta(hours=6))
+def expired_connections(seconds: float) -> int:
+    idle = Connection.objects.filter(last_used_at__lt=clock.now() - IDLE_CONNECTIONS_KEPT)
+
+    def batch() -> int:
+        with writing():
+            return idle.filter(id__in=list(idle.values_list("id", flat=True)[:BATCH])).delete()[0]
+
+    return in_batches(batch, seconds)

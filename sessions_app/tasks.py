@@ -1,0 +1,19 @@
+from datetime import timedelta
+
+from django.conf import settings
+
+from memories.access import system_actor
+from memories.sweeps import in_batches, sweep
+from sessions_app import sweeps
+
+SWEEPER = system_actor("session sweep")
+
+
+@sweep(every=min(timedelta(minutes=30), settings.SESSION_ABANDON_AFTER))
+def stale_sessions(seconds: float) -> int:
+    return in_batches(lambda: sweeps.abandon_stale_sessions(SWEEPER), seconds)
+
+
+@sweep(every=timedelta(hours=24))
+def empty_sessions(seconds: float) -> int:
+    return len(sweeps.purge_empty_sessions(SWEEPER, seconds))
