@@ -116,6 +116,15 @@ class Actor:
         if self.kind == ActorKind.AGENT or not (self.administers or self.person_id == owner_id):
             raise Forbidden("Only its owner or an administrator may do this.")
 
+    def require_repository_binder(self, project: Project) -> None:
+        """A binding also sends other people's sessions to the project, so writing is not enough."""
+        self.require_write(project)
+        if not (self.curates or self.reaches_all_projects or self.creates_projects):
+            raise Forbidden(
+                "Binding a repository needs a token with scope `*`, or a curator in the admin.",
+                code="admin_token_required",
+            )
+
     def require_project_creator(self) -> None:
         if not (self.writes and self.creates_projects):
             raise Forbidden(

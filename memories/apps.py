@@ -10,3 +10,4 @@ class MemoriesConfig(AppConfig):
         # Importing these registers their reverters with the journal.
         for module in ("confirmations", "lifecycle", "projects", "prompts", "relations"):
             import_module(f"{self.name}.{module}")
+        import_module("memories.repositories.bindings")

@@ -37,7 +37,10 @@ def no_such_project(actor: Actor, slug: str) -> Refusal:
     suggestions = suggest_slugs(actor, slug)
     if actor.reaches_all_projects:
         return NotFound(
-            f"There is no project {slug!r}.", code="project_not_found", suggestedSlugs=suggestions
+            f"There is no project {slug!r}.",
+            code="project_not_found",
+            slug=slug,
+            suggestedSlugs=suggestions,
         )
     return Forbidden(f"{actor.name} cannot reach a project {slug!r}.", suggestedSlugs=suggestions)
 

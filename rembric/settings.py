@@ -159,6 +159,22 @@ SESSION_ABANDON_AFTER = env.milliseconds(
     timedelta(days=30),
     help="How long a session may be idle before it is abandoned.",
 )
+REPO_PENDING_TTL = timedelta(
+    days=env.tuning(
+        "REMBRIC_REPO_PENDING_TTL_DAYS",
+        14,
+        1,
+        365,
+        help="Days that an unbound repository stays listed after it was last seen.",
+    )
+)
+REPO_PENDING_MAX_PER_TOKEN = env.tuning(
+    "REMBRIC_REPO_PENDING_MAX_PER_TOKEN",
+    20,
+    1,
+    1000,
+    help="Unbound repositories that one token may add to that list.",
+)
 
 # Django
 
@@ -249,4 +265,12 @@ OAUTH2_PROVIDER = {
     "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
     "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
     "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["sessions_app.api.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": [],  # `memories.access` makes every decision.
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "EXCEPTION_HANDLER": "sessions_app.api.errors.render_exception",
 }

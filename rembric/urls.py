@@ -1,5 +1,6 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("", include("sessions_app.api.urls")),  # Ahead of the admin, for one route under it.
     path("", include("oauth.urls")),
 ]

@@ -5,6 +5,7 @@ from memories.models.memory import Confirmation, Memory
 from memories.models.project import Project, ProjectCounter
 from memories.models.prompt import Prompt
 from memories.models.relation import Relation
+from memories.models.repository import PendingRepository, RepositoryBinding
 from memories.models.sweep import SweepState
 
 __all__ = [
@@ -14,10 +15,12 @@ __all__ = [
     "IndexEntry",
     "JournalEntry",
     "Memory",
+    "PendingRepository",
     "Project",
     "ProjectCounter",
     "Prompt",
     "Relation",
+    "RepositoryBinding",
     "SweepRun",
     "SweepState",
     "UlidModel",

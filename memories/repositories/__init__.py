@@ -1,0 +1,1 @@
+"""Which project a git repository belongs to."""
