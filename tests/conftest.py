@@ -9,6 +9,7 @@ from memories import projects
 from memories.access import Role, system_actor
 from memories.search import embedding
 from oauth.models import Person
+from tests.browser import browser, page  # noqa: F401
 from tests.server import Server
 
 settings.register_profile(

@@ -1,0 +1,45 @@
+"""The sidebar. A page is current when its address starts the request's."""
+
+from typing import NamedTuple
+
+from django.urls import reverse
+
+from rembric.dashboard.doors import Visit
+
+
+class Entry(NamedTuple):
+    label: str
+    url_name: str
+    icon: str  # A symbol in static/dashboard/icons.svg.
+    administrators_only: bool = False
+
+
+class Link(NamedTuple):
+    label: str
+    url: str
+    icon: str
+    is_current: bool
+
+
+SECTIONS = {
+    "": [
+        Entry("Overview", "overview", "overview"),
+    ],
+}
+
+
+def links(request: Visit) -> dict[str, list[Link]]:
+    return {
+        heading: [
+            _link(request, entry)
+            for entry in entries
+            if request.actor.administers or not entry.administrators_only
+        ]
+        for heading, entries in SECTIONS.items()
+    }
+
+
+def _link(request: Visit, entry: Entry) -> Link:
+    url = reverse(f"dashboard:{entry.url_name}")
+    is_current = request.path == url or request.path.startswith(f"{url}/")
+    return Link(entry.label, url, entry.icon, is_current)
