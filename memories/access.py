@@ -38,6 +38,7 @@ class Actor:
     project_ids: frozenset[str] | None = None  # None reaches every shared project.
     read_only: bool = False
     creates_projects: bool = False
+    approved: bool = False  # A curator has approved the write that is being made.
 
     @property
     def reaches_all_projects(self) -> bool:
@@ -69,6 +70,9 @@ class Actor:
 
     def can_write(self, project: Project) -> bool:
         return self.writes and self.can_read(project)
+
+    def needs_approval(self, project: Project) -> bool:
+        return project.requires_approval and self.kind == ActorKind.AGENT and not self.approved
 
     def projects(self) -> ProjectQuerySet:
         """Every project within reach: archived ones and the person's private one too."""

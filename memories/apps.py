@@ -7,7 +7,7 @@ class MemoriesConfig(AppConfig):
     name = "memories"
 
     def ready(self) -> None:
-        # Importing these registers their reverters with the journal.
-        for module in ("confirmations", "lifecycle", "projects", "prompts", "relations"):
+        # Importing these registers their reverters, kinds of proposal and erasable tables.
+        for module in ("confirmations", "curation", "erasure", "projects", "prompts"):
             import_module(f"{self.name}.{module}")
         import_module("memories.repositories.bindings")

@@ -10,7 +10,8 @@ from memories.access import Actor
 from memories.errors import InvalidInput
 from memories.lifecycle import stamp
 from memories.lineage import head_of
-from memories.models import Change, Confirmation, JournalEntry, Memory, Project
+from memories.models import Change, Confirmation, JournalEntry, Memory, Project, Proposal
+from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
 from memories.signals import session_used
 from memories.text import clean_optional
@@ -40,8 +41,18 @@ def confirm_memories(
 
     with writing_to(project) as revision:
         heads = [head_of(memory) for memory in get_memories(project, ids)]
+        memories = list(dict.fromkeys(head.memory for head in heads))
+        if reason is not None:
+            held = Proposed(
+                kind=f"memory_{verdict}",
+                text=reason,
+                details={"ids": [memory.id for memory in memories]},
+                memories=memories,
+                session_id=session_id,
+            )
+            hold_if_required(actor, project, held)
         changes = []
-        for memory in dict.fromkeys(head.memory for head in heads):
+        for memory in memories:
             confirmation = memory.confirmations.create(
                 verdict=verdict, reason=reason, session_id=session_id, actor_name=actor.name
             )
@@ -52,6 +63,16 @@ def confirm_memories(
             session_used.send(Confirmation, session_id=session_id)
         entry = journal.record(actor, f"memory_{verdict}", project, changes)
     return Confirmed(entry, len(heads), any(head.truncated for head in heads))
+
+
+@approves("memory_affirm", "Confirm a memory")
+@approves("memory_refute", "Refute a memory")
+def _approve_confirmation(actor: Actor, proposal: Proposal) -> Write:
+    verdict = proposal.kind.removeprefix("memory_")
+    ids, session_id = proposal.details["ids"], proposal.session_id
+    return lambda: confirm_memories(
+        actor, proposal.project, ids, verdict, proposal.text, session_id=session_id
+    )
 
 
 def recount(memory: Memory, revision: int) -> None:

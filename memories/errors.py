@@ -44,3 +44,24 @@ class TooLarge(Refusal):
 
 class RateLimited(Refusal):
     code = "rate_limited"
+
+
+class Held(Refusal):
+    """The write is stored as a proposal. Doors answer it as a success, and `writing` commits it."""
+
+    code = "held"
+
+    def __init__(self, proposal_ids: list[str]) -> None:
+        super().__init__(
+            "This project's policy holds the write until a curator approves it. "
+            "Nothing has changed yet, and there is no need to send it again."
+        )
+        self.proposal_ids = proposal_ids
+
+    def as_payload(self) -> dict[str, Any]:
+        return {
+            "ok": True,
+            "status": "held",
+            "proposalIds": self.proposal_ids,
+            "message": self.message,
+        }

@@ -4,8 +4,10 @@ An operation lists what it did to each row as a `Change`. To undo it, each chang
 first, to the reverter that its app registered for that kind of row.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import models
@@ -28,6 +30,7 @@ class Undoing:
 
     actor: Actor
     revision: int
+    skipped: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Undone:
 Reverter = Callable[[Change, Undoing], None]
 
 _reverters: dict[str, Reverter] = {}
+_gathering: ContextVar[JournalEntry | None] = ContextVar("gathering", default=None)
 
 
 def reverts(kind: str) -> Callable[[Reverter], Reverter]:
@@ -70,6 +74,9 @@ def record(
 ) -> JournalEntry:
     """Call it inside the transaction that makes the changes."""
     changes = list(changes)
+    if (whole := _gathering.get()) and whole.project == project:
+        extend(whole, changes)
+        return whole
     entry = JournalEntry.objects.create(
         project=project,
         action=action,
@@ -82,6 +89,21 @@ def record(
     )
     extend(entry, changes)
     return entry
+
+
+@contextmanager
+def as_one(
+    actor: Actor, action: str, project: Project, reason: str | None, *, undoable: bool = True
+) -> Iterator[JournalEntry]:
+    """Gathers all that is recorded for the project meanwhile into one entry, undone as a whole."""
+    entry = record(actor, action, project, reason=reason)
+    outer = _gathering.set(entry)
+    try:
+        yield entry
+    finally:
+        _gathering.reset(outer)
+    entry.undoable = undoable and entry.changes.exists()
+    entry.save(update_fields=["undoable"])
 
 
 def extend(entry: JournalEntry, changes: list[Change]) -> None:
@@ -119,7 +141,7 @@ def _undo(undoing: Undoing, entry: JournalEntry, reason: str | None) -> Undone:
     if entry.undone_by_id is not None:
         raise Conflict("This entry has been undone already.")
 
-    reverted, skipped = [], []
+    reverted, skipped = [], undoing.skipped
     for item in entry.changes.order_by("-id"):
         try:
             with writing():

@@ -6,11 +6,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from memories import clock, journal
+from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict
-from memories.models import Change, JournalEntry, Memory, Project
+from memories.models import Change, JournalEntry, Memory, Project, Proposal
+from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
+from memories.text import clean_optional
 from memories.transactions import writing_to
 
 
@@ -19,8 +21,21 @@ def archive_memories(
 ) -> JournalEntry:
     actor.require_write(project)
     with writing_to(project) as revision:
-        changes = [retire(memory, revision) for memory in get_memories(project, ids)]
+        memories = get_memories(project, ids)
+        for memory in memories:
+            require_active(memory)
+        text = clean_optional("reason", reason, limits.REASON) or ""
+        held = Proposed(
+            kind="memory_archive", text=text, details={"ids": list(ids)}, memories=memories
+        )
+        hold_if_required(actor, project, held)
+        changes = [retire(memory, revision) for memory in memories]
         return journal.record(actor, "memory_archive", project, changes, reason=reason)
+
+
+@approves("memory_archive", "Archive a memory")
+def _approve_archive(actor: Actor, proposal: Proposal) -> Write:
+    return lambda: archive_memories(actor, proposal.project, proposal.details["ids"])
 
 
 def restore_memories(
@@ -34,8 +49,7 @@ def restore_memories(
 
 def retire(memory: Memory, revision: int, *, successor: Memory | None = None) -> Change:
     """Archives an active memory or, given a successor, supersedes it."""
-    if not memory.is_active:
-        raise Conflict(f"Memory {memory.id} is {memory.status}, not active.")
+    require_active(memory)
     before = _state(memory)
     if successor is None:
         stamp(memory, revision, status=Memory.Status.ARCHIVED)
@@ -57,6 +71,11 @@ def reactivate(memory: Memory, revision: int) -> Change:
     memory.successors.clear()
     stamp(memory, revision, status=Memory.Status.ACTIVE, last_seen_at=clock.now())
     return journal.change("memory", memory.id, before, _state(memory))
+
+
+def require_active(memory: Memory) -> None:
+    if not memory.is_active:
+        raise Conflict(f"Memory {memory.id} is {memory.status}, not active.")
 
 
 def creation(memory: Memory) -> Change:

@@ -97,6 +97,11 @@ def rename_project(actor: Actor, project: Project, display_name: str | None) -> 
     _update(actor, "project_rename", project, {"display_name": _clean_name(display_name)})
 
 
+def set_approval_policy(actor: Actor, project: Project, required: bool) -> None:
+    """Turning it off leaves the proposals that are waiting for a curator to decide."""
+    _update(actor, "project_policy", project, {"requires_approval": required})
+
+
 def archive_project(actor: Actor, project: Project) -> None:
     _update(actor, "project_archive", project, {"archived": True})
 
@@ -130,6 +135,7 @@ def _state(project: Project) -> dict[str, object]:
     return {
         "archived": project.is_archived,
         "display_name": project.display_name,
+        "requires_approval": project.requires_approval,
         "capture": project.capture,
         "retention_days": project.retention_days,
     }

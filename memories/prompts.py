@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.models import Change, JournalEntry, Project, Prompt
+from memories.models import Change, JournalEntry, Project, Prompt, Proposal
+from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.signals import session_used
 from memories.text import clean
 from memories.transactions import writing_to
@@ -33,9 +34,19 @@ def save_prompt(
         actor_name=actor.name,
     )
     with writing_to(project):
+        prompt.replaces = None if replaces is None else _get_prompt(actor, project, replaces)
+        held = Proposed(
+            kind="prompt_save",
+            title=prompt.title,
+            text=prompt.content,
+            details={"tags": prompt.tags, "replaces": replaces},
+            session_id=session_id,
+        )
+        # Replacing a deleted prompt is refused below, which is better than waiting to be.
+        if prompt.replaces is None or prompt.replaces.deleted_at is None:
+            hold_if_required(actor, project, held)
         changes = []
-        if replaces is not None:
-            prompt.replaces = _get_prompt(actor, project, replaces)
+        if prompt.replaces is not None:
             changes.append(_set_deleted(prompt.replaces, True))
         prompt.save(force_insert=True)
         changes.append(journal.change("prompt", prompt.id, {}, {"deleted": False}))
@@ -43,6 +54,18 @@ def save_prompt(
         if session_id is not None:
             session_used.send(Prompt, session_id=session_id)
     return prompt
+
+
+@approves("prompt_save", "Save a prompt")
+def _approve_prompt(actor: Actor, proposal: Proposal) -> Write:
+    return lambda: save_prompt(
+        actor,
+        proposal.project,
+        title=proposal.title,
+        content=proposal.text,
+        session_id=proposal.session_id,
+        **proposal.details,
+    )
 
 
 def delete_prompts(actor: Actor, project: Project, ids: Sequence[str]) -> JournalEntry:

@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from memories import clock, journal, limits
-from memories.access import Actor
+from memories.access import Actor, ActorKind
 from memories.bodies import compact_json
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.lifecycle import reactivate, retire
-from memories.models import Change, JournalEntry, Memory, Project, Relation
+from memories.lifecycle import reactivate, require_active, retire
+from memories.models import Change, JournalEntry, Memory, Project, Proposal, Relation
+from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
 from memories.text import clean_json, clean_optional
 from memories.transactions import writing_to
@@ -25,6 +26,8 @@ class Verdict:
     evidence: Any = None
 
     def cleaned(self) -> "Verdict":
+        if self.verb not in Relation.Verb.values:
+            raise InvalidInput(f"verdict: choose one of {', '.join(Relation.Verb.values)}.")
         if len(compact_json(self.evidence)) > limits.EVIDENCE:
             raise InvalidInput(f"evidence: is longer than {limits.EVIDENCE:,} characters.")
         reason = clean_optional("reason", self.reason, limits.REASON)
@@ -97,14 +100,41 @@ def _decide(
 ) -> Judged:
     applied = _is_applied(relation)
     supersedes = verdict.verb == Relation.Verb.SUPERSEDES
+    if relation.actor_kind == ActorKind.PERSON and not (actor.curates or actor.approved):
+        raise Conflict(
+            f"A person gave judgment {relation.id} its verdict; only a person may change it."
+        )
+    if supersedes and not applied:
+        require_active(relation.source)
+        require_active(relation.target)
+    if supersedes != applied or verdict.reason or verdict.evidence is not None:
+        hold_if_required(actor, project, _proposed(relation, verdict))
+
     changes = [_move(relation, _judged(actor, verdict))]
     if supersedes and not applied:
-        if not relation.source.is_active:
-            raise Conflict(f"Memory {relation.source_id} is {relation.source.status}, not active.")
         changes.append(retire(relation.target, revision, successor=relation.source))
     elif applied and not supersedes:
         changes.append(reactivate(relation.target, revision))
     return Judged(relation, journal.record(actor, "judgment_verdict", project, changes))
+
+
+def _proposed(relation: Relation, verdict: Verdict) -> Proposed:
+    pair = {"source": relation.source_id, "target": relation.target_id}
+    said = {"verb": verdict.verb, "confidence": verdict.confidence, "evidence": verdict.evidence}
+    return Proposed(
+        kind="judgment_verdict",
+        title=f"Verdict: {Relation.Verb(verdict.verb).label.lower()}",
+        text=verdict.reason or "",
+        details=pair | said,
+        memories=[relation.source, relation.target],
+    )
+
+
+@approves("judgment_verdict", "Judge two memories")
+def _approve_verdict(actor: Actor, proposal: Proposal) -> Write:
+    asked = proposal.details
+    verdict = Verdict(asked["verb"], proposal.text, asked["confidence"], asked["evidence"])
+    return lambda: compare(actor, proposal.project, asked["source"], asked["target"], verdict)
 
 
 def _is_applied(relation: Relation) -> bool:

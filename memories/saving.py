@@ -15,7 +15,17 @@ from memories.entities import ENTITIES_VERSION, entity_rows
 from memories.errors import InvalidInput
 from memories.lifecycle import creation, retire, topic_holder
 from memories.lineage import predecessors_of
-from memories.models import Change, Entity, IndexEntry, JournalEntry, Memory, Project, Relation
+from memories.models import (
+    Change,
+    Entity,
+    IndexEntry,
+    JournalEntry,
+    Memory,
+    Project,
+    Proposal,
+    Relation,
+)
+from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import find_memories, get_memories
 from memories.relations import record_succession
 from memories.search.candidates import Candidate, find_candidates
@@ -97,15 +107,77 @@ def save_memories(
 ) -> list[Saved]:
     """Saves all of the drafts or none. One that equals an active memory returns that memory."""
     actor.require_write(project)
-    drafts = [draft.cleaned() for draft in drafts]
-    prepared = [
-        _prepare(build_memory(actor, project, draft, session_id, agent), draft.replaces)
-        for draft in drafts
-    ]
+    if actor.needs_approval(project):
+        drafts = [draft.cleaned() for draft in drafts]
+        new = [d for d in drafts if d.replaces or not _active_twin(project.id, d.digest)]
+        hold_if_required(
+            actor, project, *(proposed_save(project, d, session_id, agent) for d in new)
+        )
+    prepared = prepare_memories(actor, project, drafts, session_id, agent)
     with writing_to(project) as revision:
         if session_id is not None:
             session_used.send(Memory, session_id=session_id)
         return [_store(actor, project, item, revision) for item in prepared]
+
+
+def prepare_memories(
+    actor: Actor,
+    project: Project,
+    drafts: Sequence[Draft],
+    session_id: str | None = None,
+    agent: str = "",
+) -> list[_Prepared]:
+    """The slow half of a save, for an operation that stores it in a transaction of its own."""
+    drafts = [draft.cleaned() for draft in drafts]
+    return [
+        _prepare(build_memory(actor, project, draft, session_id, agent), draft.replaces)
+        for draft in drafts
+    ]
+
+
+def store_memories(actor: Actor, project: Project, prepared: Sequence[_Prepared]) -> list[Saved]:
+    with writing_to(project) as revision:
+        return [_store(actor, project, item, revision) for item in prepared]
+
+
+def proposed_save(
+    project: Project, draft: Draft, session_id: str | None = None, agent: str = ""
+) -> Proposed:
+    """A cleaned draft, as `proposals.propose` takes it."""
+    replaced = get_memories(project, draft.replaces)
+    holder = topic_holder(project.id, draft.topic_key)
+    return Proposed(
+        kind="memory_save",
+        title=draft.title,
+        text=draft.content,
+        details={
+            "type": draft.type,
+            "tags": list(draft.tags),
+            "topic_key": draft.topic_key,
+            "occurred_at": clock.iso(draft.occurred_at),
+            "replaces": list(draft.replaces),
+            "agent": agent,
+        },
+        memories=[*replaced, holder] if holder else replaced,
+        session_id=session_id,
+    )
+
+
+@approves("memory_save", "Save a memory")
+def _approve_save(actor: Actor, proposal: Proposal) -> Write:
+    project, asked = proposal.project, proposal.details
+    actor.require_write(project)
+    draft = Draft(
+        type=asked["type"],
+        title=proposal.title,
+        content=proposal.text,
+        tags=asked["tags"],
+        topic_key=asked["topic_key"],
+        occurred_at=asked["occurred_at"] and datetime.fromisoformat(asked["occurred_at"]),
+        replaces=asked["replaces"],
+    )
+    prepared = prepare_memories(actor, project, [draft], proposal.session_id, asked["agent"])
+    return lambda: store_memories(actor, project, prepared)
 
 
 def build_memory(
@@ -162,7 +234,7 @@ def _replaced(memory: Memory, replaces: Sequence[str]) -> list[Memory]:
 def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -> Saved:
     memory = prepared.memory
     # A revision may change nothing but the tags, so it is never taken for a repeat.
-    if not prepared.replaces and (twin := _active_twin(memory)):
+    if not prepared.replaces and (twin := _active_twin(project.id, memory.digest)):
         Memory.objects.filter(id=twin.id).update(last_seen_at=clock.now())
         return Saved(twin, duplicate=True)
 
@@ -194,8 +266,8 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
     return Saved(memory, False, replaced, pending, len(candidates), entry)
 
 
-def _active_twin(memory: Memory) -> Memory | None:
-    twins = Memory.objects.filter(project=memory.project_id, digest=memory.digest)
+def _active_twin(project_id: str, digest: str) -> Memory | None:
+    twins = Memory.objects.filter(project=project_id, digest=digest)
     return next((twin for twin in twins if twin.is_active), None)
 
 

@@ -1,5 +1,6 @@
 """Checks and redacts text on its way into the database."""
 
+import unicodedata
 from typing import Any
 
 from memories.errors import InvalidInput
@@ -32,3 +33,8 @@ def clean_json(field: str, value: Any, limit: int) -> Any:
     if isinstance(value, dict):
         return {clean_json(field, k, limit): clean_json(field, v, limit) for k, v in value.items()}
     return value
+
+
+def comparable(text: str) -> str:
+    """The text without its differences of case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", repair(text)).casefold().split())

@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 from django.db import OperationalError, connection, transaction
 
+from memories.errors import Held
 from memories.models import Project, ProjectCounter
 
 # SQLite's busy handler polls, so under load an unlucky writer waits for seconds.
@@ -18,8 +19,14 @@ def writing() -> Iterator[None]:
     """A write transaction. Keep it short: embed and call out before it."""
     # Inside a transaction this thread has SQLite's lock already, and queueing could deadlock.
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    held = None
     with _sqlite_writer if queues else nullcontext(), transaction.atomic():
-        yield
+        try:
+            yield
+        except Held as outcome:  # Its proposals must be committed, however deep it was raised.
+            held = outcome
+    if held is not None:
+        raise held
 
 
 @contextmanager
@@ -55,6 +62,23 @@ def write_unless_busy(write: Callable[[], object]) -> bool:
     finally:
         _sqlite_writer.release()
     return True
+
+
+def compact() -> bool:
+    """Rewrites SQLite's file and empties its log, so that neither holds what was deleted.
+
+    Returns whether it did. A long reader or a full disk can prevent it.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return False
+    try:
+        with _sqlite_writer, connection.cursor() as cursor:
+            cursor.execute("VACUUM")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            [(busy, _, _)] = cursor.fetchall()
+    except OperationalError:
+        return False
+    return not busy
 
 
 @contextmanager

@@ -9,5 +9,5 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their reverters and receivers.
-        for module in ("attribution", "lifecycle", "summaries"):
+        for module in ("attribution", "erasure", "lifecycle", "summaries"):
             import_module(f"{self.name}.{module}")

@@ -12,7 +12,8 @@ from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict
 from memories.ids import new_id
-from memories.models import Change, JournalEntry, Project
+from memories.models import Change, JournalEntry, Project, Proposal
+from memories.proposals import Proposed, Write, approves, propose
 from memories.text import clean, clean_optional
 from memories.transactions import writing, writing_to
 from rembric_client.text import snippet
@@ -56,6 +57,10 @@ def start_session(
         description=clean_optional("description", description, limits.SESSION_DESCRIPTION),
         title=_provisional_title(cwd or ""),
     )
+    # The session itself never waits: hosts and later writes depend on it.
+    held_description = session.description if actor.needs_approval(project) else None
+    if held_description:
+        session.description = None
     with writing_to(project):
         if known := find_own_session(actor, project, session_id):
             note_activity(known.id)
@@ -70,7 +75,22 @@ def start_session(
             ) from None
         changes = [journal.change("session", session.id, {}, _state(session))]
         journal.record(actor, "session_start", project, changes)
+        if held_description:
+            held = Proposed(
+                kind="session_description", text=held_description, session_id=session.id
+            )
+            propose(actor, project, [held])
     return Started(session, created=True)
+
+
+@approves("session_description", "Describe a session")
+def _approve_description(actor: Actor, proposal: Proposal) -> Write:
+    def write() -> None:
+        Session.objects.filter(proposals=proposal).update(description=proposal.text)
+        change = journal.change("description", proposal.session_id, {}, {"described": True})
+        journal.record(actor, "session_describe", proposal.project, [change])
+
+    return write
 
 
 def adopt_or_start_session(
@@ -192,3 +212,8 @@ def _revert_session(change: Change, undoing: journal.Undoing) -> None:
     if session is None or _state(session) != change.after:
         raise journal.CannotRevert(f"Session {change.subject_id} has changed since.")
     move(session, **(change.before or {"deleted": True}))
+
+
+@journal.reverts("description")
+def _revert_description(change: Change, undoing: journal.Undoing) -> None:
+    Session.objects.filter(id=change.subject_id).update(description=None)

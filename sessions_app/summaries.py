@@ -4,7 +4,8 @@ from typing import Any
 
 from memories import clock, journal, limits
 from memories.access import Actor
-from memories.models import Change, JournalEntry
+from memories.models import Change, JournalEntry, Proposal
+from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.text import clean, clean_optional
 from sessions_app.attribution import require_undeleted
 from sessions_app.lifecycle import changing
@@ -37,23 +38,57 @@ def write_summary(
     with changing(actor, session):
         require_undeleted(session)
         revises = final and session.is_active
-        fields: dict[str, Any] = {}
-        if title is not None and (revises or not session.title_final):
-            fields |= {"title": title, "title_final": final}
-        if summary is not None and (revises or not session.summary_final):
-            if session.summary_final:
-                summary = merge_summary(session.summary or "", summary)
-            fields |= {"summary": summary, "summary_final": final}
-            if final:
-                session.last_summary_at = clock.now()
+        fields = _accepted(session, summary, title, final=final, revises=revises)
         if session.is_active:
             session.last_activity_at = clock.now()
+        if final and "summary" in fields:
+            session.last_summary_at = clock.now()
         session.save(update_fields=["last_summary_at", "last_activity_at"])
 
+        if not fields.items() <= _text(session).items():
+            held = Proposed(
+                kind="session_summary",
+                title=title or "",
+                text=summary or "",
+                details={"final": final, "revises": revises},
+                session_id=session.id,
+                # Hosts send their transcript after every turn. Only the newest needs a decision.
+                slot="" if final else f"{session.id} {'summary' if summary else 'title'}",
+            )
+            hold_if_required(actor, session.project, held)
         change = _write(actor, session, fields, raw=not final)
         if change and final:
             journal.record(actor, "summary_write", session.project, [change])
     return bool(fields)
+
+
+@approves("session_summary", "Write a session's summary")
+def _approve_summary(actor: Actor, proposal: Proposal) -> Write:
+    def write() -> None:
+        session = Session.objects.get(proposals=proposal)
+        with changing(actor, session):
+            require_undeleted(session)
+            # The session may have closed since, so the rules of that moment apply.
+            fields = _accepted(
+                session, proposal.text or None, proposal.title or None, **proposal.details
+            )
+            if change := _write(actor, session, fields):
+                journal.record(actor, "summary_write", session.project, [change])
+
+    return write
+
+
+def _accepted(
+    session: Session, summary: str | None, title: str | None, *, final: bool, revises: bool
+) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    if title is not None and (revises or not session.title_final):
+        fields |= {"title": title, "title_final": final}
+    if summary is not None and (revises or not session.summary_final):
+        if session.summary_final:
+            summary = merge_summary(session.summary or "", summary)
+        fields |= {"summary": summary, "summary_final": final}
+    return fields
 
 
 def restore_version(actor: Actor, version: SummaryVersion) -> JournalEntry | None:

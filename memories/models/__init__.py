@@ -1,9 +1,11 @@
 from memories.models.base import UlidModel
 from memories.models.derived import Entity, IndexEntry
+from memories.models.erased import ErasedText
 from memories.models.journal import Change, JournalEntry, SweepRun
 from memories.models.memory import Confirmation, Memory
 from memories.models.project import Project, ProjectCounter
 from memories.models.prompt import Prompt
+from memories.models.proposal import Proposal
 from memories.models.relation import Relation
 from memories.models.repository import PendingRepository, RepositoryBinding
 from memories.models.sweep import SweepState
@@ -12,6 +14,7 @@ __all__ = [
     "Change",
     "Confirmation",
     "Entity",
+    "ErasedText",
     "IndexEntry",
     "JournalEntry",
     "Memory",
@@ -19,6 +22,7 @@ __all__ = [
     "Project",
     "ProjectCounter",
     "Prompt",
+    "Proposal",
     "Relation",
     "RepositoryBinding",
     "SweepRun",

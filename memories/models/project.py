@@ -19,6 +19,9 @@ class Project(UlidModel):
     slug = models.CharField(max_length=limits.SLUG, unique=True)
     display_name = models.CharField(max_length=limits.NAME, null=True, blank=True)
     is_default = models.BooleanField(default=False, editable=False)
+    requires_approval = models.BooleanField(
+        default=False, help_text="Agents' writes wait for a curator before they go live."
+    )
     archived_at = models.DateTimeField("archived", null=True, editable=False)
     owner = models.OneToOneField(
         settings.AUTH_USER_MODEL,

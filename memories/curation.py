@@ -1,0 +1,109 @@
+"""What only people do to memories: revise, merge and move them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memories import journal, limits
+from memories.access import Actor
+from memories.errors import Conflict, InvalidInput
+from memories.lifecycle import retire, topic_holder
+from memories.models import Change, JournalEntry, Memory, Project
+from memories.reading import get_memories
+from memories.saving import Draft, Saved, prepare_memories, store_memories
+from memories.transactions import writing_to
+
+
+def draft_of(memory: Memory) -> Draft:
+    return Draft(
+        type=memory.type,
+        title=memory.title,
+        content=memory.content,
+        tags=memory.tags,
+        topic_key=memory.topic_key,
+        occurred_at=memory.occurred_at,
+    )
+
+
+def add_memory(actor: Actor, project: Project, draft: Draft, reason: str | None = None) -> Saved:
+    """Unlike an agent's save, it never takes a topic key from another memory unasked."""
+    return _save(actor, "memory_save", project, draft, reason)
+
+
+def revise_memory(actor: Actor, memory: Memory, draft: Draft, reason: str | None = None) -> Saved:
+    """Saves the draft as the memory's successor."""
+    if replace(draft, replaces=()).cleaned() == draft_of(memory):
+        raise InvalidInput("Nothing was changed.")
+    draft = replace(draft, replaces=[memory.id])
+    return _save(actor, "memory_revise", memory.project, draft, reason)
+
+
+def merge_memories(
+    actor: Actor, project: Project, ids: Sequence[str], draft: Draft, reason: str | None = None
+) -> Saved:
+    """Saves the draft as the one successor of all these memories."""
+    if not 2 <= len(set(ids)) <= limits.MERGE:
+        raise InvalidInput(f"Choose from 2 to {limits.MERGE} memories to merge.")
+    return _save(actor, "memory_merge", project, replace(draft, replaces=ids), reason)
+
+
+def move_memories(
+    actor: Actor, project: Project, ids: Sequence[str], target: Project, reason: str | None = None
+) -> JournalEntry:
+    """Saves a copy of each in the target, and archives the original. Undo reverses both."""
+    actor.require_curator(project)
+    actor.require_write(target)
+    if target == project:
+        raise InvalidInput(f"These memories are in {target.slug} already.")
+    drafts = [
+        replace(draft_of(memory), occurred_at=memory.occurred_at or memory.created_at)
+        for memory in get_memories(project, ids)
+    ]
+    prepared = prepare_memories(actor, target, drafts)
+    # Locked in one order, so that two opposite moves cannot deadlock.
+    first, second = sorted([project, target], key=lambda each: each.id)
+    with writing_to(first), writing_to(second), writing_to(project) as revision:
+        originals = get_memories(project, ids)
+        changes = [retire(original, revision) for original in originals]
+        for draft in drafts:
+            _require_free_topic(target, draft)
+        with journal.as_one(actor, "memory_move_in", target, reason, undoable=False):
+            copies = store_memories(actor, target, prepared)
+        changes += [
+            journal.change("memory_copy", copy.memory.id, {}, {"original": original.id})
+            for original, copy in zip(originals, copies, strict=True)
+            if not copy.duplicate
+        ]
+        return journal.record(actor, "memory_move", project, changes, reason=reason)
+
+
+def _save(actor: Actor, action: str, project: Project, draft: Draft, reason: str | None) -> Saved:
+    actor.require_curator(project)
+    actor.require_write(project)
+    draft = draft.cleaned()
+    prepared = prepare_memories(actor, project, [draft])
+    with writing_to(project), journal.as_one(actor, action, project, reason):
+        _require_free_topic(project, draft)
+        [saved] = store_memories(actor, project, prepared)
+        if saved.duplicate:
+            raise Conflict(f"Memory {saved.memory.id} says exactly this already.")
+    return saved
+
+
+def _require_free_topic(project: Project, draft: Draft) -> None:
+    holder = topic_holder(project.id, draft.topic_key)
+    if holder and holder.id not in draft.replaces and holder.digest != draft.digest:
+        raise Conflict(
+            f"In {project.slug}, that topic key belongs to memory {holder.id}. "
+            "Revise that memory, or choose another key."
+        )
+
+
+@journal.reverts("memory_copy")
+def _withdraw_copy(change: Change, undoing: journal.Undoing) -> None:
+    copy = Memory.objects.filter(id=change.subject_id).first()
+    if copy is None:
+        raise journal.CannotRevert(f"Memory {change.subject_id} no longer exists.")
+    undoing.actor.require_curator(copy.project)
+    with writing_to(copy.project) as revision:
+        changes = [retire(copy, revision)]
+        journal.record(undoing.actor, "undo", copy.project, changes, undoable=False)

@@ -1,0 +1,183 @@
+"""Writes that wait for a curator.
+
+An operation that adds text which others could be shown, or retires a memory, checks its input and
+then calls `hold_if_required` before it changes anything. Its app registers, with `approves`, how
+to carry that kind of proposal out.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from memories import journal
+from memories.access import Actor, ActorKind, Role
+from memories.errors import Conflict, Held
+from memories.models import Change, JournalEntry, Memory, Project, Proposal
+from memories.text import comparable
+from memories.transactions import writing_to
+
+Write = Callable[[], object]
+Approver = Callable[[Actor, Proposal], Write]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposed:
+    """One write, already cleaned. The fields are those of `Proposal`."""
+
+    kind: str
+    title: str = ""
+    text: str = ""
+    details: dict[str, Any] = field(default_factory=dict)
+    memories: Sequence[Memory] = ()
+    session_id: str | None = None
+    slot: str = ""
+
+
+class Kind(NamedTuple):
+    label: str
+    approver: Approver
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def approves(kind: str, label: str) -> Callable[[Approver], Approver]:
+    """Registers how a kind of proposal is carried out, in the name of whoever proposed it.
+
+    The function does any slow work, and returns the write to make inside the transaction.
+    """
+
+    def register(approver: Approver) -> Approver:
+        KINDS[kind] = Kind(label, approver)
+        return approver
+
+    return register
+
+
+def label_of(proposal: Proposal) -> str:
+    return KINDS[proposal.kind].label
+
+
+def hold_if_required(actor: Actor, project: Project, *writes: Proposed) -> None:
+    """Where the policy asks for approval, stores the writes as proposals and raises `Held`."""
+    if writes and actor.needs_approval(project):
+        raise Held([proposal.id for proposal in propose(actor, project, writes)])
+
+
+def propose(
+    actor: Actor,
+    project: Project,
+    writes: Sequence[Proposed],
+    origin: str = Proposal.Origin.POLICY,
+) -> list[Proposal]:
+    """Files proposals whatever the policy. One that is waiting already is not filed twice."""
+    actor.require_write(project)
+    with writing_to(project):
+        filed = [_file(actor, project, write, origin) for write in writes]
+        changes = [
+            journal.change("proposal", proposal.id, {}, {"status": proposal.status})
+            for proposal, is_new in filed
+            if is_new
+        ]
+        if changes:
+            journal.record(actor, "proposal_file", project, changes, undoable=False)
+    return [proposal for proposal, _ in filed]
+
+
+def approve(actor: Actor, proposal: Proposal, reason: str | None = None) -> JournalEntry:
+    """Makes the write. One journal entry holds all of it, and its undo reopens the proposal."""
+    project = proposal.project
+    actor.require_curator(project)
+    write = KINDS[proposal.kind].approver(_proposer(proposal), proposal)
+    with writing_to(project), journal.as_one(actor, "proposal_approve", project, reason) as entry:
+        _decide(proposal, Proposal.Status.APPROVED, entry)
+        write()
+        touched = entry.changes.filter(kind="memory").values("subject_id")
+        proposal.memories.add(*Memory.objects.filter(id__in=touched))
+    return entry
+
+
+def reject(actor: Actor, proposal: Proposal, reason: str | None = None) -> JournalEntry:
+    project = proposal.project
+    actor.require_curator(project)
+    with writing_to(project), journal.as_one(actor, "proposal_reject", project, reason) as entry:
+        _decide(proposal, Proposal.Status.REJECTED, entry)
+    return entry
+
+
+def was_rejected(project: Project, text: str) -> bool:
+    """Whether a curator turned this text down here, whatever its case or spacing."""
+    rejected = project.proposals.filter(status=Proposal.Status.REJECTED)
+    return rejected.filter(digest=digest_of(text)).exists()
+
+
+def digest_of(text: str) -> str:
+    return hashlib.blake2b(comparable(text).encode(), digest_size=16).hexdigest()
+
+
+def _file(actor: Actor, project: Project, write: Proposed, origin: str) -> tuple[Proposal, bool]:
+    asked = {"title": write.title, "text": write.text, "details": write.details}
+    digest = digest_of(write.text)
+    waiting = Proposal.objects.pending().filter(project=project, kind=write.kind)
+    for twin in waiting.filter(digest=digest, session=write.session_id):
+        if _asked(twin) == asked:
+            return twin, False
+    if write.slot and (earlier := waiting.filter(slot=write.slot).first()):
+        Proposal.objects.filter(id=earlier.id).update(digest=digest, **asked)
+        earlier.refresh_from_db()
+        return earlier, False
+    proposal = Proposal.objects.create(
+        project=project,
+        kind=write.kind,
+        digest=digest,
+        slot=write.slot,
+        origin=origin,
+        actor_name=actor.name,
+        actor_kind=actor.kind,
+        person_id=actor.person_id,
+        principal_id=actor.principal_id,
+        session_id=write.session_id,
+        **asked,
+    )
+    proposal.memories.add(*write.memories)
+    return proposal, True
+
+
+def _asked(proposal: Proposal) -> dict[str, Any]:
+    return {"title": proposal.title, "text": proposal.text, "details": proposal.details}
+
+
+def _proposer(proposal: Proposal) -> Actor:
+    return Actor(
+        name=proposal.actor_name,
+        kind=ActorKind(proposal.actor_kind),
+        role=Role.CURATOR,
+        person_id=proposal.person_id,
+        principal_id=proposal.principal_id,
+        project_ids=frozenset([proposal.project_id]),
+        approved=True,
+    )
+
+
+def _decide(proposal: Proposal, status: str, entry: JournalEntry) -> None:
+    stored = Proposal.objects.filter(id=proposal.id).first()
+    if stored is None or not stored.is_pending:
+        state = stored.status if stored else "erased"
+        raise Conflict(f"Proposal {proposal.id} has been {state} already.")
+    if _asked(stored) != _asked(proposal):
+        raise Conflict(f"Proposal {proposal.id} has changed. Read it again.")
+    change = journal.change("proposal", proposal.id, {"status": stored.status}, {"status": status})
+    journal.extend(entry, [change])
+    proposal.status, proposal.decision = status, entry
+    proposal.save(update_fields=["status", "decision"])
+
+
+@journal.reverts("proposal")
+def _reopen(change: Change, undoing: journal.Undoing) -> None:
+    # This change is undone last. While any of its write stands, so does the approval.
+    if undoing.skipped:
+        raise journal.CannotRevert(f"Proposal {change.subject_id} stays approved.")
+    decided = Proposal.objects.filter(id=change.subject_id, decision=change.entry_id)
+    if not decided.update(status=Proposal.Status.PENDING, decision=None):
+        raise journal.CannotRevert(f"Proposal {change.subject_id} no longer exists.")

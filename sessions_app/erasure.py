@@ -1,0 +1,25 @@
+"""This app's part in erasure. An erased session keeps its row, because memories point to it."""
+
+from django.db.models import QuerySet
+
+from memories.erasure import erasable, holds_text
+from memories.models import Proposal
+from sessions_app.models import Checkpoint, Event, Handoff, Pin, Session, SummaryVersion, Turn
+from sessions_app.summaries import EMPTY
+
+
+def _blank_sessions(sessions: QuerySet[Session]) -> None:
+    for model in (SummaryVersion, Checkpoint, Handoff, Event, Turn):
+        model._default_manager.filter(session__in=sessions).delete()
+    Proposal.objects.filter(session__in=sessions, kind__startswith="session_").delete()
+    sessions.update(description=None, **EMPTY)
+
+
+erasable(Session, "session", text="summary", remove=_blank_sessions)
+
+holds_text(Session, "title", "summary", "description")
+holds_text(SummaryVersion, "title", "summary", project="session__project")
+holds_text(Event, "text", "data")
+holds_text(Checkpoint, "label", "text")
+holds_text(Handoff, "content", "comments")
+holds_text(Pin, "text")
