@@ -14,7 +14,7 @@ from memories import clock, journal
 from memories.access import Actor
 from memories.lifecycle import retire
 from memories.models import Change, Memory, Project, Relation, SweepRun
-from memories.models.memory import SHELF_LIVES
+from memories.models.memory import RULE_TYPES, SHELF_LIVES
 from memories.relations import orphan
 from memories.sweeps import in_batches
 from memories.transactions import writing, writing_to
@@ -27,14 +27,15 @@ Step = Callable[[Project, int], list[Change]]
 
 
 def decaying(project: Project) -> QuerySet[Memory]:
-    """Active memories that were never affirmed, and not seen within their type's window."""
+    """Active memories not seen within their type's window, unless affirmed, pinned or a rule."""
     now = clock.now()
-    unseen = (Q(type=name, last_seen_at__lt=now - life.decay) for name, life in SHELF_LIVES.items())
-    shortest = min(life.decay for life in SHELF_LIVES.values())
+    windows = {name: life.decay for name, life in SHELF_LIVES.items() if name not in RULE_TYPES}
+    unseen = (Q(type=name, last_seen_at__lt=now - window) for name, window in windows.items())
     return Memory.objects.active().filter(
         reduce(operator.or_, unseen),
         project=project,
-        last_seen_at__lt=now - shortest,
+        last_seen_at__lt=now - min(windows.values()),  # This one lets the index be used.
+        pinned_at=None,
         affirmed_at=None,
     )
 

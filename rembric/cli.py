@@ -14,6 +14,8 @@ SERVER_VERBS = {
     "project": "Create, list and archive projects.",
     "token": "Create, list, rotate and revoke API tokens.",
     "user": "Create people, set their rights and passwords, and deactivate them.",
+    "backup": "Back up the database, even while the server runs.",
+    "restore": "Put a backup in the database's place.",
     "manage": "Run any Django command.",
 }
 

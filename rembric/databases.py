@@ -1,5 +1,6 @@
 """Turns REMBRIC_DATABASE_URL into Django's description of a database."""
 
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,12 @@ def describe_database(url: str, data_dir: Path) -> dict[str, Any]:
             " with any punctuation in the password percent-encoded."
         )
     database["CONN_HEALTH_CHECKS"] = True
-    database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 24}
+    database.setdefault("OPTIONS", {}).update(
+        # By this name `rembric restore` sees processes on other machines.
+        application_name=f"rembric-{secrets.token_hex(4)}",
+        # Left to itself, the pool backs off for minutes after an outage.
+        pool={"min_size": 1, "max_size": 24, "timeout": 10, "reconnect_timeout": 4},
+    )
     return database
 
 
@@ -51,7 +57,7 @@ def explain_failure(database: dict[str, Any], error: Exception) -> str:
             "Check that it runs, and that REMBRIC_DATABASE_URL names it and a database in it."
         )
     if "malformed" in cause or "not a database" in cause:
-        fix = "It is damaged: move it aside, and bring back a backup with `rembric restore`."
+        fix = "It is damaged: bring back a backup with `rembric restore`."
     elif "locked" in cause:
         fix = "Close the other program that is writing to it, and try again."
     else:

@@ -52,6 +52,25 @@ MAX_BODY_BYTES = env.integer(
     "MAX_BODY_BYTES", 4 * 1024**2, 1024, 1024**3, help="The largest request body."
 )
 
+# Backups
+
+BACKUP_DIR = (
+    DATA_DIR
+    / Path(
+        env.text(
+            "REMBRIC_BACKUP_DIR",
+            "backups",
+            help="The folder for backups. A relative path starts from the data folder.",
+        )
+    ).expanduser()
+)
+BACKUP_DAYS = env.integer(
+    "REMBRIC_BACKUP_DAYS", 7, 0, 3650, help="The daily backups that are kept; 0 takes none."
+)
+BACKUP_BEFORE_UPGRADE = env.boolean(
+    "REMBRIC_BACKUP_BEFORE_UPGRADE", True, help="Backs the database up before any migration."
+)
+
 # Who may call
 
 PUBLIC_URL = env.origin(

@@ -4,6 +4,7 @@ from memories import clock
 from memories.sweeps import in_batches, sweep
 from memories.transactions import writing
 from rembric.models import Connection
+from rembric.transfer.backups.taking import take_daily_backup
 
 BATCH = 500
 IDLE_CONNECTIONS_KEPT = timedelta(days=30)
@@ -18,3 +19,8 @@ def expired_connections(seconds: float) -> int:
             return idle.filter(id__in=list(idle.values_list("id", flat=True)[:BATCH])).delete()[0]
 
     return in_batches(batch, seconds)
+
+
+@sweep(every=timedelta(hours=1))
+def daily_backup(seconds: float) -> int:
+    return 1 if take_daily_backup() else 0

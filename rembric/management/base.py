@@ -9,7 +9,7 @@ from django.core.management import BaseCommand, CommandParser
 
 from memories.access import system_actor
 from rembric.cli import SERVER_VERBS
-from rembric.server import installation
+from rembric.server import data_folder, installation
 
 OPERATOR = system_actor("command line")
 
@@ -42,9 +42,11 @@ class Verb(BaseCommand):
         return parser
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        if self.prepares_installation:
+        if not self.prepares_installation:
+            return super().execute(*args, **options)
+        with data_folder.in_use():
             installation.prepare()
-        return super().execute(*args, **options)
+            return super().execute(*args, **options)
 
     def tell(self, message: str) -> None:
         """Speaks to the person on standard error, which keeps standard output for results."""

@@ -45,6 +45,11 @@ def _load_settings() -> None:
 def _run_django_command(arguments: list[str]) -> None:
     if arguments[0] not in SOURCE_COMMANDS:
         data_folder.prepare()
+    if arguments[0] == "migrate":
+        django.setup()
+        from rembric.server.installation import back_up_before_migrations
+
+        back_up_before_migrations()
     execute_from_command_line(["rembric manage", *arguments])
 
 

@@ -62,17 +62,16 @@ def setting_up() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def serving(url: str) -> Iterator[None]:
-    """Tells `rembric connect` where the server is, and `without_server` that it runs."""
+def announce(url: str) -> None:
+    """Tells `rembric connect` where the server is."""
     address = {"format": ADDRESS_FORMAT, "url": url, "pid": os.getpid()}
-    with in_use():
-        write_private(settings.DATA_DIR / ADDRESS_FILE, json.dumps(address))
-        yield
+    write_private(settings.DATA_DIR / ADDRESS_FILE, json.dumps(address))
 
 
 @contextmanager
 def in_use() -> Iterator[None]:
+    """Prepares the folder, and makes `without_server` refuse."""
+    prepare()
     with _locked("server.lock", fcntl.LOCK_SH):
         yield
 
@@ -84,7 +83,9 @@ def without_server() -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise Conflict(f"A server is running on {settings.DATA_DIR}. Stop it first.") from None
+            raise Conflict(
+                f"A server, worker or command is running on {settings.DATA_DIR}. Stop it first."
+            ) from None
         yield
 
 

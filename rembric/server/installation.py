@@ -1,15 +1,17 @@
 """Brings a data folder and its database, new or old, up to what this release needs."""
 
-import logging
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from django.apps import apps
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models.signals import pre_migrate
 
 from memories import projects
 from memories.access import Role
@@ -18,8 +20,7 @@ from memories.models import Project
 from memories.transactions import writing
 from oauth.models import Person
 from rembric.server import data_folder
-
-logger = logging.getLogger(__name__)
+from rembric.transfer.backups.taking import back_up_before_migrating
 
 SETUP_LOCK = zlib.crc32(b"rembric setup")
 CONNECT_SECONDS = 5
@@ -62,17 +63,28 @@ def taking_turns() -> Iterator[None]:
         yield
 
 
+def back_up_before_migrations() -> None:
+    pre_migrate.connect(back_up_before_migrating, sender=apps.get_app_config("memories"))
+
+
+def first_unknown_migration(
+    applied: Iterable[tuple[str, str]], loader: MigrationLoader | None = None
+) -> str | None:
+    """Any such migration shows that a newer release has had the database."""
+    loader = loader or MigrationLoader(None)
+    replaced = {key for squashed in loader.replacements.values() for key in squashed.replaces}
+    unknown = set(applied) - loader.disk_migrations.keys() - replaced
+    return min((".".join(key) for key in unknown if key[0] in loader.migrated_apps), default=None)
+
+
 def _migrate() -> None:
     executor = MigrationExecutor(connection)
     loader = executor.loader
-    replaced = {key for squashed in loader.replacements.values() for key in squashed.replaces}
-    unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys() - replaced
-    if newer := sorted(key for key in unknown if key[0] in loader.migrated_apps):
+    if newer := first_unknown_migration(loader.applied_migrations, loader):
         raise ImproperlyConfigured(
-            f"A newer Rembric has changed this database (migration {'.'.join(newer[0])}). "
+            f"A newer Rembric has changed this database (migration {newer}). "
             "Upgrade Rembric, or restore a backup that this release made."
         )
     if executor.migration_plan(loader.graph.leaf_nodes()):
-        if loader.applied_migrations:
-            logger.info("Upgrading the database.")
+        back_up_before_migrations()
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)

@@ -22,12 +22,13 @@ class Command(Verb):
         settings.PORT = port or settings.PORT
         web.exit_on_sigterm()
         listener = web.listen(settings.HOST, settings.PORT)
-        installation.prepare()
-        token_source = admin_token.ensure()
         url = web.local_url(settings.HOST, settings.PORT)
-        with data_folder.serving(url):
+        with data_folder.in_use():
+            installation.prepare()
+            token_source = admin_token.ensure()
+            data_folder.announce(url)
             web.serve(listener, on_ready=lambda: self._welcome(url, token_source))
-        web.leave()
+            web.leave()
 
     def _welcome(self, url: str, token_source: str) -> None:
         address = settings.PUBLIC_URL or url

@@ -20,11 +20,11 @@ class Command(Verb):
                 "Set it to a Redis address, for both commands, to run them here."
             )
         web.exit_on_sigterm()
-        installation.prepare()
-        stopping = threading.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: stopping.set())
         with data_folder.in_use():
+            installation.prepare()
+            stopping = threading.Event()
+            for number in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(number, lambda *_: stopping.set())
             background.start_worker()
             self.stdout.write("The Rembric worker is running.")
             self.stdout.flush()

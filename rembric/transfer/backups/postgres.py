@@ -1,0 +1,108 @@
+"""Dumps of a PostgreSQL database, made and read by PostgreSQL's own programs."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from django.db import connection
+
+from rembric.transfer.backups.files import BackupFailed, damaged
+
+SUFFIX = ".dump"
+MAGIC = b"PGDMP"
+PORTABLE = ("--no-owner", "--no-privileges", "--no-comments")
+
+
+class ProgramFailed(BackupFailed):
+    pass
+
+
+def write_snapshot(target: Path) -> None:
+    schema = connection.ops.quote_name(_schema())
+    options = ["--format=custom", f"--schema={schema}", f"--file={target}", *PORTABLE]
+    _run("pg_dump", *options, connected=True)
+
+
+def verify(path: Path) -> set[tuple[str, str]]:
+    """Reads the whole file. Returns the migrations that it has had."""
+    source = str(path.absolute())
+    try:
+        _run("pg_restore", f"--file={os.devnull}", source)
+        rows = _run("pg_restore", "--data-only", "--table=django_migrations", "--file=-", source)
+    except ProgramFailed as error:
+        if "unsupported version" in error.message:
+            raise BackupFailed(f"A newer pg_dump wrote {path}. Install that version.") from None
+        raise damaged(path, error.message.rstrip(".")) from None
+    return set(re.findall(r"^\d+\t(\w+)\t(\w+)\t", rows, re.MULTILINE))
+
+
+def replace_with(dump: Path, scratch: Path) -> None:
+    """In one transaction, so a failure leaves the database as it was."""
+    script, schema = scratch / "restore.sql", _schema()
+    _run("pg_restore", f"--file={script}", f"--schema={schema}", *PORTABLE, str(dump.absolute()))
+    # `pg_restore --clean` would leave the tables that a later release has added.
+    _run(
+        "psql",
+        *("--no-psqlrc", "--quiet", "--single-transaction", "--set=ON_ERROR_STOP=1"),
+        f"--command={drop_tables_statement()}",
+        f"--file={script}",
+        # A dump of another schema restores nothing, and must not be committed.
+        f"--command=SELECT count(*) FROM {connection.ops.quote_name(schema)}.django_migrations",
+        connected=True,
+    )
+
+
+def drop_tables_statement() -> str:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT format('%I.%I', schemaname, tablename) FROM pg_tables "
+            "WHERE schemaname = current_schema()"
+        )
+        tables = [name for (name,) in cursor.fetchall()]
+    return f"DROP TABLE {', '.join(tables)} CASCADE" if tables else "SELECT 1"
+
+
+def other_processes() -> int:
+    """Connections that other Rembric processes, on any machine, have to this database."""
+    own = connection.settings_dict["OPTIONS"]["application_name"]
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+            "AND application_name LIKE 'rembric-%%' AND application_name <> %s",
+            [own],
+        )
+        return int(cursor.fetchone()[0])
+
+
+def _schema() -> str:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT current_schema()")
+        return str(cursor.fetchone()[0])
+
+
+def _run(program: str, *arguments: str, connected: bool = False) -> str:
+    command, environment = [program, *arguments], dict(os.environ)
+    if connected:
+        from psycopg.conninfo import make_conninfo
+
+        given = connection.get_connection_params()
+        parameters = {key: value for key, value in given.items() if isinstance(value, str | int)}
+        # Every user of the machine can read a command line.
+        if password := parameters.pop("password", None):
+            environment["PGPASSWORD"] = str(password)
+        command += ["--no-password", f"--dbname={make_conninfo('', **parameters)}"]
+    try:
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
+    except FileNotFoundError:
+        raise BackupFailed(
+            f"{program} is not on the PATH. Install PostgreSQL's client programs "
+            "(postgresql-client on Debian), in the server's version or a later one."
+        ) from None
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").splitlines() or [f"status {done.returncode}"]
+        cause = next((line for line in lines if "error" in line.lower()), lines[0])
+        raise ProgramFailed(f"{program} failed: {cause.rpartition('error: ')[2].rstrip('.')}.")
+    return done.stdout.decode(errors="replace")
