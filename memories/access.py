@@ -39,6 +39,8 @@ class Actor:
     read_only: bool = False
     creates_projects: bool = False
     approved: bool = False  # A curator has approved the write that is being made.
+    reaches_private: bool = True  # The person's own private project.
+    via_oauth: bool = False
 
     @property
     def reaches_all_projects(self) -> bool:
@@ -58,14 +60,15 @@ class Actor:
 
     @property
     def has_admin_scope(self) -> bool:
-        """Scope `*` in an administrator's hands, which the operator's routes ask for."""
-        return self.writes and self.reaches_all_projects and self.role == Role.ADMINISTRATOR
+        """An administrator's API token of scope `*`, which the operator's routes ask for."""
+        everything = self.writes and self.reaches_all_projects
+        return everything and self.role == Role.ADMINISTRATOR and not self.via_oauth
 
     def can_read(self, project: Project) -> bool:
         if self.kind == ActorKind.SYSTEM:
             return True
         if project.owner_id is not None:
-            return project.owner_id == self.person_id
+            return self.reaches_private and project.owner_id == self.person_id
         return self.project_ids is None or project.id in self.project_ids
 
     def can_write(self, project: Project) -> bool:
@@ -81,7 +84,7 @@ class Actor:
         reach = models.Q(owner=None)
         if self.project_ids is not None:
             reach &= models.Q(id__in=self.project_ids)
-        if self.person_id is not None:
+        if self.person_id is not None and self.reaches_private:
             reach |= models.Q(owner=self.person_id)
         return Project.objects.filter(reach)
 

@@ -12,8 +12,8 @@ from memories.errors import InvalidInput, TooLarge
 from rembric_client.text import repair
 
 
-def read_body(request: HttpRequest) -> bytes:
-    limit = settings.MAX_BODY_BYTES
+def read_body(request: HttpRequest, limit: int | None = None) -> bytes:
+    limit = limit or settings.MAX_BODY_BYTES
     declared = request.META.get("CONTENT_LENGTH") or ""
     if declared.isdecimal():
         if int(declared) > limit:
@@ -59,7 +59,8 @@ def _storable(value: Any, depth: int) -> Any:
 
 
 def _too_large(limit: int) -> TooLarge:
-    return TooLarge(f"The body is larger than {limit:,} bytes (MAX_BODY_BYTES).")
+    setting = " (MAX_BODY_BYTES)" if limit == settings.MAX_BODY_BYTES else ""
+    return TooLarge(f"The body is larger than {limit:,} bytes{setting}.")
 
 
 def _too_deep() -> InvalidInput:

@@ -11,7 +11,7 @@ from memories.access import Actor
 from memories.errors import Unauthenticated
 from memories.transactions import write_unless_busy
 from oauth import lookup, throttling
-from oauth.tokens import prefix_of
+from oauth.tokens import ACCESS_TOKEN_PREFIX, prefix_of
 
 
 def authenticate(request: HttpRequest) -> Actor:
@@ -36,8 +36,10 @@ def authenticate(request: HttpRequest) -> Actor:
 
     found = lookup.find(secret)
     if found is None:
-        throttling.check_lockout(request)
-        throttling.note_failure(request)
+        # An access token is deleted when it is replaced, and only a 401 makes a client refresh.
+        if prefix_of(secret) != ACCESS_TOKEN_PREFIX:
+            throttling.check_lockout(request)
+            throttling.note_failure(request)
         raise Unauthenticated("The token is not known to this server.")
     # A dead token is no guess. Counting it would keep its owner from signing in to replace it.
     if found.state != "active":

@@ -12,7 +12,7 @@ from memories.transactions import writing
 from oauth.models import Grant, Principal, SignIn
 
 BATCH = 200
-UNUSED_REGISTRATION = timedelta(days=1)
+UNUSED_REGISTRATION = timedelta(days=7)
 DEAD_GRANT = timedelta(days=30)
 
 

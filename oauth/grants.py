@@ -22,6 +22,7 @@ def create_grant(
     *,
     projects: Sequence[Project] | None,
     read_only: bool,
+    reaches_private: bool = True,
 ) -> Grant:
     """`projects=None` reaches every project that the person does, now and later."""
     with writing():
@@ -39,6 +40,7 @@ def create_grant(
             code_digest=code_digest,
             all_projects=projects is None,
             read_only=read_only,
+            reaches_private=reaches_private,
             expires_at=clock.now() + code_lifetime,
         )
         grant.projects.set(projects or ())

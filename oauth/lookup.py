@@ -18,25 +18,27 @@ from oauth.tokens import ACCESS_TOKEN_PREFIX, digest_of, prefix_of
 LAST_USE_RESOLUTION = timedelta(minutes=1)
 
 _API_TOKEN = """
-    SELECT id, principal_id, read_only, all_projects, expires_at, revoked_at, last_used_at
+    SELECT id, principal_id, read_only, all_projects, reaches_private,
+        expires_at, revoked_at, last_used_at
     FROM oauth_token WHERE digest = %(digest)s
 """
 _ACCESS_TOKEN = """
     SELECT g.id, g.principal_id, g.read_only OR access.scope = 'read' AS read_only,
-        g.all_projects, access.expires AS expires_at, g.revoked_at, g.last_used_at
+        g.all_projects, g.reaches_private,
+        access.expires AS expires_at, g.revoked_at, g.last_used_at
     FROM oauth2_provider_accesstoken access
     JOIN oauth2_provider_refreshtoken refresh ON refresh.access_token_id = access.id
     JOIN oauth_grant g ON g.token_family = refresh.token_family
     WHERE access.token_checksum = %(digest)s
 """
 _RIGHTS = """
-    SELECT credential.id, credential.read_only, credential.all_projects,
+    SELECT credential.id, credential.read_only, credential.all_projects, credential.reaches_private,
         CASE WHEN credential.revoked_at IS NOT NULL OR NOT person.is_active THEN 'revoked'
             WHEN credential.expires_at <= %(now)s THEN 'expired' ELSE 'active' END AS state,
         credential.last_used_at > %(lately)s AS used_lately,
         (SELECT {join}(project_id, ' ') FROM oauth_{kind}_projects
             WHERE {kind}_id = credential.id) AS projects,
-        principal.id AS principal_id, principal.name,
+        principal.id AS principal_id, principal.name, principal.client_id,
         person.id AS person_id, person.role, person.can_create_projects,
         person.all_projects AS person_all_projects,
         (SELECT {join}(project_id, ' ') FROM oauth_person_projects
@@ -88,10 +90,12 @@ def _read(model: type[Credential], credential: str, digest: str) -> Found | None
         all_projects=row["person_all_projects"],
         can_create_projects=bool(row["can_create_projects"]),
     )
-    actor = Principal(id=row["principal_id"], name=row["name"]).as_actor(
+    principal = Principal(id=row["principal_id"], name=row["name"], client_id=row["client_id"])
+    actor = principal.as_actor(
         person.as_actor(_ids(row["person_projects"])),
         None if row["all_projects"] else _ids(row["projects"]),
         read_only=bool(row["read_only"]),
+        reaches_private=bool(row["reaches_private"]),
     )
     return Found(model, row["id"], row["state"], bool(row["used_lately"]), actor)
 

@@ -1,9 +1,21 @@
-from django.urls import path
+from django.urls import path, re_path
 
-from oauth.views import accounts
+from oauth.protocol.resources import SLUG
+from oauth.views import accounts, consent, endpoints
 
 urlpatterns = [
     path("dashboard/login", accounts.login, name="login"),
     path("dashboard/logout", accounts.logout, name="logout"),
     path("dashboard/password", accounts.change_password, name="change_password"),
+    path("dashboard/oauth/consent", consent.consent, name="oauth_consent"),
+    path("authorize", consent.authorize),
+    path("register", endpoints.register),
+    path("token", endpoints.token),
+    path("revoke", endpoints.revoke),
+    path(".well-known/oauth-authorization-server", endpoints.server_metadata),
+    path(".well-known/oauth-protected-resource", endpoints.resource_metadata),
+    re_path(
+        rf"^\.well-known/oauth-protected-resource/(?P<path>mcp(?:/{SLUG})?/?)\Z",
+        endpoints.resource_metadata,
+    ),
 ]

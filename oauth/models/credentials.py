@@ -17,6 +17,9 @@ class Credential(UlidModel):
     read_only = models.BooleanField(default=False)
     all_projects = models.BooleanField(default=False)
     projects = models.ManyToManyField(Project, blank=True, related_name="%(class)ss")
+    reaches_private = models.BooleanField(
+        default=True, editable=False, help_text="Reaches its person's private project."
+    )
 
     expires_at = models.DateTimeField("expires", null=True, blank=True)
     revoked_at = models.DateTimeField("revoked", null=True, editable=False)
@@ -45,7 +48,9 @@ class Credential(UlidModel):
     def as_actor(self) -> Actor:
         ids = None if self.all_projects else frozenset(p.id for p in self.projects.all())
         person = self.principal.person.as_actor()
-        return self.principal.as_actor(person, ids, read_only=self.read_only)
+        return self.principal.as_actor(
+            person, ids, read_only=self.read_only, reaches_private=self.reaches_private
+        )
 
 
 class Token(Credential):

@@ -71,7 +71,12 @@ class Principal(UlidModel):
         return self.name
 
     def as_actor(
-        self, person: Actor, project_ids: frozenset[str] | None, *, read_only: bool
+        self,
+        person: Actor,
+        project_ids: frozenset[str] | None,
+        *,
+        read_only: bool,
+        reaches_private: bool,
     ) -> Actor:
         """The agent that holds these rights, cut down to what its person may do today."""
         reach = person.project_ids if project_ids is None else project_ids
@@ -86,6 +91,8 @@ class Principal(UlidModel):
             project_ids=reach,
             read_only=read_only,
             creates_projects=person.creates_projects and project_ids is None,
+            reaches_private=reaches_private,
+            via_oauth=self.client_id is not None,
         )
 
 

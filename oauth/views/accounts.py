@@ -90,8 +90,9 @@ def _destination(request: HttpRequest) -> str:
     if (
         wanted.startswith("/")
         and wanted.isprintable()
-        and len(wanted) <= limits.OAUTH_REQUEST
-        and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
+        and len(wanted) <= limits.URL
+        # Django refuses any address as long as a signed OAuth request can be.
+        and url_has_allowed_host_and_scheme(wanted.partition("?")[0], allowed_hosts=None)
     ):
         return wanted
     return str(settings.LOGIN_REDIRECT_URL)

@@ -1,11 +1,9 @@
 import pytest
-from django.test import RequestFactory
 
 from memories.access import Role
-from oauth import bearer, people, tokens
+from oauth import people, tokens
 from oauth.models import Token
-
-PASSWORD = "correct horse battery"
+from tests.oauth.helpers import PASSWORD, PUBLIC_URL, App
 
 
 @pytest.fixture
@@ -24,6 +22,14 @@ def admin_token(operator, administrator):
     return tokens.Minted(token, secret)
 
 
-def authenticate(secret, **meta):
-    request = RequestFactory().post("/mcp", HTTP_AUTHORIZATION=f"Bearer {secret}", **meta)
-    return bearer.authenticate(request)
+@pytest.fixture
+def oauth_on(settings, default_project):
+    settings.PUBLIC_URL = PUBLIC_URL
+
+
+@pytest.fixture
+def app(oauth_on, administrator, project, other_project):
+    """A registered OAuth client, with the administrator signed in to its browser."""
+    app = App()
+    app.browser.force_login(administrator)
+    return app
