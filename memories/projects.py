@@ -47,7 +47,7 @@ def no_such_project(actor: Actor, slug: str) -> Refusal:
 
 def suggest_slugs(actor: Actor, slug: str) -> list[str]:
     known = actor.projects().live().shared().values_list("slug", flat=True)
-    near = sorted((_edit_distance(slug, other), other) for other in known)
+    near = sorted((_edit_distance(slug[: limits.SLUG + 4], other), other) for other in known)
     return [other for distance, other in near[:3] if distance <= 3]
 
 

@@ -8,6 +8,7 @@ from rembric.caches import describe_cache
 from rembric.databases import describe_database
 from rembric.environment import Environment
 from rembric.logs import LEVELS, describe_logging
+from rembric_client import __version__
 
 env = Environment(os.environ)
 
@@ -292,5 +293,13 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": [],  # `memories.access` makes every decision.
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "sessions_app.api.openapi.RouteSchema",
     "EXCEPTION_HANDLER": "sessions_app.api.errors.render_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Rembric",
+    "VERSION": __version__,
+    "OAS_VERSION": "3.1.0",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],
 }

@@ -10,3 +10,7 @@ def repair(text: str) -> str:
 
 def snippet(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -11,3 +11,4 @@ class SessionsConfig(AppConfig):
         # Importing these registers their reverters and receivers.
         for module in ("attribution", "erasure", "lifecycle", "summaries"):
             import_module(f"{self.name}.{module}")
+        import_module("sessions_app.plugins.hints")

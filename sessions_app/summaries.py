@@ -104,13 +104,13 @@ def _write(
 ) -> Change | None:
     if fields.items() <= _text(session).items():
         return None
-    latest = session.versions.order_by("created_at", "id").last()
+    latest, previous, *_ = [*session.versions.order_by("-created_at", "-id")[:2], None, None]
     for name, value in fields.items():
         setattr(session, name, value)
     session.save(update_fields=list(fields))
 
     # Hosts send their transcript after every turn, so only the newest raw text is worth keeping.
-    if raw and latest is not None and not (latest.summary_final or latest.title_final):
+    if raw and latest is not None and _final_text(latest) == _final_text(previous):
         latest.delete()
     version = session.versions.create(actor_name=actor.name, **_text(session))
     before = {"version": latest.id} if latest else {}
@@ -119,6 +119,15 @@ def _write(
 
 def _text(row: Session | SummaryVersion) -> dict[str, Any]:
     return {name: getattr(row, name) for name in EMPTY}
+
+
+def _final_text(version: SummaryVersion | None) -> tuple[str | None, str | None]:
+    if version is None:
+        return None, None
+    return (
+        version.title if version.title_final else None,
+        version.summary if version.summary_final else None,
+    )
 
 
 @journal.reverts("summary")

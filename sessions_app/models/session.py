@@ -72,7 +72,12 @@ class Session(models.Model):
     last_activity_at = models.DateTimeField("last activity", default=clock.now)
     ended_at = models.DateTimeField("ended", null=True, blank=True)
     deleted_at = models.DateTimeField("deleted", null=True, blank=True)
+
+    # What decides whether a plugin's turn report earns a reminder.
     last_summary_at = models.DateTimeField(null=True, editable=False)
+    last_turn_report_at = models.DateTimeField(null=True, editable=False)
+    last_work_at = models.DateTimeField(null=True, editable=False)
+    last_nudge_at = models.DateTimeField(null=True, editable=False)
 
     objects = SessionQuerySet.as_manager()
 

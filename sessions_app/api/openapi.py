@@ -1,0 +1,69 @@
+"""Describes each route from its view's docstring and its `Takes` and `Returns`."""
+
+import re
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiResponse
+from rest_framework import serializers
+
+from sessions_app.api.authentication import BearerAuthentication
+from sessions_app.api.fields import ClosedShape, Shape, Text
+
+REFUSALS = {
+    400: "The body breaks a rule.",
+    401: "The token is missing or not valid.",
+    403: "The token lacks the right, or the project is archived.",
+    404: "There is no such route, project or session.",
+    409: "The request conflicts with what is stored.",
+    413: "The body is too large.",
+    429: "Too many requests or failed attempts. See `Retry-After`.",
+    500: "The server failed.",
+}
+
+
+class Refusal(Shape):
+    ok = serializers.BooleanField()
+    code = Text()
+    message = Text()
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = BearerAuthentication
+    name = "bearer"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class RouteSchema(AutoSchema):
+    def get_operation_id(self) -> str:
+        fixed = re.sub(r"^/api/|\{\w+\}", "", self.path)
+        return "_".join(re.findall(r"[a-z0-9]+", fixed))
+
+    def get_tags(self) -> list[str]:
+        return [type(self.view).__module__.split(".")[2]]
+
+    def get_request_serializer(self) -> Any:
+        takes = getattr(self.view, "Takes", None)
+        # drf-spectacular leaves out an object that has no fields.
+        if takes is not None and not takes().fields:
+            return {"application/json": {"type": "object", "additionalProperties": False}}
+        return takes
+
+    def get_response_serializers(self) -> Any:
+        refusals = {code: OpenApiResponse(Refusal, text) for code, text in REFUSALS.items()}
+        returns = getattr(self.view, "Returns", OpenApiTypes.OBJECT)
+        return {200: OpenApiResponse(returns, "Done."), **refusals}
+
+    def get_serializer_name(self, serializer: Any, direction: Any) -> str:
+        name: str = type(serializer).__qualname__
+        return name.replace(".Takes", "").replace(".Returns", "Reply")
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
+        if isinstance(serializer, ClosedShape):
+            schema["additionalProperties"] = False
+        return schema

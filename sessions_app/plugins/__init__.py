@@ -1,0 +1,1 @@
+"""What plugins that report through the session routes get back: nudges, hints and saves."""
