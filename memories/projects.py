@@ -22,6 +22,11 @@ def find_project(actor: Actor, slug: str) -> Project | None:
     return project if project is not None and actor.can_read(project) else None
 
 
+def find_live_project(actor: Actor, slug: str | None) -> Project | None:
+    project = find_project(actor, slug) if slug else None
+    return None if project is None or project.is_archived else project
+
+
 def get_project(actor: Actor, slug: str) -> Project:
     """The live project that the slug names."""
     project = find_project(actor, slug)
@@ -66,7 +71,7 @@ def ensure_default_project() -> Project:
         )
 
 
-def create_project(actor: Actor, slug: str, display_name: str | None = None) -> Project:
+def check_creatable(actor: Actor, slug: str) -> None:
     actor.require_project_creator()
     if not SLUG_PATTERN.fullmatch(slug):
         raise InvalidInput(
@@ -74,6 +79,10 @@ def create_project(actor: Actor, slug: str, display_name: str | None = None) -> 
             "with no hyphen at either end.",
             code="invalid_slug",
         )
+
+
+def create_project(actor: Actor, slug: str, display_name: str | None = None) -> Project:
+    check_creatable(actor, slug)
     project = Project(slug=slug, display_name=_clean_name(display_name))
     try:
         with writing():

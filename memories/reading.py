@@ -47,6 +47,14 @@ def mark_seen(project: Project, memories: Sequence[Memory]) -> None:
             Memory.objects.filter(id__in=[m.id for m in memories]).update(last_seen_at=clock.now())
 
 
+def recently_seen(project: Project, limit: int, *, archived: bool = False) -> list[Memory]:
+    statuses = [Memory.Status.ACTIVE, *([Memory.Status.ARCHIVED] if archived else [])]
+    # One query for each status, because each then reads only the end of an index.
+    latest = Memory.objects.filter(project=project).order_by("-last_seen_at", "-id")
+    found = [memory for status in statuses for memory in latest.filter(status=status)[:limit]]
+    return sorted(found, key=lambda memory: (memory.last_seen_at, memory.id), reverse=True)[:limit]
+
+
 def timeline(target: Memory, before: int, after: int) -> Timeline:
     """The target's neighbours, oldest first: in its session or, with none, in time."""
     moment = target.created_at

@@ -16,7 +16,7 @@ class Connection(UlidModel):
     class Roots(models.TextChoices):
         UNSUPPORTED = "unsupported"
         WANTED = "wanted"
-        ASKED = "asked"
+        CHANGED = "changed"
         ANSWERED = "answered"
 
     principal = models.ForeignKey(Principal, models.CASCADE, related_name="+")

@@ -44,9 +44,16 @@ def commands_page() -> str:
     )
 
 
+def tools_page() -> str:
+    from rembric.mcp import reference
+
+    return _page(*reference.blocks())
+
+
 PAGES: dict[str, Callable[[], str]] = {
     "settings.md": settings_page,
     "commands.md": commands_page,
+    "tools.md": tools_page,
 }
 
 

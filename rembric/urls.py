@@ -1,7 +1,11 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
+from rembric.mcp import views as mcp
+
 urlpatterns = [
+    re_path(r"^mcp(?:/(?P<slug>[^/]+))?/?$", mcp.mcp, name="mcp"),
+    path("healthz", mcp.healthz, name="healthz"),
     path("", include("sessions_app.api.urls")),  # Ahead of the admin, for one route under it.
     path("", include("oauth.urls")),
     path("", RedirectView.as_view(pattern_name="dashboard:overview")),

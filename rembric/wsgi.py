@@ -15,4 +15,5 @@ data_folder.prepare()
 application = get_wsgi_application()
 
 import_module(settings.ROOT_URLCONF)
+import_module("rembric.mcp.transport")
 import_module("memories.search.embedding").start_loading()

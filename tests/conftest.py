@@ -9,6 +9,7 @@ from memories import projects
 from memories.access import Role, system_actor
 from memories.search import embedding
 from oauth.models import Person
+from tests.agent import Agent, mint
 from tests.browser import browser, page  # noqa: F401
 from tests.server import Server
 
@@ -79,6 +80,12 @@ def other_project(default_project, operator):
 @pytest.fixture
 def administrator(default_project):
     return Person.objects.create(username="admin", role=Role.ADMINISTRATOR)
+
+
+@pytest.fixture
+def agent(administrator, project):
+    """Calls tools on `/mcp/app` with scope `*`."""
+    return Agent(mint(administrator), "/mcp/app")
 
 
 @pytest.fixture(scope="session")

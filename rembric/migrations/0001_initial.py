@@ -51,7 +51,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("unsupported", "Unsupported"),
                             ("wanted", "Wanted"),
-                            ("asked", "Asked"),
+                            ("changed", "Changed"),
                             ("answered", "Answered"),
                         ],
                         default="unsupported",

@@ -1,7 +1,5 @@
 """Renders every failure as `{"ok": false, "code", "message"}`."""
 
-import logging
-import uuid
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,35 +13,17 @@ from memories import errors
 from memories.bodies import compact_json
 from oauth import bearer
 
-logger = logging.getLogger(__name__)
-
-STATUSES: dict[type[errors.Refusal], int] = {
-    errors.Unauthenticated: 401,
-    errors.Forbidden: 403,
-    errors.NotFound: 404,
-    errors.Conflict: 409,
-    errors.TooLarge: 413,
-    errors.RateLimited: 429,
-}
 PROBLEMS_LISTED = 10
 
 
 def render_exception(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, ValidationError):
         error = errors.InvalidInput("; ".join(list(_problems(error.detail))[:PROBLEMS_LISTED]))
-    if not isinstance(error, errors.Refusal):
-        error_id = str(uuid.uuid4())
-        logger.error("Internal error %s", error_id, exc_info=error)
-        failure = errors.Refusal(
-            "The server failed. Its log has the cause.", code="internal_error", errorId=error_id
-        )
-        return Response(failure.as_payload(), 500)
-
-    status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 400)
-    response = Response(error.as_payload(), status)
-    if status == 401:
+    refusal = errors.as_refusal(error)
+    response = Response(refusal.as_payload(), refusal.status)
+    if isinstance(refusal, errors.Unauthenticated):
         response["WWW-Authenticate"] = bearer.challenge()
-    if seconds := error.extras.get("retryAfterSeconds"):
+    if seconds := refusal.extras.get("retryAfterSeconds"):
         response["Retry-After"] = seconds
     return response
 

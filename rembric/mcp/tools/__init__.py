@@ -1,0 +1,16 @@
+"""The tools, by subject. Importing a module registers its tools, in the order of the listing."""
+
+from importlib import import_module
+
+for _subject in (
+    "saving",
+    "searching",
+    "context",
+    "reading",
+    "curating",
+    "sessions",
+    "prompts",
+    "projects",
+    "diagnostics",
+):
+    import_module(f"{__name__}.{_subject}")
