@@ -77,6 +77,10 @@ class Actor:
     def needs_approval(self, project: Project) -> bool:
         return project.requires_approval and self.kind == ActorKind.AGENT and not self.approved
 
+    def can_read_traces_of(self, person_id: int) -> bool:
+        """Turns, events and checkpoints. Record an administrator's look in the journal."""
+        return person_id == self.person_id or self.administers
+
     def projects(self) -> ProjectQuerySet:
         """Every project within reach: archived ones and the person's private one too."""
         if self.kind == ActorKind.SYSTEM:

@@ -32,8 +32,13 @@ def read_body(request: HttpRequest, limit: int | None = None) -> bytes:
 
 def parse_json(body: bytes | str) -> Any:
     """A JSON value that can be stored and sent again: whole characters and finite numbers."""
+    return storable(load_json(body))
+
+
+def load_json(body: bytes | str) -> Any:
+    """For a body whose parts stand or fall alone. Pass each of them through `storable`."""
     try:
-        return _storable(json.loads(body), limits.JSON_NESTING)
+        return json.loads(body)
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
@@ -44,18 +49,18 @@ def compact_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _storable(value: Any, depth: int) -> Any:
+def storable(value: Any, depth: int = limits.JSON_NESTING) -> Any:
     if isinstance(value, str):
         return repair(value)
     if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError("a number is infinite or not a number")
+        raise InvalidInput("The body is not valid JSON: a number is infinite or not a number.")
     if not isinstance(value, list | dict):
         return value
     if depth == 0:
         raise _too_deep()
     if isinstance(value, list):
-        return [_storable(item, depth - 1) for item in value]
-    return {repair(key): _storable(item, depth - 1) for key, item in value.items()}
+        return [storable(item, depth - 1) for item in value]
+    return {repair(key): storable(item, depth - 1) for key, item in value.items()}
 
 
 def _too_large(limit: int) -> TooLarge:

@@ -16,6 +16,8 @@ def _blank_sessions(sessions: QuerySet[Session]) -> None:
 
 
 erasable(Session, "session", text="summary", remove=_blank_sessions)
+erasable(Handoff, "handoff", title="content", text="content")
+erasable(Pin, "pin", title="text", text="text")
 
 holds_text(Session, "title", "summary", "description")
 holds_text(SummaryVersion, "title", "summary", project="session__project")

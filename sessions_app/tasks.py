@@ -5,6 +5,7 @@ from django.conf import settings
 from memories.access import system_actor
 from memories.sweeps import in_batches, sweep
 from sessions_app import sweeps
+from sessions_app.capture import retention
 
 SWEEPER = system_actor("session sweep")
 
@@ -17,3 +18,8 @@ def stale_sessions(seconds: float) -> int:
 @sweep(every=timedelta(hours=24))
 def empty_sessions(seconds: float) -> int:
     return len(sweeps.purge_empty_sessions(SWEEPER, seconds))
+
+
+@sweep(every=timedelta(hours=1))
+def trace_retention(seconds: float) -> int:
+    return in_batches(retention.expire_traces, seconds)

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from sessions_app.api import lookups, operator, repositories, schema, sessions
+from sessions_app.api import hooks, lookups, operator, repositories, schema, sessions
 from sessions_app.api.errors import no_such_route
 
 app_name = "api"
@@ -15,7 +15,15 @@ session_routes = [
     path("file-recall", lookups.FileRecall.as_view()),
 ]
 
+hook_routes = [
+    path("events", hooks.StoreEvents.as_view()),
+    path("recall", hooks.Recall.as_view()),
+    path("status", hooks.ReadStatus.as_view()),
+    path("activity", hooks.ReadActivity.as_view()),
+]
+
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("api/<slug>/hooks/v1/", include(hook_routes)),
     path("api/<slug>/sessions", sessions.StartSession.as_view()),
     path("api/<slug>/sessions/<session_id>/", include(session_routes)),
     path("api/<slug>/memory/recall", lookups.RecallMemories.as_view()),

@@ -49,6 +49,9 @@ class Handoff(UlidModel):
         APPROVE = "approve"
         REQUEST_CHANGES = "request_changes", "Request changes"
         BLOCK = "block"
+        WITHDRAWN = "withdrawn"
+
+    ANSWERS = tuple(Verdict.values[:-1])
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="handoffs", db_index=False)
     session = models.ForeignKey(
@@ -82,6 +85,7 @@ class Checkpoint(UlidModel):
     class Trigger(models.TextChoices):
         MANUAL = "manual"
         COMPACTION = "compaction"
+        SUMMARY = "summary"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="checkpoints")
     person = models.ForeignKey(

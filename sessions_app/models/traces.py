@@ -172,7 +172,11 @@ class Heartbeat(models.Model):
     )
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     agent = models.CharField(max_length=limits.NAME)
+    principal = models.ForeignKey(
+        Principal, models.CASCADE, related_name="+", help_text="The last to send for it."
+    )
     last_event_at = models.DateTimeField("last event")
+    last_trace_at = models.DateTimeField(help_text="Or, until there is one, the first event.")
     client_version = models.CharField(max_length=limits.NAME, blank=True)
 
     class Meta:

@@ -1,0 +1,95 @@
+"""The routes of docs/hook-protocol.md."""
+
+from typing import Any
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from memories.bodies import load_json, read_body
+from memories.errors import Forbidden, InvalidInput
+from memories.models import Project
+from memories.search import embedding
+from oauth.models import Person
+from oauth.people import private_project
+from rembric_client import __version__
+from sessions_app.api.base import ProjectView, ok
+from sessions_app.capture import health, ingestion, reading
+from sessions_app.capture.shapes import parse, to_milliseconds
+from sessions_app.recall import moments
+from sessions_app.recall.request import RecallRequest
+
+PRIVATE = "~"
+SEARCH_STATES = {"ready": "ready", "loading": "warming"}
+
+
+class HookView(ProjectView):
+    """Until it is first written to, a private project is an unsaved and so an empty one."""
+
+    writes = False
+
+    def get_project(self, slug: str) -> Project:
+        if slug != PRIVATE:
+            return super().get_project(slug)
+        if not self.writes:
+            found = Project.objects.filter(owner=self.actor.person_id).first()
+            return found or Project(owner_id=self.actor.person_id)
+        if not self.actor.writes:
+            raise Forbidden(f"{self.actor.name} may read but not write.")
+        return private_project(self.person())
+
+    def person(self) -> Person:
+        return Person.objects.get(pk=self.actor.person_id or 0)
+
+    def reply(self, **fields: Any) -> Response:
+        policy = {"capture": self.project.capture, "retentionDays": self.project.retention_days}
+        return ok(version=__version__, policy=policy, **fields)
+
+
+class StoreEvents(HookView):
+    """Stores a batch of events, and answers for each."""
+
+    writes = True
+
+    def post(self, request: Request, slug: str) -> Response:
+        # Not `self.body()`, which would refuse the whole batch for one event that is too deep.
+        body = load_json(read_body(request._request).decode("utf-8-sig", "replace"))
+        events = body.get("events") if isinstance(body, dict) else None
+        if not isinstance(events, list):
+            raise InvalidInput("events: send a list of events.")
+        version = request.META.get("HTTP_X_REMBRIC_CLIENT", "")
+        results = ingestion.ingest(self.actor, self.project, events, client_version=version)
+        return self.reply(results=results)
+
+
+class Recall(HookView):
+    """The block for the model at one moment of a conversation. It writes nothing."""
+
+    def post(self, request: Request, slug: str) -> Response:
+        recalled = moments.recall(self.actor, self.project, parse(RecallRequest, self.body()))
+        return self.reply(**{k: v for k, v in recalled._asdict().items() if v is not None})
+
+
+class ReadStatus(HookView):
+    """The project's policy, and when each of the caller's agents was last heard from."""
+
+    def get(self, request: Request, slug: str) -> Response:
+        agents = [each.heartbeat for each in health.agents_of(self.actor, self.project)]
+        return self.reply(
+            project=self.project.slug or None,
+            person=self.person().username,
+            canWrite=self.actor.can_write(self.project),
+            search=SEARCH_STATES.get(embedding.status().state, "keywords"),
+            agents=[
+                {"agent": each.agent, "lastEventAt": to_milliseconds(each.last_event_at)}
+                for each in agents
+            ],
+        )
+
+
+class ReadActivity(HookView):
+    """The stored events of the token's owner."""
+
+    def get(self, request: Request, slug: str) -> Response:
+        given = {name: value for name, value in request.query_params.items() if value}
+        page = reading.activity(self.actor, self.project, parse(reading.ActivityQuery, given))
+        return self.reply(events=page.events, cursor=page.cursor)

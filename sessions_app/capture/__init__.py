@@ -1,0 +1,1 @@
+"""Stores what the hooks report, shows it to its owner, and lets it expire."""

@@ -1,0 +1,1 @@
+"""Pins, handoffs and checkpoints."""

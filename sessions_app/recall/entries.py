@@ -1,0 +1,106 @@
+"""How memories, pins and retractions are worded."""
+
+from collections.abc import Iterator
+
+from memories.lineage import head_of
+from memories.models import Memory
+from memories.models.memory import RULE_TYPES
+from rembric_client.text import snippet
+from sessions_app.models import Injection, Pin
+from sessions_app.recall.block import Entry, Section
+from sessions_app.recall.request import Asking, Told
+
+CONTENT_LENGTH = 600
+POINTER_LENGTH = 64
+_MOST_RETRACTIONS = 10
+
+
+def memory_entry(
+    asking: Asking,
+    memory: Memory,
+    reason: Injection.Reason = Injection.Reason.MATCH,
+    *,
+    in_full: bool = False,
+) -> Entry:
+    label = f"[{memory.id}] " + "".join(f"({mark}) " for mark in _cautions(asking, memory))
+    if asking.request.pointers and asking.was_shown(memory.id) and not in_full:
+        pinned = reason == Injection.Reason.PIN
+        title = snippet(memory.title, POINTER_LENGTH)
+        text = f"{label}{title} (shown earlier)" if pinned else label + title
+        section = Section.PINNED if pinned else Section.SEEN
+        return Entry(section, text, memory_id=memory.id, reason=reason, pointer=True)
+
+    content = snippet(memory.content.strip(), CONTENT_LENGTH)
+    repeats_title = _bare(content[:200]).startswith(_bare(memory.title))
+    text = label + (content if repeats_title else f"{memory.title}: {content}")
+    told = Told.MEMORY if memory.refuted_at is None else Told.REFUTED_MEMORY
+    return Entry(_section(memory, reason), text, told.mark(memory.id), memory.id, reason)
+
+
+def pin_entry(asking: Asking, pin: Pin) -> Entry:
+    is_new = asking.told.get(pin.id) != Told.PIN
+    return Entry(Section.PINNED, pin.text, Told.PIN.mark(pin.id) if is_new else "")
+
+
+def retractions(asking: Asking) -> Iterator[Entry]:
+    """For each memory that was shown and holds no longer, a line, and what replaced it."""
+    shown = [id for id in asking.told if asking.was_shown(id)]
+    if not shown:
+        return
+    project_ids = {project.id for project in asking.projects}
+    rows = Memory.objects.filter(id__in=shown).values_list("id", "project", "status", "refuted_at")
+    standing = {
+        id
+        for id, project_id, status, refuted_at in rows
+        if project_id in project_ids
+        and status == Memory.Status.ACTIVE
+        and (refuted_at is None or asking.told[id] == Told.REFUTED_MEMORY)
+    }
+    gone = [id for id in shown if id not in standing][:_MOST_RETRACTIONS]
+    memories = Memory.objects.in_bulk(gone)
+    for id in gone:
+        memory = memories.get(id)
+        if memory is None or memory.project_id not in project_ids:
+            yield Entry(Section.RETRACTED, f"[{id}] was removed.", Told.RETRACTION.mark(id))
+            continue
+        head = head_of(memory).memory
+        replaced = head != memory and head.is_active
+        fate = "refuted" if memory.is_active else "archived"
+        fate = f"replaced by [{head.id}]" if replaced else fate
+        text = f"[{id}] {snippet(memory.title, POINTER_LENGTH)}: {fate}."
+        yield Entry(Section.RETRACTED, text, Told.RETRACTION.mark(id))
+        if replaced and not asking.was_shown(head.id):
+            yield memory_entry(asking, head)
+
+
+def unpinnings(asking: Asking, in_force: list[Pin]) -> Iterator[Entry]:
+    """The model was told that a pin holds until unpinned, so it must hear when that happens."""
+    shown = {id for id, told in asking.told.items() if told == Told.PIN}
+    if lifted := shown - {pin.id for pin in in_force}:
+        for pin in Pin.objects.filter(id__in=lifted, project__in=asking.projects).order_by("id"):
+            if not pin.conversation or pin.author_id == asking.actor.person_id:
+                text = f"No longer pinned: {pin.text}"
+                yield Entry(Section.RETRACTED, text, Told.RETRACTION.mark(pin.id))
+
+
+def _cautions(asking: Asking, memory: Memory) -> Iterator[str]:
+    if memory.project_id != asking.project.id:
+        yield "personal"
+    if memory.refuted_at is not None:
+        yield "refuted"
+    elif memory.needs_review:
+        yield f"unconfirmed since {memory.review_baseline:%Y-%m}"
+
+
+def _section(memory: Memory, reason: Injection.Reason) -> Section:
+    if reason == Injection.Reason.PIN:
+        return Section.PINNED
+    if reason == Injection.Reason.RULE:
+        return Section.RULES
+    if memory.type in RULE_TYPES:
+        return Section.MATCHED_RULES
+    return Section.LESSONS if memory.type == Memory.Type.PROCEDURAL else Section.FACTS
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.lstrip(" \t*#`").split()).rstrip(".…").casefold()

@@ -1,0 +1,180 @@
+"""What goes into the block at each moment. What is offered first has first claim on the budget."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from memories import limits
+from memories.access import Actor
+from memories.models import Memory, Project
+from sessions_app.capture.receipts import Receipt, ReceiptEntry
+from sessions_app.models import Injection
+from sessions_app.notes import pins
+from sessions_app.recall import briefing, entries, matching, prompts
+from sessions_app.recall.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, Section, count_tokens
+from sessions_app.recall.request import Asking, RecallRequest
+
+MATCHES = 5
+SMALL_MATCHES = 3
+_ERROR_EDGE = 500
+
+
+class Recalled(NamedTuple):
+    block: str
+    notice: str
+    marks: list[str]
+    receipt: dict[str, Any]
+    fallback: str | None = None
+
+
+NOTHING = Recalled("", "", [], {})
+
+
+def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
+    actor.require_read(project)
+    if request.moment not in MOMENTS or project._state.adding:
+        return NOTHING
+    fill, most_tokens = MOMENTS[request.moment]
+    asking = Asking(actor, _with_private(actor, project), request)
+    block = _new_block(asking, most_tokens)
+    fallback = fill(block, asking)
+
+    text = block.render()
+    receipt = Receipt(
+        tokens=count_tokens(text),
+        entries=[
+            ReceiptEntry(id=entry.memory_id, reason=entry.reason, pointer=entry.pointer, tokens=size)
+            for entry, size in block.entries
+            if entry.memory_id
+        ],
+    )
+    marks = [entry.mark for entry, _ in block.entries if entry.mark]
+    notice = _notice(asking, block, receipt.tokens)
+    return Recalled(text, notice, marks, receipt.model_dump(mode="json"), fallback)
+
+
+def _before_prompt(block: Block, asking: Asking) -> str:
+    request = asking.request
+    pinned = _Pinned(asking)
+    pinned.add_to(block)
+    block.offer(entries.unpinnings(asking, pinned.lines))
+    block.offer(entries.retractions(asking))
+
+    catching_up = prompts.asks_to_catch_up(request.text)
+    matches = _matches(asking, MATCHES)
+    block.offer(matches[:SMALL_MATCHES], share=0.5 if request.briefing else 1)
+    if request.briefing:
+        briefing.add_rules(block, asking, share=0.3)
+    if request.briefing or catching_up:
+        block.offer(briefing.handoff_entries(asking), share=0.4)
+        block.offer(briefing.last_work(asking))
+    block.offer(matches)
+
+    fallback = _new_block(asking, limits.RECALL_TOKENS)
+    pinned.add_to(fallback, in_full=True)
+    return fallback.render()
+
+
+def _after_compaction(block: Block, asking: Asking) -> None:
+    _Pinned(asking).add_to(block)
+    briefing.add_rules(block, asking, share=0.3)
+    block.offer(briefing.own_progress(asking))
+    block.offer(_matches(asking, SMALL_MATCHES))
+
+
+def _for_subagent(block: Block, asking: Asking) -> None:
+    _Pinned(asking).add_to(block)
+    briefing.add_rules(block, asking, share=0.3)
+    block.offer(_matches(asking, SMALL_MATCHES))
+
+
+def _on_file(block: Block, asking: Asking) -> None:
+    found = matching.about_files(asking, asking.request.files)
+    _add_few(block, asking, (memory for memory in found if not asking.was_shown(memory.id)))
+
+
+def _before_command(block: Block, asking: Asking) -> None:
+    """A rule is repeated in full even if it was seen: the warning's worth is in its timing."""
+    _add_few(block, asking, matching.about_command(asking, asking.request.command), in_full=True)
+
+
+def _after_failure(block: Block, asking: Asking) -> None:
+    error = asking.request.text.strip()
+    if len(error) > 2 * _ERROR_EDGE:
+        # Some programs name the cause first and some last; the middle is a stack.
+        error = f"{error[-_ERROR_EDGE:]}\n{error[:_ERROR_EDGE]}"
+    _add_few(block, asking, matching.about_text(asking, error, SMALL_MATCHES))
+
+
+MOMENTS: dict[str, tuple[Callable[[Block, Asking], str | None], int]] = {
+    "prompt": (_before_prompt, limits.RECALL_TOKENS),
+    "restore": (_after_compaction, limits.RECALL_TOKENS),
+    "subagent": (_for_subagent, 600),
+    "file": (_on_file, 400),
+    "command": (_before_command, 300),
+    "failure": (_after_failure, 400),
+}
+
+
+class _Pinned:
+    def __init__(self, asking: Asking) -> None:
+        self.asking = asking
+        self.lines = pins.pins_in_force(
+            asking.actor,
+            asking.projects,
+            branch=asking.request.branch,
+            session_id=asking.request.session,
+        )
+        self.memories = pins.pinned_memories(asking.projects)
+
+    def add_to(self, block: Block, *, in_full: bool = False) -> None:
+        block.offer(entries.pin_entry(self.asking, pin) for pin in self.lines)
+        # One that does not fit now will on a later prompt, when the others are pointers.
+        block.offer(
+            (
+                entries.memory_entry(self.asking, memory, Injection.Reason.PIN, in_full=in_full)
+                for memory in self.memories
+            ),
+            share=0.6,
+        )
+
+
+def _matches(asking: Asking, limit: int) -> list[Entry]:
+    found = matching.about_text(asking, prompts.subject_of(asking.request.text), limit)
+    return [entries.memory_entry(asking, memory) for memory in found]
+
+
+def _add_few(
+    block: Block, asking: Asking, memories: Iterable[Memory], *, in_full: bool = False
+) -> None:
+    few = list(memories)[:SMALL_MATCHES]
+    block.offer(entries.memory_entry(asking, memory, in_full=in_full) for memory in few)
+
+
+def _with_private(actor: Actor, project: Project) -> list[Project]:
+    if actor.person_id is None or project.owner_id is not None:
+        return [project]
+    private = Project.objects.filter(owner=actor.person_id).order_by()
+    return [project, *(each for each in private if not each.is_archived)]
+
+
+def _new_block(asking: Asking, most_tokens: int) -> Block:
+    tokens = min(asking.request.budget, most_tokens)
+    return Block(asking.project.slug, min(tokens * BYTES_PER_TOKEN, asking.request.max_bytes))
+
+
+def _notice(asking: Asking, block: Block, tokens: int) -> str:
+    shown = [entry for entry, _ in block.entries]
+    pinned = sum(entry.section == Section.PINNED for entry in shown)
+    retracted = sum(entry.section == Section.RETRACTED for entry in shown)
+    memories = sum(bool(entry.memory_id) and entry.section != Section.PINNED for entry in shown)
+    first = asking.request.briefing and asking.request.moment == "prompt"
+    briefed = any(entry.section.tag == BRIEFING for entry in shown)
+    parts = [
+        first and f"project {asking.project.slug}",
+        briefed and ("restored" if asking.request.moment == "restore" else "briefing"),
+        memories and f"{memories} {'memory' if memories == 1 else 'memories'}",
+        pinned and f"{pinned} pinned",
+        retracted and f"{retracted} retracted",
+        tokens and f"{tokens} tok",
+    ]
+    return f"rembric: {' · '.join(part for part in parts if part)}" if any(parts) else ""

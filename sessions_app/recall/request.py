@@ -1,0 +1,65 @@
+"""What a client asks for, and what its conversation has been shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from memories import limits
+from memories.access import Actor
+from memories.models import Project
+from sessions_app.capture.shapes import Branch, Key, Name, Shape
+
+# A client's overlong field costs it the excess, not the whole recall.
+Excerpt = Annotated[str, AfterValidator(lambda text: text[: limits.RECALL_TEXT].replace("\0", " "))]
+
+
+class RecallRequest(Shape):
+    moment: str
+    session: Key = ""
+    agent: Name = ""
+    branch: Branch = ""
+    text: Excerpt = ""
+    command: Excerpt = ""
+    files: Annotated[list[Excerpt], AfterValidator(lambda all: all[: limits.RECALL_FILES])] = []
+    budget: Annotated[int, Field(ge=0)] = 1_500
+    max_bytes: Annotated[int, Field(ge=0)] = 9_000
+    briefing: bool = False
+    pointers: bool = True
+    seen: Annotated[list[str], AfterValidator(lambda all: all[-limits.RECALL_SEEN :])] = []
+
+
+class Told(StrEnum):
+    """What a conversation was last told about a memory or a pin. A mark is this and the id."""
+
+    MEMORY = "m"
+    REFUTED_MEMORY = "r"
+    PIN = "p"
+    RETRACTION = "x"
+
+    def mark(self, id: str) -> str:
+        return f"{self.value}:{id}"
+
+
+@dataclass(frozen=True)
+class Asking:
+    """`projects` is the project asked about, then the person's private one."""
+
+    actor: Actor
+    projects: Sequence[Project]
+    request: RecallRequest
+
+    @property
+    def project(self) -> Project:
+        return self.projects[0]
+
+    @cached_property
+    def told(self) -> dict[str, str]:
+        marks = (mark.partition(":") for mark in self.request.seen if len(mark) <= limits.MARK)
+        return {id: what for what, _, id in marks if id and id.isprintable()}
+
+    def was_shown(self, memory_id: str) -> bool:
+        return self.told.get(memory_id) in (Told.MEMORY, Told.REFUTED_MEMORY)
