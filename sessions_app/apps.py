@@ -9,6 +9,14 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their reverters and receivers.
-        for module in ("attribution", "erasure", "lifecycle", "notes.handoffs", "notes.pins", "recall.erasure", "summaries"):
+        for module in (
+            "attribution",
+            "erasure",
+            "lifecycle",
+            "notes.handoffs",
+            "notes.pins",
+            "recall.erasure",
+            "summaries",
+        ):
             import_module(f"{self.name}.{module}")
         import_module("sessions_app.plugins.hints")

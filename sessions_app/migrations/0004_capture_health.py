@@ -6,33 +6,59 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('oauth', '0003_reaches_private'),
-        ('sessions_app', '0003_turn_reports'),
+        ("oauth", "0003_reaches_private"),
+        ("sessions_app", "0003_turn_reports"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='heartbeat',
-            name='last_trace_at',
-            field=models.DateTimeField(default=django.utils.timezone.now, help_text='Or, until there is one, the first event.'),
+            model_name="heartbeat",
+            name="last_trace_at",
+            field=models.DateTimeField(
+                default=django.utils.timezone.now,
+                help_text="Or, until there is one, the first event.",
+            ),
             preserve_default=False,
         ),
         migrations.AddField(
-            model_name='heartbeat',
-            name='principal',
-            field=models.ForeignKey(default='', help_text='The last to send for it.', on_delete=django.db.models.deletion.CASCADE, related_name='+', to='oauth.principal'),
+            model_name="heartbeat",
+            name="principal",
+            field=models.ForeignKey(
+                default="",
+                help_text="The last to send for it.",
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="oauth.principal",
+            ),
             preserve_default=False,
         ),
         migrations.AlterField(
-            model_name='checkpoint',
-            name='trigger',
-            field=models.CharField(choices=[('manual', 'Manual'), ('compaction', 'Compaction'), ('summary', 'Summary')], default='manual', max_length=16),
+            model_name="checkpoint",
+            name="trigger",
+            field=models.CharField(
+                choices=[
+                    ("manual", "Manual"),
+                    ("compaction", "Compaction"),
+                    ("summary", "Summary"),
+                ],
+                default="manual",
+                max_length=16,
+            ),
         ),
         migrations.AlterField(
-            model_name='handoff',
-            name='verdict',
-            field=models.CharField(blank=True, choices=[('acknowledge', 'Acknowledge'), ('approve', 'Approve'), ('request_changes', 'Request changes'), ('block', 'Block'), ('withdrawn', 'Withdrawn')], max_length=16),
+            model_name="handoff",
+            name="verdict",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("acknowledge", "Acknowledge"),
+                    ("approve", "Approve"),
+                    ("request_changes", "Request changes"),
+                    ("block", "Block"),
+                    ("withdrawn", "Withdrawn"),
+                ],
+                max_length=16,
+            ),
         ),
     ]

@@ -72,7 +72,9 @@ def keep_automatic_checkpoints(session: Session, events: list[Event]) -> None:
             )
     earliest = min(event.at for event in events)
     composed = session.checkpoints.filter(trigger=Checkpoint.Trigger.COMPACTION)
-    for checkpoint_id, at in composed.filter(event__at__gte=earliest).values_list("id", "event__at"):
+    for checkpoint_id, at in composed.filter(event__at__gte=earliest).values_list(
+        "id", "event__at"
+    ):
         composed.filter(id=checkpoint_id).update(text="\n".join(progress(session.id, until=at)))
 
 

@@ -28,7 +28,9 @@ _FROM_SESSIONS = {
 def _erase_entries(ids: Sequence[str], **_: Any) -> None:
     labels = tuple(f"- [{as_data(id)}] " for id in ids)
     for label in labels:
-        _erase_lines(_blocks().filter(text__contains=label), lambda _, line: line.startswith(labels))
+        _erase_lines(
+            _blocks().filter(text__contains=label), lambda _, line: line.startswith(labels)
+        )
 
 
 @receiver(erasing, sender=Session)
@@ -49,6 +51,8 @@ def _erase_lines(events: QuerySet[Event], is_erased: Callable[[str, str], bool])
         heading, lines = "", []
         for line in event.text.split("\n"):
             heading = line if line.startswith("## ") else heading
-            lines.append(f"- {MARK}" if line.startswith("- ") and is_erased(heading, line) else line)
+            lines.append(
+                f"- {MARK}" if line.startswith("- ") and is_erased(heading, line) else line
+            )
         event.text = "\n".join(lines)
         event.save(update_fields=["text"])

@@ -42,7 +42,9 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
     receipt = Receipt(
         tokens=count_tokens(text),
         entries=[
-            ReceiptEntry(id=entry.memory_id, reason=entry.reason, pointer=entry.pointer, tokens=size)
+            ReceiptEntry(
+                id=entry.memory_id, reason=entry.reason, pointer=entry.pointer, tokens=size
+            )
             for entry, size in block.entries
             if entry.memory_id
         ],

@@ -9,8 +9,8 @@ _FILLER = """
     approved awesome brilliant bye carry cheers confirm confirmed continue cool correct course
     definitely done exactly excellent fair fantastic fine first go going good goodbye got gotcha
     great haha hello hey hi hm hmm hold idea indeed job k keep kk later let lets lgtm like ll lol
-    look looks lot lovely m make makes many maybe mind moment morning n nah neat never nevermind next
-    nice night nope now np oh ok okay one oops option perfect please pls plz problem proceed re
+    look looks lot lovely m make makes many maybe mind moment morning n nah neat never nevermind
+    next nice night nope now np oh ok okay one oops option perfect please pls plz problem proceed re
     ready really retry right s sec second see seems sense sorry sound sounds stop super sure sweet
     t thank thanks thanx thats think third thx try ty understood ve wait way well whoops wonderful
     work worked works worries wow y yay yea yeah yep yes yet yup enough

@@ -190,7 +190,11 @@ def test_secrets_are_redacted_again(hooks):
 
 def test_capture_off_drops_only_traces(hooks, project, operator):
     projects.set_capture_policy(operator, project, capture=False, retention_days=7)
-    batch = [event("session_start"), event("prompt", text="Private"), event("remember", text="Kept")]
+    batch = [
+        event("session_start"),
+        event("prompt", text="Private"),
+        event("remember", text="Kept"),
+    ]
     reply = hooks.post("events", {"events": batch}).json()
     assert [result["status"] for result in reply["results"]] == ["stored", "dropped", "stored"]
     assert reply["policy"] == {"capture": False, "retentionDays": 7}
