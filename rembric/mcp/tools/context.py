@@ -95,8 +95,8 @@ class ContextResult(TypedDict):
 
 @tool("memory.context", "Read recent context", Needs.READ, toolsets=(ALL, CORE))
 def context(call: Call, arguments: ContextArguments) -> ContextResult:
-    """Get oriented at the start of work: recent sessions, prompts and memories, those relevant to
-    focus, pairs awaiting memory.judge_batch, and memories to confirm or replace. Texts are cut.
+    """Start here: snippets of recent sessions, prompts and memories, those relevant to focus,
+    pairs to judge, and memories to review.
     """
     project = call.project
     sessions = Session.objects.filter(project=project).live().with_work().newest_first()

@@ -65,10 +65,9 @@ class SearchResult(SearchVerdict):
 
 @tool("memory.search", "Search memories", Needs.READ, toolsets=(ALL, CORE))
 def search(call: Call, arguments: SearchArguments) -> SearchResult:
-    """Search memories by meaning and keywords before a new area, a diagnosis or a question about
-    the past. entity looks up an exact path, ticket or error code; with neither, lists the newest.
-    abstained means nothing fits. snippet (characters) and fields save tokens. Use across_projects
-    only when asked.
+    """Search by meaning and keywords before a new area, a diagnosis or a question about the past.
+    entity finds an exact path, ticket or error code; with neither, lists the newest. snippet and
+    fields save tokens. across_projects: only when asked.
     """
     query = Query(
         text=arguments.query,
