@@ -113,6 +113,14 @@ def extend(entry: JournalEntry, changes: list[Change]) -> None:
     Change.objects.bulk_create(changes)
 
 
+def visible_entries(actor: Actor) -> models.QuerySet[JournalEntry]:
+    """Of the entries without a project, administrators see all and other people their own."""
+    unattached = models.Q(project=None)
+    if not actor.administers:
+        unattached &= models.Q(person=actor.person_id, person__isnull=False)
+    return JournalEntry.objects.filter(models.Q(project__in=actor.projects()) | unattached)
+
+
 def history(subject_id: str) -> models.QuerySet[JournalEntry]:
     entries = Change.objects.filter(subject_id=subject_id).values("entry")
     return JournalEntry.objects.filter(id__in=entries).order_by("-created_at", "-id")

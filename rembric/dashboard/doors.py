@@ -127,7 +127,7 @@ def _way_back(request: Visit) -> str:
     wanted = request.POST.get("next", "")
     home = reverse("dashboard:overview")
     safe = wanted.isprintable() and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
-    return wanted if safe and urlsplit(wanted).path.startswith(home) else home
+    return wanted if safe and urlsplit(wanted).path.startswith((home, "/admin/")) else home
 
 
 def _to_sign_in(request: Visit) -> HttpResponse:
