@@ -119,7 +119,7 @@ def timeline(call: Call, arguments: TimelineArguments) -> TimelineResult:
 def _whole(memory: Memory, row: Row, head: Head) -> WholeRow:
     earlier = predecessors_of(memory)
     replaced = memory.replaces.order_by("created_at", "id") if earlier.memories else ()
-    whole: WholeRow = {
+    whole: WholeRow = {  # type: ignore[typeddict-item]
         **row,
         "replaces": [old.id for old in replaced],
         "head": {

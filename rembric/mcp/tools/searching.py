@@ -95,11 +95,8 @@ def search(call: Call, arguments: SearchArguments) -> SearchResult:
         if arguments.snippet:
             row["content"] = snippet(row["content"], arguments.snippet)
 
-    result: SearchResult = {
-        "count": len(found),
-        "memories": _narrowed(found, arguments.fields),
-        **search_verdict(page),
-    }
+    shown = {"count": len(found), "memories": _narrowed(found, arguments.fields)}
+    result = cast(SearchResult, {**shown, **search_verdict(page)})
     if arguments.include_relations:
         result["expanded"] = _expanded(call.project, rows, arguments.snippet)
     if arguments.across_projects:
