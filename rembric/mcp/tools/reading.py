@@ -119,8 +119,8 @@ def timeline(call: Call, arguments: TimelineArguments) -> TimelineResult:
 def _whole(memory: Memory, row: Row, head: Head) -> WholeRow:
     earlier = predecessors_of(memory)
     replaced = memory.replaces.order_by("created_at", "id") if earlier.memories else ()
-    whole: WholeRow = {  # type: ignore[typeddict-item]
-        **row,
+    whole: WholeRow = {
+        **row,  # type: ignore[typeddict-item]
         "replaces": [old.id for old in replaced],
         "head": {
             "id": head.memory.id,
