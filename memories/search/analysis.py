@@ -6,12 +6,12 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import Stemmer
 
-from memories.search.english import IRREGULAR_FORMS, STOP_WORDS
+from memories.search.english import CHATTER, IRREGULAR_FORMS, STOP_WORDS
 
 # Raise it whenever the same memory would get other terms: stored ones are then made again.
 ANALYSER_VERSION = 1
@@ -26,6 +26,9 @@ _WORD = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_WORD}(?:[-./\\:@]{{1,3}}{_WORD})*)")
 _JOINER = re.compile(r"[-./\\:@]+")
 _PART_BOUNDARY = re.compile(r"_+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
+_IDENTIFIER = re.compile(
+    r"\w_\w|[a-z][A-Z]|\w\w\.[a-z]|/\w+/|::|[A-Za-z]-?[0-9]{2}|[0-9][a-f][0-9]"
+)
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|d|m|ll|re|ve)\b|(?<=n)['’](?=t\b)", re.IGNORECASE)
 # Accents, Hebrew and Arabic vowel points, and characters that take no space.
 _OPTIONAL_MARKS = re.compile(
@@ -53,6 +56,7 @@ class QueryTerms(NamedTuple):
 
     words: list[Word]
     phrases: list[int]
+    identifiers: list[int]  # The terms of those words and phrases that look like code.
     only_stop_words: bool
 
     @property
@@ -66,6 +70,7 @@ class _Chunk(NamedTuple):
 
     words: tuple[Word, ...]
     phrases: tuple[int, ...]
+    identifiers: tuple[int, ...]
     stored_terms: tuple[int, ...]
     length: int
 
@@ -90,8 +95,23 @@ def analyse_query(text: str) -> QueryTerms:
     chunks = list(_chunks(text))
     words = list(dict.fromkeys(word for chunk in chunks for word in chunk.words))
     phrases = list(dict.fromkeys(phrase for chunk in chunks for phrase in chunk.phrases))
+    identifiers = list(dict.fromkeys(term for chunk in chunks for term in chunk.identifiers))
     telling = [word for word in words if not word.is_stop_word]
-    return QueryTerms(telling or words, phrases, only_stop_words=not telling)
+    return QueryTerms(telling or words, phrases, identifiers, only_stop_words=not telling)
+
+
+def telling_terms(text: str) -> list[int]:
+    return [word.term for chunk in _chunks(text) for word in chunk.words if not word.is_stop_word]
+
+
+def is_chatter(text: str) -> bool:
+    """Whether the text only keeps a conversation going, as "ok, thanks" does."""
+    return _chatter_terms().issuperset(telling_terms(text))
+
+
+@cache
+def _chatter_terms() -> frozenset[int]:
+    return frozenset(telling_terms(CHATTER))
 
 
 def _chunks(text: str) -> Iterator[_Chunk]:
@@ -102,6 +122,7 @@ def _chunks(text: str) -> Iterator[_Chunk]:
 def _analyse(chunk: str) -> _Chunk:
     words: list[Word] = []
     phrases: list[int] = []
+    identifiers: list[int] = []
     characters: list[int] = []
     folded = _fold(chunk)
     for unspaced, compound in _TOKEN.findall(_CONTRACTION.sub("", folded)):
@@ -114,12 +135,15 @@ def _analyse(chunk: str) -> _Chunk:
             words += map(_word, pieces)
             if len(pieces) > 1:
                 phrases.append(term_of("/".join(pieces).casefold()))
+            if _IDENTIFIER.search(compound):
+                identifiers.append(phrases[-1] if len(pieces) > 1 else words[-1].term)
     if not words and folded:
         # An emoji or an operator on its own can still be searched for.
         words.append(Word(term_of(folded), is_stop_word=True))
     terms = [term for word in words for term in (word.term, *word.parts)]
     length = sum(len(word.parts) or 1 for word in words if not word.is_stop_word)
-    return _Chunk(tuple(words), tuple(phrases), (*terms, *phrases, *characters), length)
+    stored = (*terms, *phrases, *characters)
+    return _Chunk(tuple(words), tuple(phrases), tuple(identifiers), stored, length)
 
 
 _analyse_cached = lru_cache(maxsize=16_384)(_analyse)

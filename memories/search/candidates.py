@@ -1,16 +1,35 @@
-"""Finds the memories that a new one probably repeats or contradicts."""
+"""Finds the memories that a new one probably repeats or contradicts.
+
+The numbers were measured for the default model; `python -m benchmarks candidates` does it again.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from memories.models import IndexEntry, Memory
+from memories.search import embedding
 from memories.search.analysis import analyse_query
-from memories.search.columns import best
+from memories.search.columns import Floats, Mask, Rows, best
+from memories.search.encoder import Encoder, dequantise
 from memories.search.entries import text_of
 from memories.search.index import current_snapshots
-from memories.search.keywords import score_keywords
+from memories.search.keywords import KeywordMatch
+from memories.search.records import load_memories
+from memories.search.scope import Scope
 from memories.search.snapshot import STATUS_CODES
+
+_POOL = 100
+_MOST_CANDIDATES = 25
+_OPENING = 4_000  # The characters of a long memory that are compared.
+_RAREST_TERMS = 16
+
+_SAME_MEANING = 0.9
+_MEANING_AND_WORDS = 1.1  # The cosine plus the coverage.
+_LEAST_COSINE = 0.6
+_WORDS_ALONE = 0.55
 
 
 @dataclass(frozen=True)
@@ -24,12 +43,44 @@ class Candidate:
 def find_candidates(
     memory: Memory, entry: IndexEntry, *, exclude: Collection[str] = ()
 ) -> list[Candidate]:
-    [snapshot] = current_snapshots([memory.project], None)
-    if not snapshot.size:
+    """Among the project's active memories, the most similar first."""
+    encoder = embedding.ready_encoder()
+    scope = Scope(current_snapshots([memory.project], encoder))
+    if not scope.size:
         return []
-    [scores] = score_keywords([snapshot], analyse_query(text_of(memory)))
-    coverage = scores.coverage * (snapshot["status"] == STATUS_CODES["active"])
-    found = {snapshot.id_at(row): min(1, float(coverage[row])) for row in best(coverage, 20, 0.55)}
-    targets = Memory.objects.filter(id__in=found.keys() - set(exclude))
-    candidates = [Candidate(target, found[target.id], "fts") for target in targets]
-    return sorted(candidates, key=lambda candidate: -candidate.similarity)
+    allowed = scope["status"] == STATUS_CODES["active"]
+    allowed[list(scope.snapshots[0].rows_of([memory.id, *exclude]).values())] = False
+    rows, cosines, coverage = _nearest(scope, allowed, memory, entry, encoder)
+
+    likely = _is_likely(cosines, coverage)
+    similarity = np.minimum(np.where(np.isnan(cosines), coverage, cosines), 1)
+    places = best(similarity * likely, _MOST_CANDIDATES).tolist()
+    ids = {scope.id_at(int(rows[place])): place for place in places}
+    candidates = [
+        Candidate(target, float(similarity[ids[id]]), "vec" if cosines[ids[id]] > 0 else "fts")
+        for id, target in load_memories([memory.project], list(ids)).items()
+    ]
+    return sorted(candidates, key=lambda each: (each.similarity, each.target.id), reverse=True)
+
+
+def _nearest(
+    scope: Scope, allowed: Mask, memory: Memory, entry: IndexEntry, encoder: Encoder | None
+) -> tuple[Rows, Floats, Floats]:
+    query = analyse_query(text_of(memory)[:_OPENING])
+    coverage = KeywordMatch(scope, query, _RAREST_TERMS).coverage
+    if encoder is None or entry.vector is None or entry.model != encoder.fingerprint:
+        rows = best(coverage * allowed, _POOL)
+        return rows, np.full(len(rows), np.nan), coverage[rows]
+    vector = dequantise(bytes(entry.vector))
+    rows = np.sort(best((coverage + scope.rough_cosines(vector)) * allowed, _POOL))
+    [cosines] = encoder.likeness(scope.at(rows).cosines(vector[np.newaxis]))
+    return rows, cosines, coverage[rows]
+
+
+def _is_likely(cosines: Floats, coverage: Floats) -> Mask:
+    """A shared topic gives a high cosine too. A shared claim also uses the same rare words."""
+    return (
+        (cosines >= _SAME_MEANING)
+        | ((cosines >= _LEAST_COSINE) & (cosines + coverage >= _MEANING_AND_WORDS))
+        | (np.isnan(cosines) & (coverage >= _WORDS_ALONE))
+    )

@@ -3,12 +3,14 @@
 import logging
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
 from django.conf import settings
 
-from memories.search.encoder import Encoder, Vector
+from memories.search.encoder import Encoder
 from memories.search.model_files import open_model
 
 logger = logging.getLogger(__name__)
@@ -97,15 +99,14 @@ def ready_encoder() -> Encoder | None:
     return loader.encoder if loader else None
 
 
-def try_to_embed(encoder: Encoder | None, text: str) -> Vector | None:
-    if encoder is None:
-        return None
+@contextmanager
+def tolerating_failure() -> Iterator[None]:
+    """A text that the model fails on is still saved and searched, by its keywords."""
     try:
-        return encoder.embed(text)
+        yield
     except Exception as error:
         # The message might quote the text, which does not belong in a log.
         logger.warning("The embedding model failed on a text: %s", type(error).__name__)
-        return None
 
 
 def _configured_loader() -> _Loader | None:

@@ -1,16 +1,47 @@
 """Runs an ONNX sentence model."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from memories.search.columns import Floats
 
 Vector = NDArray[np.float32]
 
 _MAX_TOKENS = 256
 # More than those tokens can cover, so that a long memory is not tokenised to its end.
 _MAX_CHARACTERS = 8 * _MAX_TOKENS
+_QUERY_HEAD = 500
+_QUERY_TAIL = 250
+_UNRELATED_TEXTS = (
+    "The compiler warns about an unused variable.",
+    "She planted tulips along the garden wall.",
+    "Interest rates rose again in the third quarter.",
+    "A goalkeeper may not handle a back pass.",
+)
+
+
+class QueryVectors(NamedTuple):
+    plain: Vector  # Says whether a memory is on the query's topic.
+    focused: Vector  # Leans on the query's rare words, which tells such memories apart.
+
+
+class _Reading(NamedTuple):
+    text: str
+    encoding: Any
+    states: Floats  # One for each token, or a single one from a model that pools them itself.
+
+    def words(self) -> list[str]:
+        """For each token, the word that it is a piece of."""
+        numbers = self.encoding.word_ids
+        spans: dict[int | None, slice] = {}
+        for number, (start, end) in zip(numbers, self.encoding.offsets, strict=True):
+            spans[number] = slice(spans[number].start if number in spans else start, end)
+        return ["" if number is None else self.text[spans[number]] for number in numbers]
 
 
 class Encoder:
@@ -33,7 +64,10 @@ class Encoder:
             str(weights), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [argument.name for argument in self._session.get_inputs()]
-        self.dimensions = len(self.embed("A first text shows that the model works."))
+        probes = np.array([self.embed(text) for text in _UNRELATED_TEXTS])
+        self.dimensions: int = probes.shape[1]
+        baseline = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
+        self._baseline = baseline if 0.15 < baseline < 0.99 else 0
 
     @property
     def fingerprint(self) -> str:
@@ -41,22 +75,49 @@ class Encoder:
         return self.sha256[:16]
 
     def embed(self, text: str) -> Vector:
-        """A unit vector. Texts go one at a time: in an int8 model a batch changes each result."""
-        encodable = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
-        ids = np.array([self._tokenizer.encode(encodable).ids], dtype=np.int64)
+        """A unit vector."""
+        return _unit(self._run(text).states.sum(axis=0))
+
+    def embed_query(self, text: str, weight_of: Callable[[str], float]) -> QueryVectors:
+        if len(text) > _QUERY_HEAD + _QUERY_TAIL:
+            # What is asked stands at either end of a long prompt, and what was pasted between.
+            text = f"{text[:_QUERY_HEAD]} {text[-_QUERY_TAIL:]}"
+        reading = self._run(text)
+        plain = _unit(reading.states.sum(axis=0))
+        weights = np.array([weight_of(word) for word in reading.words()], np.float32)
+        if len(weights) != len(reading.states) or not weights.any():
+            return QueryVectors(plain, plain)
+        return QueryVectors(plain, _unit(weights @ reading.states))
+
+    def likeness(self, cosines: Floats) -> Floats:
+        """Cosines on the default model's scale, where unrelated texts are near 0."""
+        return (cosines - self._baseline) / (1 - self._baseline) if self._baseline else cosines
+
+    def _run(self, text: str) -> _Reading:
+        """Texts go one at a time: in an int8 model a batch changes each result."""
+        text = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
+        encoding = self._tokenizer.encode(text)
+        ids = np.array([encoding.ids], dtype=np.int64)
         inputs = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
         output = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
-        pooled = output.mean(axis=0) if output.ndim == 2 else output
-        norm = float(np.linalg.norm(pooled))
-        if not 0 < norm < np.inf:
-            raise ValueError("The model gave a vector without a direction.")
-        return np.asarray(pooled / norm, dtype=np.float32)
+        return _Reading(text, encoding, np.atleast_2d(output))
+
+
+def _unit(vector: Floats) -> Vector:
+    norm = float(np.linalg.norm(vector))
+    if not 0 < norm < np.inf:
+        raise ValueError("The model gave a vector without a direction.")
+    return np.asarray(vector / norm, dtype=np.float32)
 
 
 def quantise(vector: Vector) -> bytes:
     """One signed byte for each dimension. A cosine ignores scale, so none is stored."""
     return bytes(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8))
+
+
+def dequantise(stored: bytes) -> Vector:
+    return _unit(np.frombuffer(stored, np.int8).astype(np.float32))

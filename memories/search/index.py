@@ -50,7 +50,7 @@ def current_snapshots(projects: Sequence[Project], encoder: Encoder | None) -> l
             snapshot, has_grown = _catch_up(id, slot, encoder), True
         snapshots.append(snapshot)
     if has_grown:
-        _evict(sparing=set(ids))
+        _evict(sparing=max(snapshots, key=lambda each: each.nbytes))
     return snapshots
 
 
@@ -120,12 +120,12 @@ def _empty_snapshot(epoch: str, encoder: Encoder | None) -> Snapshot:
     return Snapshot(epoch, encoder.fingerprint, Vectors.empty(encoder.dimensions))
 
 
-def _evict(sparing: set[str]) -> None:
-    """The projects of one search stay even if they alone pass the budget."""
+def _evict(sparing: Snapshot) -> None:
+    """One project that alone passes the budget stays, or each search would load it again."""
     with _slots_lock:
         sizes = {id: held.nbytes for id, slot in _slots.items() if (held := slot.snapshot)}
         excess = sum(sizes.values()) - settings.INDEX_MEMORY_MB * 2**20
         for id, size in sizes.items():
-            if excess > 0 and id not in sparing:
+            if excess > 0 and _slots[id].snapshot is not sparing:
                 del _slots[id]
                 excess -= size

@@ -64,9 +64,10 @@ def force_rebuild(project: Project) -> None:
 def _entry(memory: Memory, encoder: Encoder | None) -> IndexEntry:
     terms, length = pack_terms(memory)
     entry = IndexEntry(memory=memory, terms=terms, length=length, analyser=ANALYSER_VERSION)
-    vector = embedding.try_to_embed(encoder, text_of(memory))
-    if encoder and vector is not None:
-        entry.vector, entry.model = quantise(vector), encoder.fingerprint
+    if encoder:
+        with embedding.tolerating_failure():
+            entry.vector = quantise(encoder.embed(text_of(memory)))
+            entry.model = encoder.fingerprint
     return entry
 
 

@@ -1,80 +1,102 @@
 """BM25, with its statistics taken from the searched projects and no others."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from memories.search.analysis import QueryTerms
-from memories.search.columns import Floats
-from memories.search.postings import Matches
-from memories.search.snapshot import Snapshot
+from memories.search.analysis import QueryTerms, telling_terms
+from memories.search.columns import Floats, Rows
+from memories.search.postings import read_matches
+from memories.search.scope import Scope
 
-K1 = 0.9
-B = 0.4
+K1 = 0.7
+B = 0.3
 # Beyond this many times the mean, more length costs nothing: a long page must stay findable.
 _LONGEST = 8
-# A long query keeps its rarest terms, which carry nearly all of the score.
-_MOST_TERMS = 64
+_MOST_TERMS = 48
 
 
-class KeywordScores(NamedTuple):
-    """By row of one project."""
-
-    bm25: Floats
-    coverage: Floats  # The share of the query's words that the row holds, rare ones counting more.
-
-
-def score_keywords(snapshots: Sequence[Snapshot], query: QueryTerms) -> list[KeywordScores]:
-    terms = query.terms
-    matches = [snapshot.postings.find(terms) for snapshot in snapshots]
-    size = sum(snapshot.size for snapshot in snapshots)
-    mean_length = max(1, sum(snapshot.total_length for snapshot in snapshots) / size)
-    rarity = inverse_frequency(sum(each.sizes for each in matches), size)
-    places = {term: place for place, term in enumerate(terms)}
-    shares = _shares(query, places, rarity)
-    return [
-        KeywordScores(
-            _bm25(snapshot, found, rarity, mean_length),
-            _coverage(snapshot, found, query, places, shares),
-        )
-        for snapshot, found in zip(snapshots, matches, strict=True)
-    ]
-
-
-def inverse_frequency(holders: object, size: int) -> Floats:
+def inverse_frequency(holders: ArrayLike, size: int) -> Floats:
     counts = np.asarray(holders)
     rarity: Floats = np.log1p((size - counts + 0.5) / (counts + 0.5))
     return rarity
 
 
-def _bm25(snapshot: Snapshot, found: Matches, rarity: Floats, mean_length: float) -> Floats:
-    lengths = np.minimum(snapshot["length"].take(found.rows), _LONGEST * mean_length)
-    saturation = found.counts / (found.counts + K1 * (1 - B) + lengths * (K1 * B / mean_length))
-    weights = np.repeat(rarity * (K1 + 1), found.sizes) * saturation
-    return np.bincount(found.rows, weights, snapshot.size).astype(np.float64, copy=False)
+class KeywordMatch:
+    """A query's terms against a scope. The arrays that it gives are by row."""
 
+    def __init__(self, scope: Scope, query: QueryTerms, most_terms: int = _MOST_TERMS) -> None:
+        self._scope, self._query = scope, query
+        terms = query.terms
+        found = [snapshot.postings.find(terms) for snapshot in scope.snapshots]
+        holders = np.sum([each.sizes for each in found], axis=0).tolist()
+        self.rarity = dict(zip(terms, inverse_frequency(holders, scope.size).tolist(), strict=True))
+        self._unseen_rarity = float(inverse_frequency(0, scope.size))
 
-def _shares(query: QueryTerms, places: dict[int, int], rarity: Floats) -> Floats:
-    """What each term is worth towards coverage. A word with parts is worth what they are."""
-    shares = np.zeros(len(places))
-    counted = [places[term] for word in query.words for term in word.parts or [word.term]]
-    shares[counted] = rarity[counted]
-    return shares / (shares.sum() or 1)
+        # A long query keeps its rarest terms, which carry nearly all of the score.
+        held = sorted((at for at, count in enumerate(holders) if count), key=holders.__getitem__)
+        kept, dropped = held[:most_terms], {terms[at] for at in held[most_terms:]}
+        self._matches = read_matches(found, scope.first_rows, kept)
+        spans = pairwise(accumulate(self._matches.sizes, initial=0))
+        self._spans = {terms[at]: slice(*span) for at, span in zip(kept, spans, strict=True)}
 
+        # A word with parts is worth what they are.
+        parts = (term for word in query.words for term in word.parts or [word.term])
+        self._worth = {term: self.rarity[term] for term in parts if term not in dropped}
+        self.total_worth = sum(self._worth.values()) or 1.0
 
-def _coverage(
-    snapshot: Snapshot, found: Matches, query: QueryTerms, places: dict[int, int], shares: Floats
-) -> Floats:
-    coverage = np.bincount(found.rows, np.repeat(shares, found.sizes), snapshot.size)
-    coverage = coverage.astype(np.float64, copy=False)
-    ends = np.cumsum(found.sizes).tolist()
-    holders = [found.rows[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-    # A row that says `github` holds all of `GitHub`, though neither of its parts.
-    for word in query.words:
-        whole = holders[places[word.term]]
-        for part in set(word.parts) if len(whole) else ():
-            of_part = holders[places[part]]
-            lacking = of_part.searchsorted(whole) == of_part.searchsorted(whole, "right")
-            coverage[whole[lacking]] += shares[places[part]]
-    return coverage
+    def bm25(self) -> Floats:
+        rows, counts, _ = self._matches
+        mean_length = self._scope.mean_length
+        damping = self._scope["length"].take(rows)
+        np.minimum(damping, _LONGEST * mean_length, out=damping)
+        damping *= K1 * B / mean_length
+        damping += K1 * (1 - B)
+        damping += counts
+        weights = self._for_each_match([self.rarity[term] * (K1 + 1) for term in self._spans])
+        weights *= counts / damping
+        return self._sum_by_row(weights)
+
+    @cached_property
+    def coverage(self) -> Floats:
+        """The share of the query's words that a row holds, rare ones counting more."""
+        shares = {term: worth / self.total_worth for term, worth in self._worth.items()}
+        coverage = self._sum_by_row(self._for_each_match([shares.get(t, 0) for t in self._spans]))
+        # A row that says `github` holds all of `GitHub`, though neither of its parts.
+        for word in self._query.words:
+            if word.parts and len(whole := self._holders(word.term)):
+                for part in shares.keys() & set(word.parts):
+                    of_part = self._holders(part)
+                    lacking = of_part.searchsorted(whole) == of_part.searchsorted(whole, "right")
+                    coverage[whole[lacking]] += shares[part]
+        return coverage
+
+    def rare_words_held(self, rows: Rows) -> Floats:
+        """What a row holds of the query, in words of the rarest kind."""
+        return self.coverage[rows] * (self.total_worth / self._unseen_rarity)
+
+    def identifier_held(self, rows: Rows) -> Floats:
+        """From 0 to 1: how rare the rarest of the query's identifiers is that a row spells out."""
+        rarest = np.zeros(len(rows))
+        for term in self._spans.keys() & self._query.identifiers:
+            holders = self._holders(term)
+            holds = holders.take(holders.searchsorted(rows), mode="clip") == rows
+            np.maximum(rarest, holds * (self.rarity[term] / self._unseen_rarity), out=rarest)
+        return rarest
+
+    def weight_of(self, word: str) -> float:
+        """How much a word of the query tells the scope's memories apart."""
+        # The model cuts up scripts without spaces in its own way.
+        unknown = 0 if word.isascii() else self._unseen_rarity
+        return max((self.rarity.get(term, unknown) for term in telling_terms(word)), default=0)
+
+    def _holders(self, term: int) -> Rows:
+        return self._matches.rows[self._spans.get(term, slice(0))]
+
+    def _for_each_match(self, by_term: list[float]) -> Floats:
+        return np.repeat(np.array(by_term, np.float64), self._matches.sizes)
+
+    def _sum_by_row(self, weights: Floats) -> Floats:
+        return np.bincount(self._matches.rows, weights, self._scope.size).astype(np.float32)

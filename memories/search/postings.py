@@ -21,7 +21,7 @@ class Matches(NamedTuple):
 
     rows: Rows
     counts: NDArray[np.uint8]
-    sizes: NDArray[np.intp]
+    sizes: list[int]
 
 
 @dataclass(frozen=True)
@@ -51,18 +51,43 @@ class Postings:
             run.sort(kind="stable")  # It merges two sorted halves in one pass.
         return Postings((*runs, run))
 
-    def find(self, terms: Sequence[int]) -> Matches:
+    def find(self, terms: Sequence[int]) -> "Found":
         lowest = np.array(terms, dtype=np.uint64) << np.uint64(32)
-        highest = lowest | np.uint64(0xFFFFFFFF)
-        sizes = np.zeros(len(terms), np.intp)
-        spans = []
-        for run in self.runs:
-            starts, ends = run.searchsorted(lowest), run.searchsorted(highest, "right")
-            sizes += ends - starts
-            spans.append([run[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)])
-        pieces = [piece for of_term in zip(*spans, strict=True) for piece in of_term]
-        keys = np.concatenate(pieces) if pieces else np.empty(0, np.uint64)
-        counts = keys.astype(np.uint8)
-        keys >>= np.uint64(8)
-        keys &= np.uint64(0xFFFFFF)
-        return Matches(keys.view(np.int64), counts, sizes)
+        bounds = np.array([lowest, lowest | np.uint64(0xFFFFFFFF)])
+        return Found(self.runs, np.array([run.searchsorted(bounds) for run in self.runs]))
+
+
+class Found(NamedTuple):
+    """Where some terms' postings lie. Counting them is cheap; reading them is not."""
+
+    runs: tuple[Keys, ...]
+    bounds: NDArray[np.intp]  # By run, then start or end, then term.
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        sizes: NDArray[np.intp] = (self.bounds[:, 1] - self.bounds[:, 0]).sum(axis=0)
+        return sizes
+
+    def keys(self, places: list[int]) -> list[list[Keys]]:
+        """For each of these terms, its keys in each run."""
+        spans = list(zip(self.runs, self.bounds.tolist(), strict=True))
+        return [[run[starts[at] : ends[at]] for run, (starts, ends) in spans] for at in places]
+
+
+def read_matches(found: Sequence[Found], first_rows: Sequence[int], places: list[int]) -> Matches:
+    """Joins several projects' postings of the terms at these places."""
+    pieces, offsets, sizes = [np.empty(0, np.uint64)], [0], []
+    for of_term in zip(*(each.keys(places) for each in found), strict=True):
+        before = len(pieces)
+        for first_row, keys in zip(first_rows, of_term, strict=True):
+            pieces += keys
+            offsets += [first_row] * len(keys)
+        sizes.append(sum(map(len, pieces[before:])))
+    joined = np.concatenate(pieces)
+    counts = joined.astype(np.uint8)
+    joined >>= np.uint64(8)
+    joined &= np.uint64(0xFFFFFF)
+    rows = joined.view(np.int64)
+    if len(found) > 1:
+        rows += np.repeat(offsets, list(map(len, pieces)))
+    return Matches(rows, counts, sizes)

@@ -1,22 +1,32 @@
 """Searching memories: by identifier, by rank, or newest first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 from django.db import connection
 from django.db.models import BooleanField
 from django.db.models.expressions import RawSQL
 
+from memories import clock, limits
 from memories.access import Actor
+from memories.entities import entity_backlog
+from memories.errors import InvalidInput
 from memories.models import Entity, Memory, Project
 from memories.models.memory import MemoryQuerySet
-from memories.search import embedding
-from memories.search.analysis import analyse_query
+from memories.search import embedding, gate
+from memories.search.analysis import is_chatter
+from memories.search.columns import Mask, Rows
 from memories.search.entries import tag_term, topic_term
 from memories.search.index import current_snapshots
-from memories.search.ranking import rank
+from memories.search.ranking import Ranking, rank
+from memories.search.records import load_memories
+from memories.search.scope import Scope
 from memories.search.snapshot import STATUS_CODES, TYPE_CODES
+from rembric_client.text import repair
+
+_FURTHEST_OFFSET = 2**31
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,42 @@ class Query:
         return self.limit or (400 if self.entity else 8)
 
     @property
+    def window(self) -> slice:
+        return slice(self.offset, self.offset + self.page_size)
+
+    @property
     def statuses(self) -> list[str]:
         if self.status:
             return [self.status]
         return ["active", "superseded"] if self.entity or self.topic_key else ["active"]
+
+    def checked(self) -> "Query":
+        """With text that every database can take. A strict query past the limit is cut instead."""
+        if self.type and self.type not in TYPE_CODES:
+            raise InvalidInput(f"type: choose one of {', '.join(TYPE_CODES)}.")
+        if self.status and self.status not in STATUS_CODES:
+            raise InvalidInput(f"status: choose one of {', '.join(STATUS_CODES)}.")
+        if self.offset < 0 or self.page_size < 0:
+            raise InvalidInput("limit and offset cannot be negative.")
+        text = self.text or ""
+        if len(text) > limits.QUERY and not self.strict:
+            raise InvalidInput(
+                f"query: has {len(text):,} characters; the limit is {limits.QUERY:,}."
+            )
+        if len(text) > limits.QUERY:
+            text = f"{text[: limits.QUERY // 2]} {text[-limits.QUERY // 2 :]}"
+        return replace(
+            self,
+            text=repair(text).replace("\0", " ").strip(),
+            entity=self.entity and (_storable(self.entity).strip() or " "),
+            tag=self.tag and _storable(self.tag),
+            topic_key=self.topic_key and _storable(self.topic_key),
+            offset=min(self.offset, _FURTHEST_OFFSET),
+        )
+
+
+def _storable(text: str) -> str:
+    return repair(text).replace("\0", "\ufffd")
 
 
 @dataclass(frozen=True)
@@ -78,24 +120,32 @@ class Page:
 def search_memories(actor: Actor, projects: Sequence[Project], query: Query) -> Page:
     for project in projects:
         actor.require_read(project)
-    text = (query.text or "").strip()
-    window = slice(query.offset, query.offset + query.page_size)
-    if text and not query.entity:
-        return _ranked(projects, query, text, window)
-    memories = _filtered(projects, query).newest_first()
-    if not query.entity:
-        return Page([Hit(memory) for memory in memories[window]])
-    linked = Entity.objects.filter(project__in=projects, value=query.entity.strip())
-    found = [
-        Hit(memory)
-        for memory in memories.filter(id__in=linked.values("memory_id"))
-        if text.casefold() in f"{memory.title}\n{memory.content}".casefold()
-    ]
-    return Page(found[window], via_entity=True)
+    projects = list(dict.fromkeys(projects))
+    query = query.checked()
+    if query.entity:
+        return _by_entity(projects, query, query.entity)
+    if query.text or query.strict:
+        return _ranked(projects, query, query.text or "")
+    listed = _filtered(query).filter(project__in=projects)
+    return Page([Hit(memory) for memory in listed[query.window]])
 
 
-def _filtered(projects: Sequence[Project], query: Query) -> MemoryQuerySet:
-    memories = Memory.objects.filter(project__in=projects, status__in=query.statuses)
+def _by_entity(projects: Sequence[Project], query: Query, entity: str) -> Page:
+    linked = Entity.objects.filter(project__in=projects, value=entity).values("memory_id")
+    memories = _filtered(query).filter(id__in=linked)
+    if query.text:
+        # SQLite would fold the case of ASCII letters alone.
+        wanted = query.text.casefold()
+        holding = (m for m in memories.iterator() if wanted in f"{m.title}\n{m.content}".casefold())
+        found = list(islice(holding, query.window.start, query.window.stop))
+    else:
+        found = list(memories[query.window])
+    draining = not found and entity_backlog(projects) > 0
+    return Page([Hit(memory) for memory in found], via_entity=True, entity_index_draining=draining)
+
+
+def _filtered(query: Query) -> MemoryQuerySet:
+    memories = Memory.objects.filter(status__in=query.statuses).newest_first()
     if query.type:
         memories = memories.filter(type=query.type)
     if query.topic_key:
@@ -108,23 +158,61 @@ def _filtered(projects: Sequence[Project], query: Query) -> MemoryQuerySet:
     return memories
 
 
-def _ranked(projects: Sequence[Project], query: Query, text: str, window: slice) -> Page:
+def _ranked(projects: Sequence[Project], query: Query, text: str) -> Page:
+    if query.strict and is_chatter(text):
+        return Page(abstained=True, abstain_reason="The query names no topic.")
     encoder = embedding.ready_encoder()
-    snapshots = [each for each in current_snapshots(projects, encoder) if each.size]
-    masks = []
-    for snapshot in snapshots:
-        mask = np.isin(snapshot["status"], [STATUS_CODES[name] for name in query.statuses])
-        if query.type:
-            mask &= snapshot["type"] == TYPE_CODES[query.type]
-        if query.tag:
-            mask &= snapshot.holding(tag_term(query.tag))
-        if query.topic_key:
-            mask &= snapshot.holding(topic_term(query.topic_key))
-        masks.append(mask)
-    vector = embedding.try_to_embed(encoder, text)
-    ranked = rank(snapshots, masks, analyse_query(text), vector) if snapshots else []
-    if not ranked:
-        return Page(abstained=True, abstain_reason="No memory matches the query.")
-    memories = Memory.objects.in_bulk([each.id for each in ranked[window]])
-    shown = [(memories[id], score) for id, score in ranked[window] if id in memories]
-    return Page([Hit(memory, score, score, relevance=min(1, score)) for memory, score in shown])
+    scope = Scope(current_snapshots(projects, encoder))
+    if not scope.size or not (allowed := _allowed(scope, query)).any():
+        return Page(abstained=True, abstain_reason="There are no such memories to search.")
+    ranking = rank(scope, allowed, text, encoder, clock.now())
+    searched = int(np.count_nonzero(allowed))
+    if query.strict:
+        admitted = gate.admit_strictly(ranking.evidence, searched)
+    else:
+        admitted = gate.admit(ranking.evidence, ranking.match, searched)
+
+    order = _best_first(scope, ranking)
+    shown = order[admitted[order]]
+    cut = order[~admitted[order] & (ranking.match[order] > 0)]
+    hits = _hits(projects, scope, ranking, shown[query.window])
+    return Page(
+        hits,
+        cut=_hits(projects, scope, ranking, cut[: query.page_size]) if query.explain else [],
+        abstained=not len(shown),
+        abstain_reason=None if len(shown) else "No memory is about this topic.",
+        gate_shortened=(
+            bool(len(shown) and len(cut))
+            and len(hits) < query.page_size
+            and query.offset < len(shown) + len(cut)
+        ),
+    )
+
+
+def _allowed(scope: Scope, query: Query) -> Mask:
+    status = scope["status"]
+    allowed: Mask = np.any([status == STATUS_CODES[name] for name in query.statuses], axis=0)
+    if query.type:
+        allowed &= scope["type"] == TYPE_CODES[query.type]
+    if query.tag:
+        allowed &= scope.holding(tag_term(query.tag))
+    if query.topic_key:
+        allowed &= scope.holding(topic_term(query.topic_key))
+    return allowed
+
+
+def _best_first(scope: Scope, ranking: Ranking) -> Rows:
+    """Places in the ranking. Of equal scores, the newer memory's comes first."""
+    return np.lexsort((scope.at(ranking.rows)["created"], ranking.match + ranking.boost))[::-1]
+
+
+def _hits(projects: Sequence[Project], scope: Scope, ranking: Ranking, places: Rows) -> list[Hit]:
+    ids = [scope.id_at(row) for row in ranking.rows[places].tolist()]
+    memories = load_memories(projects, ids)
+    columns = (ranking.keyword, ranking.vector, ranking.context, ranking.boost)
+    figures = np.array([*columns, ranking.evidence.relevance])[:, places].T.tolist()
+    return [
+        Hit(memories[id], keyword + vector + context + boost, keyword, vector, context, boost, fit)
+        for id, (keyword, vector, context, boost, fit) in zip(ids, figures, strict=True)
+        if id in memories
+    ]

@@ -1,33 +1,118 @@
-"""Orders the rows of some snapshots by keywords and meaning."""
+"""Orders memories by keywords, meaning, time, context and standing. docs/search.md says why."""
 
-from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from memories.search.analysis import QueryTerms
-from memories.search.columns import Mask, best
-from memories.search.encoder import Vector
-from memories.search.keywords import score_keywords
-from memories.search.snapshot import Snapshot
+from memories.search import embedding
+from memories.search.analysis import analyse_query, telling_terms
+from memories.search.boosts import standing
+from memories.search.columns import Floats, Mask, Rows, best
+from memories.search.context import find_pulls
+from memories.search.encoder import Encoder
+from memories.search.gate import Evidence, holds_every_word
+from memories.search.keywords import KeywordMatch
+from memories.search.periods import closeness, periods_in
+from memories.search.scope import Scope
+
+# The weights are beside a cosine's, which is 1.
+_KEYWORDS = 0.37
+_KEYWORDS_ALONE = 0.8  # For a memory that has no vector.
+_PERIOD = 0.35
+# The best keyword match earns the full weight only if it has this share of the query's worth.
+_GOOD_KEYWORD_MATCH = 0.3
+
+# How many rows get exact scores. It does not depend on the page, so pages never overlap.
+_POOL = 400
+_ROWS_PER_PLACE = 250
 
 
-class Ranked(NamedTuple):
-    id: str
-    score: float
+class Ranking(NamedTuple):
+    """Equally long arrays, by ascending row. A row's score is the sum of its four shares."""
+
+    rows: Rows
+    keyword: Floats
+    vector: Floats
+    context: Floats  # From the period that the query names, and from neighbouring saves.
+    boost: Floats
+    evidence: Evidence
+
+    @property
+    def match(self) -> Floats:
+        return self.keyword + self.vector + self.context
 
 
-def rank(
-    snapshots: Sequence[Snapshot], allowed: Sequence[Mask], terms: QueryTerms, vector: Vector | None
-) -> list[Ranked]:
-    ranked = []
-    for snapshot, mask, scores in zip(
-        snapshots, allowed, score_keywords(snapshots, terms), strict=True
-    ):
-        rows = best(scores.bm25 * mask, 400)
-        fused = scores.bm25 / (scores.bm25.max(initial=0) or 1)
-        if vector is not None:
-            rows = np.union1d(rows, snapshot.vectors.nearest(vector, mask, 400))
-            fused[rows] += np.nan_to_num(snapshot.vectors.cosines(vector, rows))
-        ranked += [Ranked(snapshot.id_at(row), float(fused[row])) for row in rows]
-    return sorted(ranked, key=lambda each: (each.score, each.id), reverse=True)
+def rank(scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: datetime) -> Ranking:
+    """The allowed rows that match best, and their neighbours."""
+    scorer = _Scorer(scope, allowed, text, encoder, now)
+    rows = scorer.shortlist()
+    cosines = scorer.cosines(rows)
+    pulls = find_pulls(scope, rows, sum(scorer.shares(rows, cosines), np.zeros(1, np.float32)))
+
+    added = np.setdiff1d(pulls.followers, rows)
+    rows, cosines = np.concatenate([rows, added]), np.hstack([cosines, scorer.cosines(added)])
+    order = rows.argsort()
+    rows, cosines = rows[order], cosines[:, order]
+    keyword, vector = scorer.shares(rows, cosines)
+    context = pulls.lift(rows, keyword + vector) + _PERIOD * scorer.nearness(rows)
+
+    kept = allowed[rows]
+    rows, keyword, vector, context = rows[kept], keyword[kept], vector[kept], context[kept]
+    boost = (keyword + vector + context) * standing(scope.at(rows), now)
+    return Ranking(rows, keyword, vector, context, boost, scorer.evidence(rows, cosines[0, kept]))
+
+
+class _Scorer:
+    def __init__(
+        self, scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: datetime
+    ) -> None:
+        self.scope, self.allowed, self.encoder = scope, allowed, encoder
+        self.keywords = KeywordMatch(scope, analyse_query(text))
+        self.bm25 = self.keywords.bm25()
+        self.bm25 *= allowed
+        self.bm25 /= max(self.bm25.max(), _GOOD_KEYWORD_MATCH * self.keywords.total_worth)
+
+        periods, rest = periods_in(text, now)
+        self.closeness = closeness(scope["occurred"], periods) if periods else None
+        self.asks_for_period = bool(periods) and len(telling_terms(rest)) <= 1
+
+        self.vectors: Floats | None = None
+        if encoder:
+            with embedding.tolerating_failure():
+                self.vectors = np.array(encoder.embed_query(text, self.keywords.weight_of))
+
+    def shortlist(self) -> Rows:
+        size = max(_POOL, self.scope.size // _ROWS_PER_PLACE)
+        if self.scope.size <= size:
+            return np.flatnonzero(self.allowed)
+        rough = _KEYWORDS * self.bm25
+        rough += holds_every_word(self.keywords.coverage)
+        if self.closeness is not None:
+            rough += _PERIOD * self.closeness
+        if self.vectors is not None:
+            rough += self.scope.rough_cosines(self.vectors[1])
+        rough *= self.allowed
+        return np.sort(best(rough, size))
+
+    def cosines(self, rows: Rows) -> Floats:
+        """With the plain vector, then with the focused one."""
+        if self.encoder is None or self.vectors is None:
+            return np.full((2, len(rows)), np.nan, np.float32)
+        return self.encoder.likeness(self.scope.at(rows).cosines(self.vectors))
+
+    def shares(self, rows: Rows, cosines: Floats) -> tuple[Floats, Floats]:
+        weights = np.where(np.isnan(cosines[1]), np.float32(_KEYWORDS_ALONE), np.float32(_KEYWORDS))
+        return weights * self.bm25[rows], np.fmax(cosines[1], 0)
+
+    def nearness(self, rows: Rows) -> Floats:
+        return np.zeros(len(rows), np.float32) if self.closeness is None else self.closeness[rows]
+
+    def evidence(self, rows: Rows, cosines: Floats) -> Evidence:
+        return Evidence(
+            cosine=cosines,
+            coverage=self.keywords.coverage[rows],
+            rare_words=self.keywords.rare_words_held(rows),
+            identifier=self.keywords.identifier_held(rows),
+            is_from_period=(self.nearness(rows) == 1) & self.asks_for_period,
+        )

@@ -1,12 +1,12 @@
 """Reads what the index needs of each memory, quickly: no text, no models and no datetimes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import connection
 
-from memories.models import IndexEntry, Memory
+from memories.models import IndexEntry, Memory, Project
 from memories.search.analysis import ANALYSER_VERSION
 from memories.search.entries import pack_terms
 
@@ -27,6 +27,7 @@ class Record(NamedTuple):
     occurred: float
     status: str
     confirmations: int
+    usefulness: float
     refuted: bool
     review_after: float | None
     vector: bytes | None
@@ -45,7 +46,7 @@ def read_records(project_id: str, after_revision: int, model: str) -> Iterator[l
             f"""
             SELECT m.id, m.type, m.session_id, {seconds("m.created_at")},
                 {seconds("coalesce(m.occurred_at, m.created_at)")},
-                m.status, m.confirmation_count, m.refuted_at IS NOT NULL,
+                m.status, m.confirmation_count, m.usefulness, m.refuted_at IS NOT NULL,
                 {seconds("m.review_after")},
                 CASE WHEN e.model = %s THEN e.vector END,
                 CASE WHEN e.analyser = %s THEN e.terms END, e.length
@@ -57,6 +58,15 @@ def read_records(project_id: str, after_revision: int, model: str) -> Iterator[l
         )
         while rows := cursor.fetchmany(_BATCH):
             yield _with_current_terms(rows)
+
+
+def load_memories(projects: Sequence[Project], ids: list[str]) -> dict[str, Memory]:
+    """By id, each with its project at hand. One that was purged meanwhile is missing."""
+    by_id = {project.id: project for project in projects}
+    memories = {memory.id: memory for memory in Memory.objects.filter(id__in=ids)}
+    for memory in memories.values():
+        memory.project = by_id[memory.project_id]
+    return memories
 
 
 def _with_current_terms(rows: list[tuple[Any, ...]]) -> list[Record]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories.models import Memory
-from memories.search.columns import Column, Mask, Rows
+from memories.search.columns import Column, Rows
 from memories.search.postings import Postings
 from memories.search.records import Record
 from memories.search.vectors import Vectors
@@ -29,6 +29,7 @@ _COLUMN_TYPES = {
     "length": "f4",
     "status": "u1",
     "confirmations": "u4",
+    "usefulness": "f4",
     "refuted": "?",
     "review_after": "f8",
     "previous": "i4",
@@ -71,11 +72,6 @@ class Snapshot:
         rows = _where_among(self["id_hash"], [hash(id) for id in ids])
         return {self.id_at(row): row for row in rows.tolist()}
 
-    def holding(self, term: int) -> Mask:
-        mask = np.zeros(self.size, np.bool_)
-        mask[self.postings.find([term]).rows] = True
-        return mask
-
     def updated(self, records: Sequence[Record]) -> "Snapshot":
         known = self.rows_of([record.id for record in records])
         changed = [record for record in records if record.id in known]
@@ -100,7 +96,7 @@ class Snapshot:
         }
         return replace(
             self,
-            columns=columns | _links(columns, set(added["session"]) - {NO_SESSION}),
+            columns=columns | _links(columns, set(added["session"]), min(added["created"])),
             postings=self.postings.extended(self.size, [record.terms for record in records]),
             vectors=self.vectors.extended([record.vector for record in records]),
             total_length=self.total_length + sum(added["length"]),
@@ -125,17 +121,20 @@ def _state_of(records: Sequence[Record]) -> dict[str, list[Any]]:
     return {
         "status": [STATUS_CODES[record.status] for record in records],
         "confirmations": [record.confirmations for record in records],
+        "usefulness": [record.usefulness for record in records],
         "refuted": [record.refuted for record in records],
         "review_after": [record.review_after or np.inf for record in records],
     }
 
 
-def _links(columns: dict[str, Column], sessions: set[int]) -> dict[str, Column]:
-    """Chains the memories of these sessions in the order of their saves."""
-    if not sessions:
-        return {}
+def _links(columns: dict[str, Column], sessions: set[int], since: float) -> dict[str, Column]:
+    """Chains the memories of these sessions in the order of their saves, from that time on."""
     session, created, ids = (columns[name].values for name in ("session", "created", "id"))
-    rows = _where_among(session, list(sessions))
+    unsettled = created >= since
+    just_before = columns["previous"].values[unsettled]
+    unsettled[just_before[just_before != NO_ROW]] = True
+    rows = np.flatnonzero(unsettled | (columns["next"].values == NO_ROW))
+    rows = rows[_where_among(session[rows], list(sessions))]
     rows = rows[np.lexsort((ids[rows], created[rows], session[rows]))]
     linked = session[rows[1:]] == session[rows[:-1]]
     return {
@@ -145,6 +144,8 @@ def _links(columns: dict[str, Column], sessions: set[int]) -> dict[str, Column]:
 
 
 def _where_among(values: NDArray[np.int64], wanted: list[int]) -> Rows:
+    if len(wanted) == 1:
+        return np.flatnonzero(values == wanted[0])
     if len(wanted) <= 8:
         return np.flatnonzero(np.isin(values, wanted))
     # `isin` would sort all the values. Their low bits rule out nearly all of them first.

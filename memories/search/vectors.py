@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memories.search.columns import Column, Floats, Mask, Rows, best
-from memories.search.encoder import Vector
+from memories.search.columns import Column, Floats, Rows
 
-_BLOCK = 32_768  # Rows compared at a time, so that the work stays in the processor's cache.
+_BLOCK = 8_192  # Rows compared at a time, so that the work stays in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,15 @@ class Vectors:
     def nbytes(self) -> int:
         return sum(column.values.nbytes for column in (self.codes, self.signs, self.scales))
 
+    @cached_property
+    def is_complete(self) -> bool:
+        return bool(self.scales.values.all())
+
     def extended(self, stored: Sequence[bytes | None]) -> "Vectors":
         codes = self._unpack(stored)
         return Vectors(
             self.codes.extended(codes),
-            self.signs.extended(_signs(codes)),
+            self.signs.extended(signs_of(codes)),
             self.scales.extended(_scales(codes)),
         )
 
@@ -45,27 +49,16 @@ class Vectors:
         late = (self.scales.values[rows] == 0) & codes.any(axis=1)
         rows, codes = rows[late], codes[late]
         self.codes.values[rows] = codes
-        self.signs.values[rows] = _signs(codes)
+        self.signs.values[rows] = signs_of(codes)
         return Vectors(self.codes, self.signs, self.scales.changed(rows, _scales(codes)))
 
-    def cosines(self, query: Vector, rows: Rows) -> Floats:
-        """NaN stands for a row without a vector."""
-        scales = self.scales.values[rows]
-        # Unlike `@`, einsum starts no BLAS threads, which would spin beside other requests.
-        products = np.einsum("ij,j->i", self.codes.values.take(rows, axis=0), query)
-        return np.where(scales > 0, products * scales, np.float32("nan"))
-
-    def nearest(self, query: Vector, allowed: Mask, count: int) -> Rows:
-        """The allowed rows whose signs agree most with the query's. Most near ones are there."""
-        signs = self.signs.values
-        opposite = ~_signs(query[np.newaxis])[0]
-        agreement = np.zeros(len(signs), np.int16)
-        for start in range(0, len(signs), _BLOCK):
-            total = agreement[start : start + _BLOCK]
-            for word, column in zip(opposite, signs[start : start + _BLOCK].T, strict=True):
-                total += np.bitwise_count(column ^ word)
-        agreement *= allowed & (self.scales.values > 0)
-        return best(agreement, count)
+    def count_differences(self, signs: NDArray[np.uint64], out: NDArray[np.uint16]) -> None:
+        """For each row, how many of its signs are not these. The fewer, the nearer it is."""
+        words = self.signs.values.T
+        for start in range(0, len(out), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            differing = np.bitwise_count(words[:, block] ^ signs[:, np.newaxis])
+            np.add.reduce(differing, axis=0, dtype=np.uint16, out=out[block])
 
     def _unpack(self, stored: Sequence[bytes | None]) -> NDArray[np.int8]:
         width = self.codes.values.shape[1]
@@ -74,7 +67,7 @@ class Vectors:
         return np.frombuffer(joined, np.int8).reshape(len(stored), width)
 
 
-def _signs(vectors: NDArray[Any]) -> NDArray[np.uint64]:
+def signs_of(vectors: NDArray[Any]) -> NDArray[np.uint64]:
     count, dimensions = vectors.shape
     packed = np.zeros((count, -(-dimensions // 64) * 8), np.uint8)
     packed[:, : -(-dimensions // 8)] = np.packbits(vectors > 0, axis=1)
