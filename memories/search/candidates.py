@@ -27,7 +27,7 @@ _OPENING = 4_000  # The characters of a long memory that are compared.
 _RAREST_TERMS = 16
 
 _SAME_MEANING = 0.9
-_MEANING_AND_WORDS = 1.1  # The cosine plus the coverage.
+_MEANING_AND_WORDS = 1.15  # The cosine plus the coverage.
 _LEAST_COSINE = 0.6
 _WORDS_ALONE = 0.55
 

@@ -11,7 +11,7 @@ from memories.search.snapshot import NO_ROW, NO_SESSION
 _LEADERS = 16
 # The share of its gap to the leader that a neighbour closes, so it never passes the leader.
 # In the order of `Selection.neighbours`: one and two before, one and two after.
-_PULLS = np.array([0.45, 0.45, 0.65, 0.45], np.float32)
+_PULLS = np.array([0.5, 0.5, 0.7, 0.5], np.float32)
 _RELATED = 0.35  # Two memories with a lower cosine pull each other less.
 _COHERENT = 0.04  # How much closer than strangers neighbours must be to pull in full.
 _SITTING_SECONDS = 300
