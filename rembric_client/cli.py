@@ -1,7 +1,5 @@
 """The client's side of the `rembric` command."""
 
-import sys
-
 VERBS: dict[str, str] = {
     "connect": "Give an agent memory: register hooks, the MCP server and skills.",
     "disconnect": "Undo `connect` for an agent.",
@@ -20,5 +18,16 @@ VERBS: dict[str, str] = {
 
 def main(argv: list[str]) -> int:
     """Runs one verb. `argv` starts with the verb."""
-    print(f"rembric: unknown command {' '.join(argv[:1])!r}.", file=sys.stderr)
-    return 2
+    verb, *arguments = argv or ["--help"]
+    if verb == "hook" and not {"-h", "--help"} & set(arguments):
+        from rembric_client import hook
+
+        return hook.run(arguments)
+    if verb == "background":
+        from rembric_client import background
+
+        return background.run(*arguments)
+
+    from rembric_client import commands
+
+    return commands.run(verb, arguments)

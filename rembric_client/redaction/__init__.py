@@ -39,6 +39,11 @@ def redact_counting(text: str) -> tuple[str, dict[str, int]]:
     return text, counts
 
 
+def without_private_spans(text: str) -> str:
+    """For a text that is too long to redact whole: a span can open anywhere in it."""
+    return _replace(text, _private_spans(text), PRIVATE, {}) if "<private" in text.lower() else text
+
+
 def _replace(text: str, spans: Iterator[tuple[int, int]], kind: str, counts: dict[str, int]) -> str:
     marker = "[REDACTED]" if kind == PRIVATE else f"[REDACTED:{kind}]"
     kept, position = [], 0

@@ -1,0 +1,30 @@
+"""The jobs that a hook leaves to a detached process. Each does its work and exits."""
+
+from __future__ import annotations
+
+import os
+
+from rembric_client import drainer, files, log, state
+from rembric_client.errors import Trouble
+
+
+def run(job: str, *arguments: str) -> int:
+    try:
+        os.chdir(files.home())  # Holding the user's folder would keep it from being removed.
+        if job == "drain":
+            drainer.drain()
+            state.forget_old()
+        elif job == "renew":
+            from rembric_client import renewal
+
+            renewal.renew(*arguments)
+        elif job == "prepare":
+            from rembric_client.conversation import Conversation
+
+            host, session, directory = arguments
+            Conversation(host, session, directory, seconds=30).recall.prepare()
+    except Trouble as trouble:
+        log.note(f"{job}: {trouble.state}: {trouble.cause}")
+    except Exception as error:
+        log.crash(job, error)
+    return 0

@@ -1,0 +1,1 @@
+"""Turns what a host reports into events that are safe to store."""

@@ -1,0 +1,62 @@
+"""The verbs that people type. Each has a function that adds its arguments and one that runs it."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from typing import NoReturn
+
+from rembric_client import __version__
+from rembric_client.cli import VERBS
+from rembric_client.errors import Trouble
+from rembric_client.setup.terminal import printable
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"rembric: {message}. See `{self.prog} --help`.\n")
+
+
+def parser_for(verb: str) -> argparse.ArgumentParser:
+    """A verb is the module of its name, with `add_arguments(parser)` and `run(options)`."""
+    module = importlib.import_module(f"{__name__}.{verb}")
+    parser = _Parser(prog=f"rembric {verb}", description=VERBS[verb], allow_abbrev=False)
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def run(verb: str, arguments: list[str]) -> int:
+    if verb not in VERBS:
+        return _without_a_verb(verb)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    options = parser_for(verb).parse_args(arguments)
+    try:
+        return int(options.run(options) or 0)
+    except Trouble as trouble:
+        print(f"rembric: {printable(trouble)}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        print(f"rembric: {error.filename or verb}: {error.strerror}.", file=sys.stderr)
+    return 1
+
+
+def _without_a_verb(word: str) -> int:
+    if word == "--version":
+        print(f"rembric {__version__}")
+    elif word in ("help", "--help", "-h"):
+        print("usage: rembric COMMAND [--help] ...\n")
+        print("\n".join(f"  {verb:<12}{text}" for verb, text in VERBS.items()))
+    else:
+        cause = f"The client has no command {word!r}. `rembric --help` lists those that it has."
+        print(f"rembric: {cause}", file=sys.stderr)
+        return 2
+    return 0

@@ -1,0 +1,147 @@
+from __future__ import annotations
+
+import argparse
+import subprocess
+import time
+
+from rembric_client import config, hosts, settings, spool
+from rembric_client.commands import shared
+from rembric_client.errors import Trouble
+from rembric_client.payloads import Json, as_list, as_object
+from rembric_client.setup import command, credentials, edits, releases, terminal
+from rembric_client.setup.host import Host
+from rembric_client.transport import Address
+
+CAPTURE_NOTICE = """\
+In repositories that have a project, your prompts, the agent's tool calls and its replies go to
+{url} and nowhere else. Secrets, and files such as .env or any that git ignores,
+are removed on this machine first. The traces are shown to you alone, and kept 30 days unless the
+project says otherwise; an administrator's look at them is journaled. Memories are shared with
+everyone in the project."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    names = ", ".join(hosts.NAMES)
+    add("host", nargs="*", type=shared.host_name, help=f"{names} (default: those that it finds)")
+    add("-y", "--yes", action="store_true", help="do not ask before changing files")
+    add("--server", default="", metavar="URL", help="the server (default: the local one)")
+    add("--ca-file", default="", metavar="FILE", help="a private certificate authority, as PEM")
+    add("--no-browser", action="store_true", help="ask for a token, although OAuth is on")
+    switch = argparse.BooleanOptionalAction
+    add("--auto-projects", action=switch, help="give each new repository a project of its own")
+    versions = parser.add_mutually_exclusive_group().add_argument
+    versions("--update", action="store_true", help="install the server's client for every host")
+    versions("--rollback", action="store_true", help="go back to the client before the update")
+    versions("--refresh", action="store_true", help=argparse.SUPPRESS)
+    add("--budget", metavar="TOKENS", help="the most that one prompt is given (default: 1500)")
+    for name, meaning in settings.SWITCHES.items():
+        add(f"--{name}", action=switch, help=meaning)
+    add("--deny", action="append", metavar="GLOB", help="a path never to capture; may be repeated")
+    add("--pin-scope", choices=settings.PIN_SCOPES, help="what a pin holds for by default")
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.update or options.rollback:
+        return _change_release(rollback=options.rollback)
+    if options.refresh:
+        for name in filter(config.load()["hosts"].__contains__, hosts.NAMES):
+            _carry_out(name, edits.plan(hosts.setup(name).edits()))
+            print(f"{hosts.setup(name).title} is up to date.")
+        return 0
+    flags = _flags(options)
+    connected = [host for host in _chosen(options.host) if _connect(host, flags, options)]
+    if not connected:
+        raise Trouble("Nothing was changed.")
+    if not command.is_on_path():
+        print("The `rembric` command is in ~/.local/bin, which a new terminal has on its PATH.")
+    if not config.load().get("autoProjects"):
+        print("Next, run `rembric init` in each repository that should have memory.")
+    return 0
+
+
+def _chosen(names: list[str]) -> list[Host]:
+    found = [host for host in map(hosts.setup, hosts.NAMES) if names == [] and host.is_present()]
+    if not (names or found):
+        raise Trouble("No agent was found.", fix=f"Name one of {', '.join(hosts.NAMES)}.")
+    return found or list(map(hosts.setup, dict.fromkeys(names)))
+
+
+def _flags(options: argparse.Namespace) -> Json:
+    flags = {name: getattr(options, name) for name in settings.NAMES}
+    flags["deny"] = options.deny and ",".join(options.deny)
+    flags = {name: value for name, value in flags.items() if value is not None}
+    if problems := settings.Settings(flags).problems:
+        raise Trouble(problems[0])
+    return flags
+
+
+def _connect(host: Host, flags: Json, options: argparse.Namespace) -> bool:
+    located = credentials.locate(host.name, options.server, options.ca_file)
+    changes = edits.plan([*host.edits(), *command.edits()])
+    flags = as_object(config.of_host(config.load(), host.name).get("settings")) | flags
+    _describe(host, located["url"], changes, flags)
+    if not (options.yes or terminal.confirm(f"Connect {host.title}?")):
+        return False
+    releases.install(releases.bundle())
+    command.remember_server_command()
+    record = credentials.obtain(host.name, located, browser=not options.no_browser)
+    with config.Editing() as stored:
+        entry = as_object(stored["hosts"].pop(host.name, None))
+        entry |= {"connection": record, "settings": flags, "connectedAt": time.time()}
+        stored["hosts"][host.name] = entry
+        if options.auto_projects is not None:
+            stored["autoProjects"] = options.auto_projects
+    _carry_out(host.name, changes)
+    if spool.waiting():
+        spool.wake_drainer()
+    print(f"{host.title} is connected. {host.next_step}\n")
+    return True
+
+
+def _describe(host: Host, url: str, changes: list[edits.Change], flags: Json) -> None:
+    print(
+        f"Connecting {host.title} to {url}", "changes:" if changes else "changes none of its files."
+    )
+    shared.show(changes)
+    if flags.get("capture", True):
+        print(f"\n{CAPTURE_NOTICE.format(url=url)}\n")
+    else:
+        print("\nCapture is off. Each prompt is still sent, scrubbed, to find memories for it.\n")
+    if url.startswith("http:") and not Address(url).is_loopback:
+        print("Warning: with http, the token and your work cross the network unencrypted.\n")
+    if others := host.other_memory_tools():
+        print(
+            f"{host.title} also has {' and '.join(others)}. Both would capture and inject, which "
+            "doubles the tokens, so consider turning one off.\n"
+        )
+
+
+def _carry_out(name: str, changes: list[edits.Change]) -> None:
+    backups = edits.backup_folder()
+    with config.Editing() as stored:
+        entry = config.of_host(stored, name)
+        entry["created"] = as_list(entry.get("created"))
+        for change in changes:
+            change.carry_out(backups, entry["created"])
+    if backups.exists():
+        print(f"The files as they were are in {terminal.short(backups)}.")
+
+
+def _change_release(*, rollback: bool) -> int:
+    before = releases.current()
+    if not rollback:
+        connection = shared.connection()
+        response = connection.send("GET", releases.DOWNLOAD_PATH)
+        connection.check(response)
+        releases.install(response.body)
+    elif earlier := releases.previous():
+        releases.activate(earlier)
+    else:
+        raise Trouble("There is no earlier client to go back to.")
+    if releases.current() == before:
+        print(f"The client is already {before}.")
+    else:
+        print(f"The client is now {releases.current()}. `rembric connect --rollback` goes back.")
+    # The client that is now current knows best what its hosts need.
+    return subprocess.run(releases.command("connect", "--refresh")).returncode

@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+import argparse
+
+from rembric_client import config, drainer, files, hosts, spool
+from rembric_client.commands import shared
+from rembric_client.errors import Trouble
+from rembric_client.payloads import as_list
+from rembric_client.setup import command, credentials, edits, terminal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("host", nargs="+", type=shared.host_name, help=", ".join(hosts.NAMES))
+
+
+def run(options: argparse.Namespace) -> None:
+    for name in options.host:
+        _disconnect(name)
+    if not config.load()["hosts"] and (waiting := spool.waiting()):
+        print(f"{len(waiting)} unsent events stay in {terminal.short(files.home('spool'))}.")
+
+
+def _disconnect(name: str) -> None:
+    host, stored = hosts.setup(name), config.load()
+    wanted = host.edits()
+    # Where there is only the client, the command is the one way to connect again.
+    if set(stored["hosts"]) == {name} and command.server_command():
+        wanted += command.edits(undoing=True)
+    changes = edits.plan(wanted, undoing=True)
+    if not changes and name not in stored["hosts"]:
+        print(f"{host.title} is not connected.")
+        return
+    entry, backups = config.of_host(stored, name), edits.backup_folder()
+    created = as_list(entry.get("created"))
+    for change in changes:
+        change.carry_out(backups, created)
+    print(f"Removed from {host.title}:")
+    shared.show(changes)
+    drainer.drain(patience=10, seconds=10)
+    try:
+        credentials.give_up(config.of_host(config.load(), name).get("connection", {}))
+    except Trouble as trouble:
+        print(f"Its token was not revoked, so do that on the dashboard. {trouble.cause}")
+    with config.Editing() as stored:
+        stored["hosts"].pop(name, None)
+    print(f"{host.title} is disconnected. Its memories stay on the server.")

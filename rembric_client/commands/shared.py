@@ -1,0 +1,74 @@
+"""What several verbs need."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from rembric_client import config, files, hosts, projects, server
+from rembric_client.errors import Trouble
+from rembric_client.server import Connection
+from rembric_client.setup import edits, terminal
+
+
+def host_name(text: str) -> str:
+    if text not in hosts.NAMES:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(hosts.NAMES)}")
+    return text
+
+
+def add_project_options(parser: argparse.ArgumentParser, *, everywhere: bool = True) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--project", metavar="SLUG", help="the project (default: this folder's)")
+    if everywhere:
+        group.add_argument(
+            "--everywhere",
+            action="store_true",
+            help="use your private project, which follows you into every repository",
+        )
+
+
+def connection() -> Connection:
+    return server.for_terminal(config.load())
+
+
+def project_of(options: argparse.Namespace, connection: Connection) -> str:
+    if getattr(options, "everywhere", False):
+        return server.PRIVATE_PROJECT
+    if options.project is not None:
+        return projects.require_slug(options.project, "--project")
+    return projects.resolve(projects.Place(os.getcwd()), config.load(), connection)
+
+
+def tool_project_of(options: argparse.Namespace, connection: Connection) -> str:
+    """MCP knows the private project only by its real slug."""
+    project = project_of(options, connection)
+    if project == server.PRIVATE_PROJECT:
+        project = connection.get(server.hook_path(project, "status")).get("project") or ""
+    if not project:
+        raise Trouble("You have no private memories.", fix="`remember --everywhere` saves one.")
+    return project
+
+
+def text_of(words: list[str]) -> str:
+    """The words, or standard input for `-`."""
+    if words != ["-"]:
+        return os.fsencode(" ".join(words)).decode(errors="replace").strip()
+    data = sys.stdin.buffer.read(4 * 1024 * 1024)
+    try:
+        return data.decode(files.encoding_of(data)).lstrip("\ufeff").replace("\r\n", "\n").strip()
+    except UnicodeError:
+        raise Trouble("Standard input is neither UTF-8 nor UTF-16.") from None
+
+
+def show(changes: list[edits.Change]) -> None:
+    """One line for each file, and one for all the skills."""
+    skills = [change for change in changes if change.summaries == ["skills"]]
+    rows = [(c.path, ", ".join(c.summaries)) for c in changes if c not in skills or len(skills) < 2]
+    if len(skills) > 1:
+        folder = os.path.commonpath([change.path for change in skills])
+        rows.append((skills[0].path.parent / folder, f"{len(skills)} skills"))
+    width = max((len(terminal.short(path)) for path, _ in rows), default=0)
+    for path, summary in rows:
+        print(f"  {terminal.short(path):<{width}}  {summary}")

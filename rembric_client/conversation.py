@@ -1,0 +1,261 @@
+"""The pipeline that every host shares. A host's folder only translates to and from it."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from rembric_client import config, files, git, processes, server, spool, state
+from rembric_client.capture import events, scrub
+from rembric_client.capture.denylist import Denylist
+from rembric_client.capture.events import ToolCall
+from rembric_client.errors import Trouble
+from rembric_client.payloads import Json
+from rembric_client.settings import Settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rembric_client.recall import Recall
+
+SERVER_SECONDS = 1.5
+BLOCK_BYTES = 9_500  # Hosts start to cut a block at about 10,000.
+
+_CONSEQUENCES = {
+    "not_configured": "Memory is off.",
+    "no_project": "Memory is off here.",
+    "auth_failed": "Memory is not working.",
+    "refused": "Memory is not working.",
+    "unreachable": "No recall for now; your work is kept and sent later.",
+    "not_responding": "No recall for now; your work is kept and sent later.",
+}
+
+
+class Answer:
+    """What one event earns: a block for the model and a line for the user. Either may be ""."""
+
+    def __init__(self, block: str = "", notice: str = "") -> None:
+        self.block, self.notice = block, notice
+
+
+class Conversation:
+    """Make one for each event of a host, and call the one method that the event calls for.
+
+    No method raises `Trouble`: it is logged, and told in a notice once in each session.
+    """
+
+    def __init__(
+        self,
+        host: str,
+        session: str,
+        directory: str,
+        *,
+        turn: str = "",
+        subagent: str = "",
+        subagent_id: str = "",
+        seconds: float = SERVER_SECONDS,
+        max_bytes: int = BLOCK_BYTES,
+    ) -> None:
+        self.host, self.session, self.directory = host, events.session_id(session), directory
+        self.subagent, self.subagent_id = subagent[:120], subagent_id[:128]
+        self.max_bytes = max_bytes
+        self.deadline = time.monotonic() + seconds
+        self.state = state.State(self.session)
+        self._given_turn = turn[:128]
+        self.turn = self._given_turn or self.state.text("turn")
+        self.connection = server.Connection("", {})
+        self.stored: Json = {"hosts": {}}
+        self.troubles: list[Trouble] = []
+        try:
+            self.stored = config.load()
+            self.connection = server.for_host(self.stored, host)
+        except Trouble as trouble:
+            self.troubles.append(trouble)
+        if "root" not in self.state.values:
+            self._find_place()
+        flags = config.of_host(self.stored, host).get("settings", {})
+        self.settings = Settings(flags, self.state.text("file"))
+
+    def start(self, source: str = "startup") -> Answer:
+        """`source` is startup, resume or clear."""
+        self._find_project()
+        self.state.update({"ended": None, "processes": processes.ancestors(), "at": time.time()})
+        if source == "clear":
+            self.recall.forget_seen(briefed=False)
+        data = {"source": source, "cwd": scrub.clean(self.directory, 4096)}
+        self.spool(events.event("session_start", data, self.context(turn="")), urgent=True)
+        if not self.settings.wait and not self.state.get("briefed"):
+            self.recall.prepare_later("")
+        return Answer()
+
+    def prompt(self, text: str) -> Answer:
+        self.turn = self._given_turn or os.urandom(8).hex()
+        self._find_project()
+        event = events.message("prompt", text, self.context())
+        query = scrub.cut(event["data"]["text"], 4000)
+        self.state.update({"turn": self.turn, "prompt": query, "ended": None, "at": time.time()})
+        if query:
+            self.spool(event, wake=False)
+        answer = self.recall.for_prompt(query)
+        self._wake(now=False)
+        return self._with_news(answer)
+
+    def before_tool(self, call: ToolCall) -> Answer:
+        if not call.is_ours:
+            return self.recall.for_tool(call)
+        if call.call_id and call.category != "shell":
+            state.claim_call(call.call_id, self.session)
+        return Answer()
+
+    def after_tool(self, call: ToolCall) -> Answer:
+        if not (self.captures or call.failed):
+            return Answer()
+        if (event := events.tool(call, self.denylist, self.context())) is None:
+            return Answer()
+        self.spool(event)
+        if call.failed and not call.interrupted:
+            return self.recall.for_failure(event["data"])
+        return Answer()
+
+    def start_subagent(self) -> Answer:
+        return self.recall.ask("subagent", {"text": self.state.text("prompt")})
+
+    def reply(self, text: str) -> Answer:
+        """The answer that closes a turn, or a subagent's report."""
+        if text.strip() and self.captures:
+            self.spool(events.message("reply", text, self.context()), wake=False)
+        self.state.update({"at": time.time()})
+        self._wake(now=not self.subagent)
+        return Answer()
+
+    def before_compaction(self) -> Answer:
+        event = events.event("checkpoint", {"trigger": "compaction"}, self.context())
+        self.spool(event, urgent=True)
+        self.recall.forget_seen()
+        return Answer()
+
+    def summarized(self, summary: str) -> Answer:
+        """The host's own summary of what it compacted."""
+        if text := scrub.clean(summary, scrub.MESSAGE_BYTES).strip():
+            data = {"trigger": "summary", "text": text}
+            event = events.event("checkpoint", data, self.context(), files.key_for(text))
+            self.spool(event, urgent=True)
+        return Answer()
+
+    def restore(self) -> Answer:
+        """What the model needs again after a compaction."""
+        self.recall.forget_seen()
+        if self.project and spool.waiting():
+            from rembric_client import drainer
+
+            # The block draws on the checkpoint, which may still be in the spool.
+            drainer.drain(patience=self.seconds_left / 4, seconds=self.seconds_left / 4)
+        return self._with_news(self.recall.ask("restore", {"text": self.state.text("prompt")}))
+
+    def end(self, reason: str = "") -> Answer:
+        data = {"reason": reason[:100]} if reason else {}
+        self.spool(events.event("session_end", data, self.context(turn="")), urgent=True)
+        forgotten = dict.fromkeys(("prompt", "told", "quietUntil"))
+        self.state.update({**forgotten, "ended": True, "at": time.time()})
+        return Answer()
+
+    @property
+    def project(self) -> str:
+        return self.state.text("project") if self.connection.url else ""
+
+    @property
+    def captures(self) -> bool:
+        if not (self.settings.capture and self._has_destination):
+            return False
+        return not spool.capture_is_off(self.connection.url, self.project)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    @property
+    def denylist(self) -> Denylist:
+        root = self.state.text("root") or self.state.text("directory")
+        return Denylist(os.path.realpath(self.directory), root, self.settings.deny)
+
+    @property
+    def recall(self) -> Recall:
+        from rembric_client.recall import Recall
+
+        return Recall(self)
+
+    def context(self, **changes: str) -> Json:
+        """Who and where, as events and recall requests name them."""
+        context = {
+            "session": self.session,
+            "agent": self.host,
+            "turn": self.turn,
+            "subagent": self.subagent,
+            "branch": git.branch(self.state.text("root"))[:255],
+            **changes,
+        }
+        return {name: value for name, value in context.items() if value}
+
+    def spool(self, event: Json, *, urgent: bool = False, wake: bool = True) -> None:
+        if not (self.captures if event["kind"] in events.TRACES else self._has_destination):
+            return
+        to = spool.destination(self.connection, self.project, self.state.text("directory"))
+        try:
+            spool.add(to, event)
+        except Trouble as trouble:
+            self.report(trouble)
+        if wake:
+            self._wake(now=urgent)
+
+    def report(self, trouble: Trouble) -> None:
+        from rembric_client import log
+
+        self.troubles.append(trouble)
+        log.note(f"{self.host}: {trouble.state}: {trouble.cause}")
+
+    @property
+    def _has_destination(self) -> bool:
+        return bool(self.connection.url and (self.project or self.state.get("unresolved")))
+
+    def _wake(self, *, now: bool) -> None:
+        try:
+            if self._has_destination:
+                spool.wake_drainer(now=now)
+        except OSError as error:
+            self.report(Trouble(f"Cannot start sending: {error.strerror}.", "spool_stuck"))
+
+    def _find_place(self) -> None:
+        from rembric_client.projects import Place
+
+        place = Place(self.directory)
+        known = {"directory": place.directory, "root": place.root, "file": place.file}
+        self.state.update({"host": self.host, **known})
+        self._find_project()
+
+    def _find_project(self) -> None:
+        """A session keeps its first project. Until it has one, each prompt looks again."""
+        if self.troubles or self.project:
+            return
+        from rembric_client import projects
+
+        place = projects.Place(self.state.text("directory"))
+        try:
+            slug = projects.resolve(place, self.stored, self.connection, self.seconds_left)
+        except Trouble as trouble:
+            self.troubles.append(trouble)
+            # In an outage, events wait in the spool for the answer.
+            self.state.update({"unresolved": trouble.state != "no_project" or None})
+        else:
+            self.state.update({"project": slug, "unresolved": None, "file": place.file})
+
+    def _with_news(self, answer: Answer) -> Answer:
+        troubles = [*self.troubles, *(Trouble(text, "setting") for text in self.settings.problems)]
+        if not self.troubles and (stuck := files.read_record(spool.report_path())):
+            troubles.append(Trouble(f"Events are not arriving. {stuck['cause']}", "spool_stuck"))
+        told = self.state.items("told")
+        for trouble in troubles:
+            if trouble.state not in told:
+                self.state.update({"told": [*told, trouble.state]})
+                news = " ".join(f"{_CONSEQUENCES.get(trouble.state, '')} {trouble}".split())
+                answer.notice = f"{answer.notice} · {news}" if answer.notice else f"rembric: {news}"
+                break
+        return answer

@@ -1,0 +1,89 @@
+"""What the client asks of a git checkout."""
+
+from __future__ import annotations
+
+import os
+
+from rembric_client import files
+from rembric_client.processes import output_of
+
+
+def find_root(directory: str) -> str:
+    """The top of the checkout that holds the directory, or "" outside one."""
+    while not os.path.exists(os.path.join(directory, ".git")):
+        if directory == (directory := os.path.dirname(directory)):
+            return ""
+    return directory
+
+
+def main_checkout(root: str) -> str:
+    """For a linked worktree, the checkout that it belongs to. Otherwise the root itself."""
+    folder = _git_folder(root)
+    if common := _line(os.path.join(folder, "commondir")):
+        return os.path.realpath(os.path.join(folder, common)).removesuffix(f"{os.sep}.git")
+    return root
+
+
+def branch(root: str) -> str:
+    head = _line(os.path.join(_git_folder(root), "HEAD")) if root else ""
+    name = head.partition("ref: refs/heads/")[2]
+    # With the reftable format, HEAD is only a placeholder.
+    return _ask(root, 0.5, "branch", "--show-current")[1] if name == ".invalid" else name
+
+
+def fingerprint(root: str, seconds: float) -> str | None:
+    """The first commit. "" if there is none or the clone is shallow; None if git ran too long."""
+    if os.path.exists(os.path.join(_git_folder(main_checkout(root)), "shallow")):
+        return ""
+    status, output = _ask(root, seconds, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
+    if status is None and _ask(root, 0.3, "--version")[0] == 0:
+        return None
+    return output if status == 0 else ""
+
+
+def remotes(root: str) -> list[str]:
+    """Their addresses, without credentials."""
+    output = _ask(root, 0.5, "config", "--get-regexp", r"^remote\..*\.url$")[1]
+    addresses = []
+    for line in output.splitlines()[:8]:
+        scheme, slashes, rest = line.partition(" ")[2].partition("://")
+        addresses.append(f"{scheme}{slashes}{rest.rpartition('@')[2].partition('?')[0]}"[:512])
+    return addresses
+
+
+def is_untracked(path: str) -> bool:
+    """False as well when git cannot tell."""
+    folder, name = os.path.split(path)
+    return not find_root(folder) or _ask(folder, 0.5, "ls-files", "--", name) == (0, "")
+
+
+def ignored(paths: list[str]) -> set[str]:
+    """Those of these real paths that git ignores: all of them, if it ran too long to tell."""
+    by_root: dict[str, list[str]] = {}
+    for path in paths:
+        if root := find_root(os.path.dirname(path)):
+            by_root.setdefault(root, []).append(path)
+    found: set[str] = set()
+    for root, inside in by_root.items():
+        status, output = _ask(root, 1, "-c", "core.quotePath=false", "check-ignore", "--", *inside)
+        named = set(output.split("\n")) if status == 0 else set()
+        is_slow = status is None and _ask(root, 0.3, "--version")[0] == 0
+        # git quotes an unusual name, and then there is no telling which path it was.
+        found.update(inside if is_slow or not named.issubset(inside) else named)
+    return found
+
+
+def _ask(root: str, seconds: float, *arguments: str) -> tuple[int | None, str]:
+    command = ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments]
+    status, output = output_of(command, seconds)
+    return status, output.decode(errors="replace").strip()
+
+
+def _git_folder(root: str) -> str:
+    folder = os.path.join(root, ".git")
+    link = _line(folder).partition("gitdir: ")[2]
+    return os.path.join(root, link) if link else folder
+
+
+def _line(path: str) -> str:
+    return files.read(path).decode(errors="replace").strip()

@@ -1,0 +1,43 @@
+"""`rembric hook HOST`. Whatever happens, it exits 0, soon, with nothing on standard error."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+import time
+
+from rembric_client import hosts
+from rembric_client.payloads import encode, parse_object
+
+# The server gets 1.5 s. This is for all else that can hang: a disk, git, or an open pipe.
+LONGEST_SECONDS = 4
+LARGEST_PAYLOAD = 64 * 1024 * 1024
+
+
+def run(arguments: list[str]) -> int:
+    _thread.start_new_thread(_leave_after, (LONGEST_SECONDS,))
+    try:
+        _handle(arguments[0] if arguments else "")
+    except BaseException as error:
+        from rembric_client import log
+
+        log.crash("hook", error)
+    finally:
+        os._exit(0)  # Tidying the interpreter would only keep the agent waiting.
+
+
+def _handle(host: str) -> None:
+    payload = parse_object(sys.stdin.buffer.read(LARGEST_PAYLOAD))
+    if host not in hosts.NAMES or not payload:
+        from rembric_client import log
+
+        log.note(f"hook {host}: {'no JSON object' if host in hosts.NAMES else 'no such host'}")
+    elif reply := hosts.hook(host).handle(payload):
+        sys.stdout.buffer.write(encode(reply) + b"\n")
+        sys.stdout.buffer.flush()
+
+
+def _leave_after(seconds: float) -> None:
+    time.sleep(seconds)
+    os._exit(0)

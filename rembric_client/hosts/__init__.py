@@ -1,0 +1,38 @@
+"""One folder for each agent host, all of one shape.
+
+hook.py    `handle(payload)` translates one event for `Conversation`, and returns what to print
+setup.py   `HOST` is a `rembric_client.setup.host.Host`: how to connect it and how to check it
+"""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Protocol
+
+    from rembric_client.payloads import Json
+    from rembric_client.setup.host import Host
+
+    class Hook(Protocol):
+        def handle(self, payload: Json) -> Json | None: ...
+
+
+NAMES = ("claude-code", "codex")
+
+
+def hook(name: str) -> Hook:
+    module: Hook = _load(name, "hook")
+    return module
+
+
+def setup(name: str) -> Host:
+    host: Host = _load(name, "setup").HOST
+    return host
+
+
+def _load(name: str, part: str) -> Any:
+    module = f"{__name__}.{name.replace('-', '_')}.{part}"
+    __import__(module)
+    return sys.modules[module]

@@ -1,0 +1,1 @@
+"""Connects hosts: installs the client, gets a token, and edits their settings."""
