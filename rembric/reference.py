@@ -11,6 +11,7 @@ from django.core.management import load_command_class
 from rembric import cli
 from rembric.isolation import isolate_environment
 from rembric_client.cli import VERBS as CLIENT_VERBS
+from rembric_client.commands import parser_for
 
 NOTICE = "<!-- Generated from the code by `make docs`. -->"
 
@@ -31,12 +32,12 @@ def settings_page() -> str:
 
 
 def commands_page() -> str:
-    client_rows = [(f"`rembric {verb}`", text) for verb, text in CLIENT_VERBS.items()]
     return _page(
         "# Commands",
         "Every command explains itself with `--help`.",
         "## Beside an agent",
-        _table(("Command", "Purpose"), client_rows),
+        "[The client](client.md) shows these at work.",
+        *(block for verb in CLIENT_VERBS for block in _client_verb(verb)),
         "## On the server",
         "These work on the data folder and database that the [settings](settings.md) name. "
         "A failure is one line on standard error and exit status 1, or 2 for a mistyped command.",
@@ -55,6 +56,12 @@ PAGES: dict[str, Callable[[], str]] = {
     "commands.md": commands_page,
     "tools.md": tools_page,
 }
+
+
+def _client_verb(verb: str) -> Iterator[str]:
+    yield f"### `rembric {verb}`"
+    yield CLIENT_VERBS[verb]
+    yield "\n".join(_arguments(parser_for(verb)))
 
 
 def _server_verb(verb: str) -> Iterator[str]:
@@ -80,7 +87,8 @@ def _arguments(parser: argparse.ArgumentParser, indent: str = "") -> Iterator[st
                 yield from _arguments(subparser, f"{indent}  ")
         elif action.dest != "help" and action.help != argparse.SUPPRESS:
             value = [] if action.nargs == 0 else [str(action.metavar or action.dest.upper())]
-            yield _item(indent, " ".join([*action.option_strings[-1:], *value]), action.help)
+            flags = [" / ".join(f for f in action.option_strings if f.startswith("--"))]
+            yield _item(indent, " ".join([*flags, *value]).strip(), action.help)
 
 
 def _item(indent: str, name: str, text: str | None) -> str:

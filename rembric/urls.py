@@ -1,11 +1,14 @@
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
+from rembric import client_download
 from rembric.mcp import views as mcp
 
 urlpatterns = [
     re_path(r"^mcp(?:/(?P<slug>[^/]+))?/?$", mcp.mcp, name="mcp"),
     path("healthz", mcp.healthz, name="healthz"),
+    path("client/install.py", client_download.installer, name="client-installer"),
+    path("client/rembric-client.zip", client_download.archive, name="client-archive"),
     path("", include("sessions_app.api.urls")),  # Ahead of the admin, for one route under it.
     path("", include("oauth.urls")),
     path("", RedirectView.as_view(pattern_name="dashboard:overview")),

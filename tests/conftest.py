@@ -11,6 +11,7 @@ from memories.search import embedding
 from oauth.models import Person
 from tests.agent import Agent, mint
 from tests.browser import browser, page  # noqa: F401
+from tests.machine import Account, Machine
 from tests.server import Server
 
 settings.register_profile(
@@ -93,3 +94,21 @@ def server():
     """One real server for the whole run. Give your test its own projects and tokens in it."""
     with Server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def account(server):
+    return Account(server)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+@pytest.fixture
+def slug(machine, account):
+    """A new project on the shared server, which the machine's repository names."""
+    name = account.new_project()
+    (machine.repository / ".rembric").write_text(f"PROJECT_SLUG={name}\n")
+    return name

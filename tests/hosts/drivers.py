@@ -1,0 +1,139 @@
+"""How to run each real host against the scripted model. A new host adds a class to `DRIVERS`."""
+
+import os
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.hosts import isolation
+from tests.hosts.model import Call
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+TOOLS = Path(os.environ.get("REMBRIC_TEST_TOOLS") or CACHE / "rembric-test-tools")
+
+
+class Driver:
+    name: str
+    # Below TOOLS, where `.ci/install-tools` puts it.
+    program: str
+
+    def __init__(self, machine, model, account):
+        if not (TOOLS / self.program).exists():
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"{self.name} is missing. Run .ci/install-tools.")
+        self.machine, self.model, self.account = machine, model, account
+        (machine.home / "tmp").mkdir(exist_ok=True)
+        self.configure()
+        machine.connect(self.name, account)
+
+    def configure(self):
+        """Writes the settings that a user would have before connecting."""
+
+    def environment(self):
+        return {}
+
+    def arguments(self, prompt, resume):
+        raise NotImplementedError
+
+    def shell(self, command, **options):
+        """The step in which the model runs a command."""
+        raise NotImplementedError
+
+    def memory_tool(self, name, **arguments):
+        """The steps in which the model calls one of our tools."""
+        raise NotImplementedError
+
+    def ask(self, prompt, script, *, resume=False, server_is_up=True):
+        """One run of the host. Returns the text of each request that the script answered."""
+        self.model.follow(script)
+        done = self.run(self.arguments(prompt, resume), server_is_up=server_is_up)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert not self.model.script, done.stdout + done.stderr
+        self.output = done.stdout + done.stderr
+        return self.model.steps
+
+    def run(self, arguments, *, server_is_up=True):
+        ports = [self.model.port, *([urlsplit(self.account.url).port] if server_is_up else [])]
+        node = Path(shutil.which("node") or "/usr/bin/node").parent
+        env = self.machine.env | {
+            "PATH": os.pathsep.join([os.defpath, str(node)]),
+            "TMPDIR": str(self.machine.home / "tmp"),
+            **self.environment(),
+        }
+        command = [TOOLS / self.program, *arguments]
+        return isolation.run(command, ports=ports, env=env, cwd=self.machine.repository)
+
+
+class ClaudeCode(Driver):
+    name = "claude-code"
+    program = "claude/node_modules/.bin/claude"
+
+    def environment(self):
+        quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER")
+        return {
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "scripted",
+            **dict.fromkeys(quiet, "1"),
+        }
+
+    def arguments(self, prompt, resume):
+        output = ["--output-format", "stream-json", "--verbose"]
+        return [
+            "-p",
+            prompt,
+            *output,
+            *(["--continue"] if resume else []),
+            "--allowedTools",
+            "Bash",
+        ]
+
+    def shell(self, command, **options):
+        return Call("Bash", {"command": command}, **options)
+
+    def memory_tool(self, name, **arguments):
+        tool = f"mcp__rembric__{name.replace('.', '_')}"
+        return [Call("ToolSearch", {"query": f"select:{tool}"}), Call(tool, arguments)]
+
+
+class Codex(Driver):
+    name = "codex"
+    program = "codex/node_modules/.bin/codex"
+    trusts_hooks = True
+
+    def configure(self):
+        (self.machine.home / ".codex").mkdir()
+        (self.machine.home / ".codex/config.toml").write_text(f"""\
+model = "scripted"
+model_provider = "scripted"
+approval_policy = "never"
+sandbox_mode = "danger-full-access"
+check_for_update_on_startup = false
+model_context_window = 200000
+model_auto_compact_token_limit = 150000
+analytics.enabled = false
+features = {{ apps = false, remote_plugin = false }}
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{self.model.url}/v1"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+""")
+
+    def environment(self):
+        return {"SCRIPTED_KEY": "scripted"}
+
+    def arguments(self, prompt, resume):
+        trust = ["--dangerously-bypass-hook-trust"] if self.trusts_hooks else []
+        return ["exec", *trust, *(["resume", "--last"] if resume else []), prompt]
+
+    def shell(self, command, **options):
+        return Call("exec_command", {"cmd": command}, **options)
+
+    def memory_tool(self, name, **arguments):
+        return [Call(name.replace(".", "_"), arguments, namespace="mcp__rembric")]
+
+
+DRIVERS = [ClaudeCode, Codex]

@@ -1,0 +1,46 @@
+"""What each real host must do, against the scripted model."""
+
+import pytest
+
+from tests.hosts.model import Say
+from tests.machine import files_holding
+
+pytestmark = pytest.mark.full
+
+LESSON = "Webhook signatures verify only against the raw request bytes, kept in replay_store."
+QUESTION = "Why do webhook signatures fail to verify against the request bytes?"
+SECRET = "ghp_" + "k3Jq9XvB7mZt2LpW5nRc8YdH4sGf6AeU1oTi"
+
+
+def of_kind(events, kind):
+    return [event["data"] for event in events if event["kind"] == kind]
+
+
+def test_a_turn_is_given_its_memories_and_is_captured(host, machine, account, slug, server):
+    account.save(slug, LESSON)
+
+    script = [host.shell(f"echo {SECRET}"), host.shell("echo broken; exit 3"), Say("Fixed it.")]
+    steps = host.ask(f"{QUESTION} My token is {SECRET}", script)
+
+    assert "replay_store" in steps[0]
+    events = machine.activity()
+    assert {event["agent"] for event in events} == {host.name}
+    assert len({event["session"] for event in events}) == 1
+    [prompt] = of_kind(events, "prompt")
+    assert QUESTION in prompt["text"]
+    assert "replay_store" not in prompt["text"]
+    passed, failed = of_kind(events, "tool")
+    assert (passed["failed"], failed["failed"], failed["exitCode"]) == (False, True, 3)
+    assert "broken" in failed["output"]
+    assert of_kind(events, "reply") == [{"text": "Fixed it."}]
+    assert "replay_store" in of_kind(events, "recall")[0]["block"]
+    assert SECRET not in str(events)
+    assert machine.files_holding(SECRET) + files_holding(server.home, SECRET) == []
+
+
+def test_a_dead_server_costs_no_turn_and_no_event(host, machine):
+    host.ask(QUESTION, [host.shell("echo offline"), Say("Done.")], server_is_up=False)
+
+    assert machine.spooled()
+    events = machine.activity()
+    assert [len(of_kind(events, kind)) for kind in ("prompt", "tool", "reply")] == [1, 1, 1]
