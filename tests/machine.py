@@ -98,7 +98,7 @@ class Account:
 
     def new_project(self):
         slug = f"shop-{uuid.uuid4().hex[:8]}"
-        self.call("", "project.use", slug=slug, autocreate=True, confirmSwitch=True)
+        self.call("", "project.create", slug=slug)
         return slug
 
     def call(self, project, tool, **arguments):
