@@ -12,7 +12,7 @@ from memories.models import Project
 from memories.signals import session_used
 from memories.text import clean, clean_optional
 from memories.transactions import writing_to
-from rembric_client.text import snippet
+from rembric_client.text import one_line, snippet
 from sessions_app.models import Checkpoint, Event, Session
 from sessions_app.recall.prompts import is_filler
 
@@ -104,4 +104,4 @@ def progress(session_id: str, until: datetime | None = None) -> list[str]:
 
 
 def _line(text: str, length: int) -> str:
-    return snippet(" ".join(text.split()), length)
+    return snippet(one_line(text), length)

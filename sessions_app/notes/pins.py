@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memories import clock, journal, limits
 from memories.access import Actor
@@ -13,6 +13,7 @@ from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
 from memories.text import clean
 from memories.transactions import writing_to
+from rembric_client.text import one_line
 from sessions_app.attribution import no_such_session
 from sessions_app.capture.shapes import SESSION_ID
 from sessions_app.models import Pin, Session
@@ -63,7 +64,7 @@ def _draft(
 ) -> Pin:
     pin = Pin(
         project=project,
-        text=clean("text", " ".join(text.split()), limits.PIN_TEXT),
+        text=clean("text", one_line(text), limits.PIN_TEXT),
         scope=scope,
         author_id=actor.person_id,
         actor_name=actor.name,
@@ -103,6 +104,12 @@ def visible_pins(actor: Actor) -> QuerySet[Pin]:
     """Cleared ones too. A conversation's pins are its owner's alone."""
     shared_or_own = ~Q(scope=Pin.Scope.CONVERSATION) | Q(author=actor.person_id)
     return actor.visible(Pin.objects.filter(shared_or_own)).order_by("created_at", "id")
+
+
+def listed_pins(actor: Actor, project: Project) -> QuerySet[Pin]:
+    """Those of a closed conversation are left out. They hold again if it is resumed."""
+    closed = Session.objects.filter(id=OuterRef("conversation")).exclude(ended_at=None)
+    return visible_pins(actor).filter(~Exists(closed), project=project, cleared_at=None)
 
 
 def pins_in_force(

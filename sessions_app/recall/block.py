@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from memories import limits
+from rembric_client.text import one_line
 from sessions_app.models import Injection
 
 BYTES_PER_TOKEN = 4
@@ -128,7 +129,7 @@ def count_tokens(text: str) -> int:
 
 def as_data(text: str) -> str:
     """One line, which can hold no heading, entry or tag of the block's or the host's own."""
-    lines = (" ".join(line.split()) for line in _INVISIBLE.sub("", text).splitlines())
+    lines = map(one_line, _INVISIBLE.sub("", text).splitlines())
     return _ANGLE.sub(_defuse, " ⏎ ".join(filter(None, lines)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from memories.lineage import head_of
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
-from rembric_client.text import snippet
+from rembric_client.text import one_line, snippet
 from sessions_app.models import Injection, Pin
 from sessions_app.recall.block import Entry, Section
 from sessions_app.recall.request import Asking, Told
@@ -103,4 +103,4 @@ def _section(memory: Memory, reason: Injection.Reason) -> Section:
 
 
 def _bare(text: str) -> str:
-    return " ".join(text.lstrip(" \t*#`").split()).rstrip(".…").casefold()
+    return one_line(text.lstrip(" \t*#`")).rstrip(".…").casefold()

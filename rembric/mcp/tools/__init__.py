@@ -9,6 +9,7 @@ for _subject in (
     "reading",
     "curating",
     "sessions",
+    "notes",
     "prompts",
     "projects",
     "diagnostics",
