@@ -24,7 +24,9 @@ def test_activity_returns_events_as_they_were_sent(hooks, teammate, project):
     ]
     hooks.send(*reversed(sent))
     assert Hooks(project, read_only=True).get("activity").json()["events"] == sent
-    assert hooks.get("activity", kind="recall", order="newest", limit=1).json()["events"] == sent[3:]
+    assert (
+        hooks.get("activity", kind="recall", order="newest", limit=1).json()["events"] == sent[3:]
+    )
     assert hooks.get("activity", since=sent[2]["at"], session=SESSION).json()["events"] == sent[2:]
     assert teammate.get("activity").json()["events"] == []
 
@@ -105,7 +107,10 @@ def test_traces_expire_by_their_projects_policy(hooks, project, other_project, o
     hooks.send(event("prompt", -86_400 * 90, turn="late", text="Old, but just arrived"))
 
     assert trace_retention(30) == 26
-    assert {each.text for each in Event.objects.all()} == {"Kept for 30 days", "Old, but just arrived"}
+    assert {each.text for each in Event.objects.all()} == {
+        "Kept for 30 days",
+        "Old, but just arrived",
+    }
     assert (list(Checkpoint.objects.all()), Injection.objects.count()) == ([kept], 0)
     memory.refresh_from_db()
     assert trace_retention(30) == 0
