@@ -9,13 +9,17 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from memories import limits
+from memories.access import Actor
 from memories.models import Entity, Memory, Project
+from memories.sweeps import in_batches, wake
 from memories.transactions import writing
 
 # Raise it whenever a pattern changes, and every memory is scanned again.
 ENTITIES_VERSION = 1
 SHOWN = 10
 BACKLOG_BATCH = 100
+RESCAN_BATCH = 2_000
+RESCAN_SECONDS = 60
 
 
 class Found(NamedTuple):
@@ -117,6 +121,9 @@ _FINDERS: dict[str, Callable[[str], Iterable[str]]] = {
 }
 
 
+KINDS = tuple(_FINDERS)
+
+
 def extract_entities(text: str) -> list[Found]:
     """Each entity once. Past the limit, the kinds share it evenly."""
     text = text[: limits.ENTITY_SCAN]
@@ -148,6 +155,20 @@ def entity_rows(memory: Memory) -> list[Entity]:
 
 def entity_backlog(projects: Iterable[Project]) -> int:
     return _unscanned().filter(project__in=projects).count()
+
+
+def rescan_entities(actor: Actor) -> None:
+    """Puts every memory into the backlog. Each keeps its entities until it is scanned again."""
+    actor.require_administrator()
+    scanned = Memory.objects.filter(entities_version__gte=ENTITIES_VERSION).values("id")
+
+    def forget_some() -> int:
+        with writing():
+            batch = Memory.objects.filter(id__in=scanned[:RESCAN_BATCH])
+            return batch.update(entities_version=0)
+
+    in_batches(forget_some, RESCAN_SECONDS)
+    wake("entity_backlog")
 
 
 def scan_backlog(budget_seconds: float) -> int:

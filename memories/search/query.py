@@ -26,6 +26,8 @@ from memories.search.scope import Scope
 from memories.search.snapshot import STATUS_CODES, TYPE_CODES
 from rembric_client.text import repair
 
+ANY_STATUS = "all"
+
 _FURTHEST_OFFSET = 2**31
 
 
@@ -57,6 +59,8 @@ class Query:
 
     @property
     def statuses(self) -> list[str]:
+        if self.status == ANY_STATUS:
+            return list(STATUS_CODES)
         if self.status:
             return [self.status]
         return ["active", "superseded"] if self.entity or self.topic_key else ["active"]
@@ -65,7 +69,7 @@ class Query:
         """With text that every database can take. A strict query past the limit is cut instead."""
         if self.type and self.type not in TYPE_CODES:
             raise InvalidInput(f"type: choose one of {', '.join(TYPE_CODES)}.")
-        if self.status and self.status not in STATUS_CODES:
+        if self.status and self.status not in (*STATUS_CODES, ANY_STATUS):
             raise InvalidInput(f"status: choose one of {', '.join(STATUS_CODES)}.")
         if self.offset < 0 or self.page_size < 0:
             raise InvalidInput("limit and offset cannot be negative.")
@@ -126,13 +130,13 @@ def search_memories(actor: Actor, projects: Sequence[Project], query: Query) -> 
         return _by_entity(projects, query, query.entity)
     if query.text or query.strict:
         return _ranked(projects, query, query.text or "")
-    listed = _filtered(query).filter(project__in=projects)
+    listed = filtered_memories(query).filter(project__in=projects)
     return Page([Hit(memory) for memory in listed[query.window]])
 
 
 def _by_entity(projects: Sequence[Project], query: Query, entity: str) -> Page:
     linked = Entity.objects.filter(project__in=projects, value=entity).values("memory_id")
-    memories = _filtered(query).filter(id__in=linked)
+    memories = filtered_memories(query).filter(id__in=linked)
     if query.text:
         # SQLite would fold the case of ASCII letters alone.
         wanted = query.text.casefold()
@@ -144,7 +148,8 @@ def _by_entity(projects: Sequence[Project], query: Query, entity: str) -> Page:
     return Page([Hit(memory) for memory in found], via_entity=True, entity_index_draining=draining)
 
 
-def _filtered(query: Query) -> MemoryQuerySet:
+def filtered_memories(query: Query) -> MemoryQuerySet:
+    """What the query's filters admit, in any project, newest first."""
     memories = Memory.objects.filter(status__in=query.statuses).newest_first()
     if query.type:
         memories = memories.filter(type=query.type)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -23,7 +23,7 @@ from memories.models import JournalEntry, Project
 from oauth.models import Person
 
 Row = TypeVar("Row", bound=Model)
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 class Visit(HttpRequest):
@@ -42,7 +42,7 @@ class Done(NamedTuple):
 
 def signed_in(view: View) -> View:
     @wraps(view)
-    def door(request: Visit, **arguments: Any) -> HttpResponse:
+    def door(request: Visit, **arguments: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return _to_sign_in(request)
         request.actor = request.user.as_actor()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Count, OuterRef, QuerySet, Subquery, prefetch_related_objects
 
 from memories import limits
 from memories.errors import InvalidInput
@@ -45,10 +45,7 @@ class Listing(Generic[Item]):
 
     @property
     def number(self) -> int:
-        try:
-            return min(max(1, int(self.request.GET.get("page", 1))), LAST_PAGE)
-        except ValueError:
-            return 1
+        return self.whole_number("page")
 
     @property
     def offset(self) -> int:
@@ -58,6 +55,12 @@ class Listing(Generic[Item]):
     def is_narrowed(self) -> bool:
         return any(self.request.GET.values())
 
+    def whole_number(self, name: str) -> int:
+        try:
+            return min(max(1, int(self.request.GET.get(name, 1))), LAST_PAGE)
+        except ValueError:
+            return 1
+
     def choice(self, name: str, label: str, choices: Iterable[tuple[str, Any]]) -> str:
         """Adds a menu, and returns its value. One that it does not offer counts as none."""
         choices = list(choices)
@@ -65,6 +68,11 @@ class Listing(Generic[Item]):
         value = value if value in dict(choices) else ""
         self.filters.append(Filter(name, label, choices, value))
         return value
+
+    def link_filter(self, name: str, label: str) -> str:
+        """A filter that a link sets. It shows as a menu only while it is set."""
+        value = self.request.GET.get(name, "")
+        return value and self.choice(name, label, [(value, f"{name}: {value}")])
 
     def projects(self) -> list[Project]:
         """Adds the project menu. A slug that is unknown or out of reach matches nothing."""
@@ -84,6 +92,11 @@ class Listing(Generic[Item]):
         rows = list(rows)
         self.rows, self.has_next = rows[: self.size], len(rows) > self.size
 
+    def prefetch(self, *relations: str) -> None:
+        """Unlike a join, this costs nothing for the rows that a sort reads and drops."""
+        rows: list[Any] = self.rows
+        prefetch_related_objects(rows, *relations)
+
 
 class Tally(NamedTuple):
     """A count that may have stopped early."""
@@ -101,3 +114,9 @@ class Tally(NamedTuple):
 def tally(*row_sets: QuerySet[Any], most: int = 999) -> Tally:
     number = sum(rows.order_by().values("pk")[: most + 1].count() for rows in row_sets)
     return Tally(min(number, most), more=number > most)
+
+
+def count_each(rows: QuerySet[Any], field: str) -> Subquery:
+    """An annotation: how many of the rows point at this one. It is null for none."""
+    own = rows.filter(**{field: OuterRef("pk")}).order_by().values(field)
+    return Subquery(own.annotate(number=Count("*")).values("number"))

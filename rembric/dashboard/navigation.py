@@ -24,6 +24,22 @@ class Link(NamedTuple):
 SECTIONS = {
     "": [
         Entry("Overview", "overview", "overview"),
+        Entry("Inbox", "inbox", "inbox"),
+    ],
+    "Memory": [
+        Entry("Memories", "memories", "memory"),
+        Entry("Sessions", "sessions", "session"),
+        Entry("Prompts", "prompts", "prompt"),
+        Entry("Judgments", "judgments", "judgment"),
+        Entry("Entities", "entities", "entity"),
+        Entry("Why this result", "why", "why"),
+    ],
+    "Manage": [
+        Entry("Connect", "connect", "connect"),
+        Entry("Projects", "projects", "project"),
+        Entry("Tokens", "tokens", "token"),
+        Entry("Consolidation", "runs", "sweep"),
+        Entry("Maintenance", "maintenance", "database", administrators_only=True),
     ],
 }
 

@@ -1,10 +1,61 @@
 from django.urls import path
 
-from rembric.dashboard.views import overview, undo
+from rembric.dashboard.views import (
+    consolidation,
+    entities,
+    inbox,
+    judgments,
+    maintenance,
+    memories,
+    overview,
+    projects,
+    prompts,
+    sessions,
+    tokens,
+    undo,
+    why,
+)
 
 app_name = "dashboard"
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
-    path("undo", undo.undo, name="undo"),
+    path("connect", overview.connect, name="connect"),
+    path("health", overview.health, name="health"),
+    path("inbox", inbox.inbox, name="inbox"),
+    path("why", why.why, name="why"),
+    path("memories", memories.memory_list, name="memories"),
+    path("memories/<path:key>", memories.memory_detail, name="memory"),
+    path("sessions", sessions.session_list, name="sessions"),
+    path("sessions/<path:key>", sessions.session_detail, name="session"),
+    path("prompts", prompts.prompt_list, name="prompts"),
+    path("prompts/<path:key>", prompts.prompt_detail, name="prompt"),
+    path("judgments", judgments.judgment_list, name="judgments"),
+    path("judgments/<path:key>", judgments.judgment_detail, name="judgment"),
+    path("entities", entities.entity_list, name="entities"),
+    path("consolidation", consolidation.run_list, name="runs"),
+    path("consolidation/<key>", consolidation.run_detail, name="run"),
+    path("projects", projects.project_list, name="projects"),
+    path("projects/repositories", projects.repository_list, name="repositories"),
+    path("tokens", tokens.token_list, name="tokens"),
+    path("maintenance", maintenance.maintenance, name="maintenance"),
+    path("maintenance/purge/<name>", maintenance.purge_preview, name="purge_preview"),
+    path("maintenance/backup/download", maintenance.download_backup),
+    path("maintenance/backup/download/<name>", maintenance.download_backup, name="backup"),
+    # Forms post under do/, where no row's id can shadow them.
+    path("do/undo", undo.undo, name="undo"),
+    path("do/memories", memories.memory_action, name="memory_action"),
+    path("do/sessions", sessions.session_action, name="session_action"),
+    path("do/prompts", prompts.prompt_action, name="prompt_action"),
+    path("do/judgments", judgments.judgment_action, name="judgment_action"),
+    path("do/proposals", inbox.proposal_action, name="proposal_action"),
+    path("do/entities", entities.rebuild_entities, name="rebuild_entities"),
+    path("do/consolidation", consolidation.run_now, name="run_now"),
+    path("do/consolidation/<key>/undo", consolidation.undo_run, name="undo_run"),
+    path("do/projects", projects.project_action, name="project_action"),
+    path("do/projects/create", projects.create_project, name="create_project"),
+    path("do/repositories", projects.repository_action, name="repository_action"),
+    path("do/tokens", tokens.token_action, name="token_action"),
+    path("do/purge/<name>", maintenance.purge, name="purge"),
+    path("do/backup", maintenance.back_up, name="back_up"),
 ]

@@ -1,6 +1,7 @@
 """Small pieces that the dashboard's templates share."""
 
-from datetime import datetime
+import re
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
@@ -11,18 +12,48 @@ from django.utils.safestring import SafeString
 
 from memories import clock
 from memories.models import Project
-from rembric.dashboard import navigation
+from rembric.dashboard import inbox, navigation
 from rembric_client import __version__
+from sessions_app.models import Session
 
 register = template.Library()
 
 UNITS = (("y", 365 * 86_400), ("mo", 30 * 86_400), ("d", 86_400), ("h", 3600), ("min", 60))
+EXCERPT = 240
+MARKS = re.compile(r"```\w*|`|\*\*|^#+ |^[-*>] ", re.MULTILINE)
+DEEDS = {
+    "memory_save": "saved",
+    "memory_affirm": "confirmed",
+    "memory_refute": "refuted",
+    "memory_archive": "archived",
+    "memory_restore": "restored",
+    "memory_revise": "revised",
+    "memory_pin": "pinned",
+    "memory_unpin": "unpinned",
+    "memory_merge": "merged",
+    "memory_move": "moved",
+    "memory_move_in": "moved in",
+    "memory_decay": "archived as unused",
+    "judgment_verdict": "gave a verdict",
+    "judgment_orphan": "gave up on judgments",
+    "prompt_save": "saved a prompt",
+    "prompt_delete": "deleted a prompt",
+    "prompt_restore": "restored a prompt",
+    "proposal_file": "asked for approval",
+    "proposal_approve": "approved",
+    "proposal_reject": "rejected a proposal",
+    "project_create": "created the project",
+    "repository_bind": "bound a repository",
+    "undo": "undid a change",
+}
 
 
 @register.inclusion_tag("dashboard/parts/sidebar.html", takes_context=True)
 def sidebar(context: template.RequestContext) -> dict[str, Any]:
     request = context["request"]
-    return {"request": request, "sections": navigation.links(request), "version": __version__}
+    sections = navigation.links(request)
+    waiting = context.get("inbox_count") or inbox.waiting(request.actor)
+    return {"request": request, "sections": sections, "waiting": waiting, "version": __version__}
 
 
 @register.simple_tag
@@ -59,10 +90,31 @@ def ago(moment: datetime | None, otherwise: str = "never") -> str:
     if moment is None:
         return otherwise
     seconds = (clock.now() - moment).total_seconds()
-    span = next((f"{abs(seconds) // n:.0f} {unit}" for unit, n in UNITS if abs(seconds) >= n), "")
+    span = _span(abs(seconds))
     words = "just now" if not span else f"{span} ago" if seconds > 0 else f"in {span}"
     exact = f"{moment:%Y-%m-%d %H:%M} UTC"
     return format_html('<time datetime="{}" title="{}">{}</time>', clock.iso(moment), exact, words)
+
+
+@register.filter
+def duration(span: timedelta) -> str:
+    return _span(span.total_seconds()) or "under a minute"
+
+
+def _span(seconds: float) -> str:
+    return next((f"{seconds // size:.0f} {unit}" for unit, size in UNITS if seconds >= size), "")
+
+
+@register.filter
+def deed(action: str) -> str:
+    """A journal action, in the words that follow its actor's name."""
+    return DEEDS.get(action) or f"did: {action.replace('_', ' ')}"
+
+
+@register.filter
+def excerpt(text: str | None) -> str:
+    """The start of some Markdown, without its marks."""
+    return " ".join(MARKS.sub("", (text or "")[:EXCERPT]).split())
 
 
 @register.filter
@@ -82,3 +134,10 @@ def project_name(project: Project | None) -> str:
 @register.filter
 def thousands(number: int) -> str:
     return f"{number:,}"
+
+
+@register.filter
+def length_of(session: Session) -> timedelta:
+    """An abandoned session is closed long after its last activity."""
+    ended = session.ended_at if session.status == Session.Status.ENDED else None
+    return (ended or session.last_activity_at) - session.started_at

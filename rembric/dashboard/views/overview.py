@@ -1,9 +1,107 @@
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.dateparse import parse_datetime
 
+from memories.access import Actor
+from memories.models import Change, JournalEntry, Memory, Project, Relation
+from oauth.models import Grant, Token
+from rembric.dashboard import inbox
+from rembric.dashboard.charts import daily_chart
 from rembric.dashboard.doors import Visit, page
+from rembric.dashboard.listing import tally
+from rembric.dashboard.views.tokens import states, visible_tokens
+from rembric.health import health_report
+from sessions_app.models import Session
+
+HOSTS = {
+    "claude-code": "Claude Code",
+    "codex": "Codex",
+    "hermes": "Hermes",
+    "opencode": "OpenCode",
+    "pi": "Pi",
+    "cursor": "Cursor",
+    "gemini": "Gemini CLI",
+}
+FEED_LENGTH = 8
 
 
 @page
 def overview(request: Visit) -> HttpResponse:
-    return render(request, "dashboard/base.html")
+    projects = list(request.actor.projects())
+    memories = Memory.objects.filter(project__in=projects)
+    sessions = Session.objects.filter(project__in=projects)
+    if not (memories.exists() or sessions.exists()):
+        return _connect(request)
+    pairs = Relation.objects.filter(project__in=projects, status=Relation.Status.JUDGED)
+    context = {
+        "memory_count": memories.active().count(),
+        "session_count": tally(sessions.active()),
+        "token_count": tally(visible_tokens(request.actor).filter(states()["active"])),
+        "inbox_count": inbox.waiting(request.actor),
+        "saves": daily_chart(Memory, "created_at", projects),
+        "starts": daily_chart(Session, "started_at", projects),
+        "sessions": sessions.active().newest_first().prefetch_related("project")[:5],
+        "pairs": pairs.order_by("-created_at").prefetch_related("source", "target")[:3],
+        "feed": _feed(projects),
+    }
+    return render(request, "dashboard/overview.html", context)
+
+
+def _feed(projects: Sequence[Project]) -> list[tuple[JournalEntry, Memory | None]]:
+    """The latest changes, each with a memory that it touched. Sessions would drown them out."""
+    journal = JournalEntry.objects.filter(project__in=projects)
+    latest = journal.exclude(action__startswith="session_").order_by("-created_at")
+    touched = Change.objects.filter(
+        entry=OuterRef("id"), kind__in=["memory", "confirmation", "memory_pin"]
+    )
+    entries = list(
+        JournalEntry.objects.filter(id__in=list(latest.values_list("id", flat=True)[:FEED_LENGTH]))
+        .annotate(subject_id=Subquery(touched.order_by("id").values("subject_id")[:1]))
+        .select_related("project")
+        .order_by("-created_at", "-id")
+    )
+    memories = Memory.objects.in_bulk([entry.subject_id for entry in entries if entry.subject_id])
+    return [(entry, memories.get(entry.subject_id)) for entry in entries]
+
+
+@page
+def health(request: Visit) -> HttpResponse:
+    """A page of its own, which the overview loads: now and then it checks the whole database."""
+    report = health_report(request.actor)
+    swept_at = parse_datetime(report["consolidation"]["lastRunAt"] or "")
+    context = {"report": report, "swept_at": swept_at, "address": _address(request)}
+    return render(request, "dashboard/health.html", context)
+
+
+@page
+def connect(request: Visit) -> HttpResponse:
+    return _connect(request)
+
+
+def _connect(request: Visit) -> HttpResponse:
+    host = request.GET.get("host", "")
+    context = {
+        "hosts": HOSTS,
+        "host": host if host in HOSTS else next(iter(HOSTS)),
+        "address": _address(request),
+        "caller": _latest_caller(request.actor),
+        "session": request.actor.visible(Session.objects.live()).newest_first().first(),
+    }
+    return render(request, "dashboard/connect.html", context)
+
+
+def _latest_caller(actor: Actor) -> Token | Grant | None:
+    callers: list[Token | Grant] = []
+    for model in (Token, Grant):
+        used = model.objects.exclude(last_used_at=None).select_related("principal")
+        own = used if actor.administers else used.filter(principal__person=actor.person_id)
+        callers += own.order_by("-last_used_at")[:1]
+    return max(callers, key=lambda each: each.last_used_at or each.created_at, default=None)
+
+
+def _address(request: Visit) -> str:
+    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")

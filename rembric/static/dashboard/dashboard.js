@@ -46,7 +46,7 @@ document.addEventListener("click", (event) => {
   if (within("[data-dismiss]")) within(".notice").remove();
   if (within("#trouble")) showTrouble("");
   if (within("[data-select-all]")) {
-    for (const box of all("input[type=checkbox][name=id]", within(".card"))) {
+    for (const box of all("input[type=checkbox][name=id]:enabled", within(".card"))) {
       box.checked = event.target.checked;
     }
   }
