@@ -4,8 +4,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from memories.errors import Forbidden
-from oauth.models import Token
 from sessions_app.api.base import ApiView, ProjectView, ok
 from sessions_app.api.fields import Reply
 from sessions_app.counters import read_counters
@@ -37,6 +35,4 @@ class RunConsolidation(ApiView):
         result = serializers.DictField()
 
     def post(self, request: Request) -> Response:
-        if not Token.objects.filter(principal=self.actor.principal_id).exists():
-            raise Forbidden("This route takes an API token, not an OAuth one.")
         return ok(result=consolidate_now(self.actor))
