@@ -10,12 +10,13 @@ from django.db import IntegrityError
 
 from memories import clock, journal, limits
 from memories.access import Actor
-from memories.errors import Conflict
+from memories.errors import Conflict, Forbidden
 from memories.ids import new_id
 from memories.models import Change, JournalEntry, Project, Proposal
 from memories.proposals import Proposed, Write, approves, propose
 from memories.text import clean, clean_optional
 from memories.transactions import writing, writing_to
+from rembric_client.redaction import redact
 from rembric_client.text import snippet
 from sessions_app.attribution import (
     find_own_session,
@@ -49,9 +50,11 @@ def start_session(
 ) -> Started:
     """Creates a session. Given an id that the caller holds already, it only notes activity."""
     actor.require_write(project)
+    if actor.principal_id is None:
+        raise Forbidden("A session belongs to a token or an OAuth client.")
     session = Session(
         id=session_id or new_id(),
-        principal_id=actor.principal_id or "",
+        principal_id=actor.principal_id,
         project=project,
         agent=clean_optional("agent", agent, limits.NAME) or "unknown",
         description=clean_optional("description", description, limits.SESSION_DESCRIPTION),
@@ -203,7 +206,7 @@ def _state(session: Session) -> dict[str, Any]:
 
 def _provisional_title(cwd: str) -> str:
     folder = re.split(r"[\\/]", cwd.rstrip("\\/"))[-1].replace("\0", "") or "session"
-    return clean("title", f"{snippet(folder, 80)} · {clock.now():%H:%M} UTC", limits.TITLE)
+    return clean("title", f"{snippet(redact(folder), 80)} · {clock.now():%H:%M} UTC", limits.TITLE)
 
 
 @journal.reverts("session")

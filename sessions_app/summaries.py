@@ -105,6 +105,9 @@ def _write(
     if fields.items() <= _text(session).items():
         return None
     latest, previous, *_ = [*session.versions.order_by("-created_at", "-id")[:2], None, None]
+    if latest is None and not raw:
+        # What an undo returns to: the provisional title, or the text of an imported session.
+        latest = session.versions.create(actor_name=session.agent, **_text(session))
     for name, value in fields.items():
         setattr(session, name, value)
     session.save(update_fields=list(fields))
@@ -136,6 +139,7 @@ def _revert_summary(change: Change, undoing: journal.Undoing) -> None:
     written = versions.filter(id=change.after["version"]).first()
     if written is None or _text(written) != _text(written.session):
         raise journal.CannotRevert(f"The summary of session {change.subject_id} has changed since.")
-    earlier = versions.filter(id=change.before.get("version")).first()
-    unwritten = EMPTY if written.title_final else EMPTY | {"title": written.title}
-    _write(undoing.actor, written.session, _text(earlier) if earlier else unwritten)
+    earlier = versions.filter(id=change.before["version"]).first()
+    if earlier is None:
+        raise journal.CannotRevert(f"The earlier summary of session {change.subject_id} is gone.")
+    _write(undoing.actor, written.session, _text(earlier))

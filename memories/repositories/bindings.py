@@ -1,15 +1,17 @@
 """Binding repositories to projects, and deciding on those that wait."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from memories import clock, journal
 from memories.access import Actor
-from memories.errors import InvalidInput
+from memories.errors import Conflict, InvalidInput
 from memories.models import Change, JournalEntry, PendingRepository, Project, RepositoryBinding
 from memories.models.repository import PendingRepositoryQuerySet
+from memories.projects import create_project
 from memories.repositories.identity import check_fingerprint, merge_remotes, reduce_remotes
 from memories.transactions import writing, writing_to
 
@@ -43,6 +45,14 @@ def bind_repository(
     check_fingerprint(fingerprint)
     with writing_to(project):
         others = visible_bindings(actor, fingerprint).exclude(project=project)
+        if not actor.curates and (slugs := [other.project.slug for other in others]):
+            # A second binding would make the repository ambiguous, and so stop its capture.
+            raise Conflict(
+                f"This repository is bound to {', '.join(slugs)}. A curator can move it in the "
+                "admin, or a `.rembric` file can name another project.",
+                code="repository_already_bound",
+                slugs=slugs,
+            )
         moved = list(others) if move else []
         for other in moved:
             unbind_repository(actor, other)
@@ -66,6 +76,18 @@ def bind_repository(
             if set(row.remotes) <= set(binding.remotes):
                 row.delete()
     return binding
+
+
+def create_bound_project(
+    actor: Actor, fingerprint: str, slug: str, display_name: str | None = None
+) -> Project:
+    """Creates a project and binds the repository to it: both or neither."""
+    with writing():
+        project = create_project(actor, slug, display_name)
+        if actor.project_ids is not None:
+            actor = replace(actor, project_ids=actor.project_ids | {project.id})
+        bind_repository(actor, project, fingerprint)
+    return project
 
 
 def unbind_repository(actor: Actor, binding: RepositoryBinding) -> JournalEntry | None:

@@ -8,8 +8,8 @@ from memories.errors import InvalidInput
 
 FINGERPRINT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:.*@)?(\[[^\]]+\]|[^/:@?#]+)(?::\d*)?/([^?#@]*)")
-_SCP = re.compile(r"(?:[^/]*@)?([^/:@]{2,}):(?!//)([^?#@]*)")
-_REDUCED = re.compile(r"(\w[^/:@]*)/([^?#@]*)")
+_SCP = re.compile(r"(?:[^/]*@)?(\[[^\]]+\]|[^/:@]{2,}):(?!//)([^?#@]*)")
+_REDUCED = re.compile(r"(\[[^\]]+\]|\w[^/:@]*)/([^?#@]*)")
 
 
 def check_fingerprint(fingerprint: str) -> str:
@@ -24,7 +24,7 @@ def check_fingerprint(fingerprint: str) -> str:
 def reduce_remote(remote: str) -> str | None:
     """`host/path`, without credentials. A remote on the local disk says nothing, and gives None."""
     remote = remote.strip().lower()
-    found = _URL.match(remote) or _SCP.match(remote) or _REDUCED.match(remote)
+    found = _URL.match(remote) or _REDUCED.fullmatch(remote) or _SCP.match(remote)
     if found is None or not remote.isprintable() or remote.startswith("file:"):
         return None
     path = re.sub(r"(?:/|\.git)+$", "", found[2]).lstrip("/")

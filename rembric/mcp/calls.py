@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from memories import projects
 from memories.access import Actor, project_archived
-from memories.errors import Forbidden
+from memories.errors import Conflict, Forbidden
 from memories.models import Project
 from memories.transactions import writing
 from rembric.models import Connection
@@ -40,6 +40,12 @@ class Call:
             if self.url_project is None:
                 raise projects.no_such_project(self.actor, self.slug)
             return Scope(self.url_project, "url-path")
+        if self.is_unbound:
+            raise Conflict(
+                "This repository has no project. Ask the user which it should have, then call "
+                "project.bind_repository, or project.create with bindRepository.",
+                code="project_unbound",
+            )
         if self.connection and (chosen := self.connection.project):
             self.actor.require_read(chosen)
             if chosen.is_archived:
@@ -48,6 +54,17 @@ class Call:
         if rooted := projects.find_live_project(self.actor, self.root_slug):
             return Scope(rooted, Connection.Source.ROOTS)
         return Scope(self._default_project(), "default")
+
+    @property
+    def fingerprint(self) -> str | None:
+        """The root commit of the bridge's repository, or `unavailable`. It selects nothing."""
+        return self.header("X-Rembric-Repo-Fingerprint")
+
+    @property
+    def is_unbound(self) -> bool:
+        """The bridge found no project for its repository, and none may be guessed."""
+        chosen = self.connection is not None and self.connection.source == Connection.Source.TOOL
+        return self.slug is None and self.fingerprint is not None and not chosen
 
     @property
     def declared_session_id(self) -> str | None:

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 
 from memories import limits
 from memories.errors import InvalidInput
+from memories.repositories.identity import check_fingerprint
 
 _SLUG = re.compile(rf"[A-Za-z0-9_.-]{{1,{limits.SLUG}}}")
 
@@ -29,6 +30,11 @@ def check_slug(slug: str | None) -> None:
             f"A slug has up to {limits.SLUG} letters, digits, dots, hyphens and underscores.",
             code="invalid_project_slug",
         )
+
+
+def check_fingerprint_header(value: str | None) -> None:
+    if value is not None and value != "unavailable":
+        check_fingerprint(value)
 
 
 def _host_is_allowed(host: str) -> bool:

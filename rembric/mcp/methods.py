@@ -16,6 +16,7 @@ from rembric.mcp.instructions import instructions_for
 from rembric.mcp.replies import Message, RpcError
 from rembric_client import __version__
 from rembric_client.text import snippet
+from sessions_app.counters import count_tool_call
 
 SERVER_INFO = {"name": "rembric", "version": __version__}
 
@@ -72,6 +73,7 @@ def _call_tool(call: Call, params: Message) -> Message:
         payload = held.as_payload()
     except Exception as error:
         return _failure(compact_json(as_refusal(error).as_payload()))
+    count_tool_call(call.actor, tool.name)
     return {"content": _text(compact_json(payload)), "structuredContent": payload}
 
 

@@ -55,6 +55,7 @@ def mcp(request: HttpRequest, slug: str | None = None) -> HttpResponseBase:
         raise project_archived(project)
 
     call = Call(request, actor, slug, project)
+    gates.check_fingerprint_header(call.fingerprint)
     if request.method == "POST":
         return transport.post(call)
     if request.method == "DELETE":

@@ -6,7 +6,7 @@ from typing import Any
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiResponse
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from rest_framework import serializers
 
 from sessions_app.api.authentication import BearerAuthentication
@@ -45,6 +45,10 @@ class RouteSchema(AutoSchema):
 
     def get_tags(self) -> list[str]:
         return [type(self.view).__module__.split(".")[2]]
+
+    def get_override_parameters(self) -> list[Any]:
+        names = re.findall(r"\{(\w+)\}", self.path)
+        return [OpenApiParameter(name, str, OpenApiParameter.PATH) for name in names]
 
     def get_request_serializer(self) -> Any:
         takes = getattr(self.view, "Takes", None)

@@ -1,5 +1,7 @@
 """A session's life, from its start to its end."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.core.validators import RegexValidator
@@ -9,7 +11,7 @@ from rest_framework.response import Response
 
 from memories import limits
 from memories.clock import iso
-from memories.errors import Conflict
+from memories.errors import Conflict, Held
 from sessions_app import lifecycle
 from sessions_app.api.base import ProjectView, SessionView, ok
 from sessions_app.api.fields import ClosedShape, Flag, LooseText, Reply, Shape, Text
@@ -35,6 +37,24 @@ class Summary(Text):
 
     def run_validation(self, *args: Any, **kwargs: Any) -> str:
         return cut_summary(super().run_validation(*args, **kwargs))
+
+
+class HoldableReply(Reply):
+    status = serializers.ChoiceField(
+        ["held"], required=False, help_text="The text waits for a curator's approval."
+    )
+    proposalIds = serializers.ListField(child=Text(), required=False)
+    message = Text(required=False)
+
+
+@contextmanager
+def noting_hold() -> Iterator[dict[str, Any]]:
+    """Lets a route go on when the project's policy holds its text. Yields what the reply adds."""
+    held: dict[str, Any] = {}
+    try:
+        yield held
+    except Held as hold:
+        held.update(hold.as_payload())
 
 
 class StartSession(ProjectView):
@@ -91,7 +111,7 @@ class WriteSummary(SessionView):
         title = Title()
         final = Flag(default=False)
 
-    class Returns(Reply):
+    class Returns(HoldableReply):
         sessionId = Text()
         summary = Text(allow_null=True)
         title = Text(allow_null=True)
@@ -100,13 +120,15 @@ class WriteSummary(SessionView):
 
     def post(self, request: Request, **_: str) -> Response:
         session = self.session
-        write_summary(self.actor, session, **self.validated(self.Takes))
+        with noting_hold() as held:
+            write_summary(self.actor, session, **self.validated(self.Takes))
         return ok(
             sessionId=session.id,
             summary=session.summary,
             title=session.title,
             summaryFinal=session.summary_final,
             titleFinal=session.title_final,
+            **held,
         )
 
 
@@ -116,7 +138,7 @@ class EndSession(SessionView):
     class Takes(WriteSummary.Takes):
         summary = Summary(required=False)
 
-    class Returns(Reply):
+    class Returns(HoldableReply):
         sessionId = Text()
         endedAt = serializers.DateTimeField(allow_null=True)
         summary = Text(allow_null=True)
@@ -125,13 +147,15 @@ class EndSession(SessionView):
     def post(self, request: Request, **_: str) -> Response:
         session, body = self.session, self.validated(self.Takes)
         with lifecycle.changing(self.actor, session):
-            write_summary(self.actor, session, **body)
+            with noting_hold() as held:
+                write_summary(self.actor, session, **body)
             lifecycle.end_session(self.actor, session)
         return ok(
             sessionId=session.id,
             endedAt=iso(session.ended_at),
             summary=session.summary,
             title=session.title,
+            **held,
         )
 
 
@@ -192,7 +216,7 @@ class CaptureLearnings(SessionView):
         report = LooseText()
         agentType = Text(required=False, max_length=limits.NAME)
 
-    class Returns(Reply):
+    class Returns(HoldableReply):
         saved = serializers.IntegerField()
         skipped = serializers.IntegerField()
         ids = serializers.ListField(child=Text())
@@ -201,13 +225,16 @@ class CaptureLearnings(SessionView):
 
     def post(self, request: Request, **_: str) -> Response:
         body = self.validated(self.Takes)
-        captured = subagents.capture_learnings(
-            self.actor, self.session, body["report"], body.get("agentType", "")
-        )
+        captured = subagents.Captured(reason="The learnings wait for a curator's approval.")
+        with noting_hold() as held:
+            captured = subagents.capture_learnings(
+                self.actor, self.session, body["report"], body.get("agentType", "")
+            )
         return ok(
             saved=len(captured.saved),
             skipped=captured.skipped,
             ids=[saved.memory.id for saved in captured.saved],
             candidatesDetected=sum(saved.candidates_detected for saved in captured.saved),
             **({"reason": captured.reason} if captured.reason else {}),
+            **held,
         )

@@ -1,9 +1,11 @@
 """Turn reports, and the reminders to save and to summarise that they earn."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from memories import clock, limits
 from memories.access import Actor
+from memories.errors import Held
 from rembric_client.text import one_line, snippet
 from sessions_app.attribution import require_undeleted
 from sessions_app.lifecycle import changing
@@ -26,7 +28,8 @@ def report_turn(
         nudge = ""
         if session.is_active:
             if title is not None:
-                write_summary(actor, session, title=title, final=False)
+                with suppress(Held):
+                    write_summary(actor, session, title=title, final=False)
             nudge = _close_turn(session, used_tools)
         session.last_activity_at = clock.now()
         session.save(

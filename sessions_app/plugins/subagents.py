@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from memories import limits
 from memories.access import Actor
+from memories.erasure import erased_among
 from memories.learnings import derive_title, extract_learnings
 from memories.models import Memory
 from memories.saving import Draft, Saved, save_memories
@@ -30,14 +31,17 @@ def capture_learnings(
 
     kind = "-".join(ascii_words(redact(agent_type)))[: limits.TAG].rstrip("-")
     tags = [TAG, kind] if kind else [TAG]
+    distinct = list(dict.fromkeys(items))[: limits.PASSIVE_ITEMS]
+    erased = erased_among(distinct)
     drafts = [
         Draft(type=Memory.Type.REFERENCE, title=derive_title(item), content=item, tags=tags)
-        for item in list(dict.fromkeys(items))[: limits.PASSIVE_ITEMS]
+        for item in distinct
+        if item not in erased
     ]
     # Whatever has become of them: a resent report must not bring back what was archived.
     captured = set(session.memories.values_list("digest", flat=True))
     drafts = [draft for draft in drafts if draft.cleaned().digest not in captured]
     results = save_memories(actor, session.project, drafts, session_id=session.id, agent="subagent")
     saved = [result for result in results if not result.duplicate]
-    reason = None if saved else "Every learning is remembered already."
+    reason = None if saved else "Every learning has been captured before."
     return Captured(saved, len(items) - len(saved), reason)

@@ -94,11 +94,12 @@ def is_refused_tool_call(body):
     return result.get("isError") and '"code":"forbidden"' in result["content"][0]["text"]
 
 
-def open_routes(client, *exempt):
+def open_routes(client, *exempt, spared=()):
     opened = {}
     for route in walk(get_resolver().url_patterns):
         if not any(pattern.fullmatch(route.path) for pattern in exempt):
-            verdicts = {method: verdict(client, method, route.path) for method in METHODS}
+            methods = [method for method in METHODS if (method, route.path) not in spared]
+            verdicts = {method: verdict(client, method, route.path) for method in methods}
             if set(verdicts.values()) - {"no such method"} != {"refused"}:
                 opened[route.path] = verdicts
     return opened
@@ -118,7 +119,8 @@ def test_every_route_refuses_a_token_of_another_project(administrator, other_pro
     secret = Caller(administrator, "outsider", [other_project]).secret
     client = Client(HTTP_HOST="localhost", headers={"Authorization": f"Bearer {secret}"})
     assert verdict(client, "POST", "/api/other/sessions") == 400
-    assert open_routes(client, PUBLIC, FOR_ANY_TOKEN) == {}
+    closing_its_own_connection = ("DELETE", "/mcp/app")
+    assert open_routes(client, PUBLIC, FOR_ANY_TOKEN, spared=[closing_its_own_connection]) == {}
 
 
 urlpatterns = [path("forgotten/<slug>/<int:number>", lambda request, **_: HttpResponse())]

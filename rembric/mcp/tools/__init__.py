@@ -12,6 +12,7 @@ for _subject in (
     "notes",
     "prompts",
     "projects",
+    "repositories",
     "diagnostics",
 ):
     import_module(f"{__name__}.{_subject}")

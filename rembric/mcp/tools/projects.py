@@ -103,6 +103,8 @@ class CurrentResult(TypedDict):
 @tool("project.current", "Name the current project", Needs.NOTHING)
 def current(call: Call, arguments: NoArguments) -> CurrentResult:
     """Say which project calls work in, and how it was chosen."""
+    if call.is_unbound:
+        return {"slug": None, "projectId": None, "source": "unbound", "suggestedSlugs": []}
     try:
         project, source = call.scope
     except NotFound:

@@ -1,5 +1,6 @@
 import pytest
 
+from memories import erasure
 from memories.models import Memory
 from tests.api import SESSION
 
@@ -51,3 +52,9 @@ def test_items_past_the_limit_are_counted_as_skipped(plugin, settings):
     settings.CANDIDATES_PER_SAVE_MAX = 0
     reply = send(plugin, "## Key Learnings\n" + "".join(f"- Item {n}\n" for n in range(103)))
     assert (reply["saved"], reply["skipped"]) == (100, 3)
+
+
+def test_an_erased_learning_is_not_learned_again(plugin, operator):
+    first = send(plugin, REPORT)["ids"][0]
+    erasure.erase(operator, [Memory.objects.get(id=first)])
+    assert send(plugin, REPORT)["saved"] == 0

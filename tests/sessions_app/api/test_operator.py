@@ -1,16 +1,18 @@
 from memories.access import Role
 from memories.models import Memory
 from oauth import people
-from sessions_app import counters
+from tests.agent import Agent
 from tests.api import SESSION, Caller, refusal
 
 
 def test_counters_add_up_for_each_token(plugin, root, project, session):
     plugin.save(project, "Pay", "src/pay.py")
+    agent = Agent(plugin.secret, "/mcp/app")
     for _ in range(2):
         plugin.ok(f"{SESSION}/recall-hints", {"prompt": "src/pay.py"})
-        counters.count_tool_call(plugin.actor, "memory.search")
-    counters.count_tool_call(plugin.actor, "memory.get")
+        agent.find("pay")
+    agent.call("memory.stats")
+    agent.refusal("memory.save")
     plugin.ok(f"{SESSION}/file-recall", {"path": "src/pay.py"})
 
     assert root.client.get("/api/app/debug/counters").json() == {
