@@ -77,6 +77,7 @@ class ProjectView(ApiView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.project = self.get_project(kwargs["slug"])
+        self.actor.require_read(self.project)
         if self.writes:
             self.actor.require_write(self.project)
 

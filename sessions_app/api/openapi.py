@@ -51,6 +51,8 @@ class RouteSchema(AutoSchema):
         return [OpenApiParameter(name, str, OpenApiParameter.PATH) for name in names]
 
     def get_request_serializer(self) -> Any:
+        if not hasattr(self.view, "Returns"):
+            return OpenApiTypes.OBJECT  # A hook route: docs/hook-protocol.md has its fields.
         takes = getattr(self.view, "Takes", None)
         # drf-spectacular leaves out an object that has no fields.
         if takes is not None and not takes().fields:

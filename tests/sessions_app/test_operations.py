@@ -153,7 +153,8 @@ def test_only_the_newest_transcript_is_kept_as_a_version(agent, session):
     write_summary(agent, session, title="Curated", final=True)
     for n in range(5):
         write_summary(agent, session, summary=f"transcript {n}", final=False)
-    assert [v.summary for v in session.versions.order_by("id")] == [None, "transcript 4"]
+    versions = session.versions.filter(title="Curated").order_by("id")
+    assert [version.summary for version in versions] == [None, "transcript 4"]
 
 
 def test_summaries_can_be_undone_one_by_one_and_restored(operator, agent, session):

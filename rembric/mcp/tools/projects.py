@@ -39,7 +39,8 @@ def use(call: Call, arguments: UseArguments) -> UseResult:
         projects.check_creatable(call.actor, slug)
     known = None if creates else projects.get_project(call.actor, slug)
 
-    previous = call.connection.project if call.connection and call.slug is None else None
+    remembers = call.slug is None and not call.is_unbound
+    previous = call.connection.project if call.connection and remembers else None
     if previous is not None and previous != known:
         _check_switch(call, previous, arguments)
     project = known or projects.create_project(call.actor, slug)

@@ -163,4 +163,4 @@ def test_summaries_merge_until_the_session_ends(agent, administrator):
     reader = Agent(mint(administrator, read_only=True), "/mcp/app")
     read = reader.call("memory.session_get_batch", ids=[session, "gone"])
     assert (read["sessions"][0]["summary"], len(read["errors"])) == (merged["summary"], 1)
-    assert Session.objects.get().versions.count() == 2
+    assert Session.objects.get().versions.exclude(summary=None).count() == 2

@@ -30,6 +30,8 @@ def calls(slug, seeded):
         "project.list": (FREE, {}),
         "project.current": (READ, {}),
         "project.use": (READ, {"slug": slug}),
+        "project.create": (CREATE, {"slug": f"new-{slug}"}),
+        "project.bind_repository": (CREATE, {"slug": slug}),
         "memory.search": (READ, {"query": "deploy", "across_projects": True}),
         "memory.get_batch": (READ, {"ids": [a]}),
         "memory.context": (READ, {"judgments": 5}),
@@ -81,7 +83,8 @@ def test_every_tool_with_every_scope(scope, administrator, operator, project, ot
         allowed = {FREE: True, READ: reads, WRITE: reads and not read_only, CREATE: scope == "*"}
         table = calls(slug, seeded[slug])
         assert table.keys() == TOOLS.keys()
-        agent, done = Agent(secret, f"/mcp/{slug}").connect(), {}
+        repository = {"X-Rembric-Repo-Fingerprint": slug[0].encode().hex() * 20}
+        agent, done = Agent(secret, f"/mcp/{slug}", **repository).connect(), {}
         for tool, (need, arguments) in table.items():
             entries = JournalEntry.objects.count()
             succeeded, payload = agent.attempt(
