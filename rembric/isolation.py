@@ -2,8 +2,8 @@
 
 import os
 
-# Django and Celery read these themselves, and would let them outrank our settings.
-FOREIGN_PREFIXES = ("DJANGO_", "CELERY_")
+# Our libraries read these themselves, and would let them outrank our settings.
+FOREIGN_PREFIXES = ("DJANGO_", "CELERY_", "PROMETHEUS_")
 
 
 def isolate_environment() -> None:

@@ -4,10 +4,12 @@ import os
 from datetime import timedelta
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
+
 from rembric.caches import describe_cache
 from rembric.databases import describe_database
 from rembric.environment import Environment
-from rembric.logs import LEVELS, describe_logging
+from rembric.logs import FORMATS, LEVELS, describe_logging
 from rembric_client import __version__
 
 env = Environment(os.environ)
@@ -32,6 +34,10 @@ BROKER_URL = env.text(
     "REMBRIC_BROKER_URL",
     help="A Redis address, for background work and the shared cache. Unset, neither needs one.",
 )
+if BROKER_URL and not BROKER_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured(
+        "REMBRIC_BROKER_URL is not a Redis address. Write it as redis://host:6379/0, or unset it."
+    )
 # The cache is shared by every worker and outlives a restart, but any entry may vanish. It is for
 # counters, throttles and ids, each with a timeout. Never put users' text or a secret in it,
 # since erasure does not reach it, nor anything whose loss would give a wrong answer.
@@ -46,8 +52,15 @@ ADMIN_TOKEN = env.text(
     help="The admin token, 16 characters or more. Unset, one is generated into the data folder.",
 )
 ADMIN_TOKEN_FILE = DATA_DIR / "admin-token"
+LOG_FORMAT = env.choice(
+    "REMBRIC_LOG_FORMAT",
+    "text",
+    FORMATS,
+    help="How log lines look. JSON adds one for each request.",
+)
 LOGGING = describe_logging(
-    env.choice("LOG_LEVEL", "info", LEVELS, help="How much is logged, on standard error.")
+    env.choice("LOG_LEVEL", "info", LEVELS, help="How much is logged, on standard error."),
+    LOG_FORMAT,
 )
 MAX_BODY_BYTES = env.integer(
     "MAX_BODY_BYTES", 4 * 1024**2, 1024, 1024**3, help="The largest request body."
@@ -211,6 +224,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "rembric.monitoring.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "rembric.content_policy.content_policy",
@@ -269,6 +283,12 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 CSRF_FAILURE_VIEW = "oauth.views.accounts.csrf_failure"
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if TRUSTED_PROXY_HOPS else None
+SECURE_HSTS_SECONDS = 365 * 86_400 if PUBLIC_URL.startswith("https:") else 0
+SILENCED_SYSTEM_CHECKS = [
+    "security.W008",  # The proxy redirects to HTTPS. Probes reach this port without it.
+    "security.W005",  # HSTS for subdomains, and preloading, bind names that are not ours.
+    "security.W021",
+]
 
 OAUTH2_PROVIDER_APPLICATION_MODEL = "oauth2_provider.Application"
 OAUTH2_PROVIDER = {

@@ -11,6 +11,7 @@ urlpatterns = [
     path("client/rembric-client.zip", client_download.archive, name="client-archive"),
     path("", include("sessions_app.api.urls")),  # Ahead of the admin, for one route under it.
     path("", include("oauth.urls")),
+    path("", include("rembric.monitoring.urls")),
     path("", RedirectView.as_view(pattern_name="dashboard:overview")),
     path("dashboard", RedirectView.as_view(pattern_name="dashboard:overview")),
     path("dashboard/", include("rembric.dashboard.urls")),

@@ -1,17 +1,20 @@
 """What a process does beside its requests: the model, the Celery worker and beat, wake-ups."""
 
 import logging
+import os
 import threading
 import time
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.db import connection
+from django.db import DatabaseError, connection
 
 from memories import clock
 from memories.search import embedding
 from memories.sweeps import registry, running
+from rembric.server.siblings import METRICS_FOLDER
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +56,10 @@ class Waker:
 def start_beside_requests() -> None:
     """Returns at once. With a broker, `rembric worker` does the sweeping."""
     _start_common()
+    if METRICS_FOLDER in os.environ:
+        from rembric.monitoring import metrics
+
+        metrics.keep_refreshing()
     if not settings.BROKER_URL:
         threading.Thread(target=_work_forever, name="celery-worker", daemon=True).start()
 
@@ -74,7 +81,9 @@ def _work_forever() -> None:
 
     from rembric.celery import app, tick
 
-    running.schedule_all()
+    # Should this fail, each sweep still runs when it next falls due.
+    with suppress(DatabaseError):
+        running.schedule_all()
     connection.close()
     EmbeddedService(app, thread=True).start()
     while True:

@@ -7,6 +7,7 @@ leaves the worker serving when the supervisor is killed. Its threaded server doe
 import errno
 import logging
 import os
+import resource
 import shlex
 import shutil
 import signal
@@ -22,36 +23,46 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection, connections
 from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from granian.net import SocketHolder  # type: ignore[attr-defined]
 from granian.server.mt import MTServer
 
+from memories import limits
 from memories.sweeps import running
+from rembric.server.gateway import Gateway
 
 BACKLOG = 1024
+SPARE_FILES = 256
 TIDY_SECONDS = 3
 GRACE_SECONDS = 5
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class InProcessServer(MTServer):
-    def __init__(self, listener: socket.socket) -> None:
+    def __init__(self, listener: socket.socket, on_stopping: Callable[[], None]) -> None:
         host, port = listener.getsockname()[:2]
         super().__init__(
             "rembric.wsgi:application",
             address=host,
             port=port,
-            interface=Interfaces.WSGI,
+            interface=Interfaces.RSGI,
             http=HTTPModes.http1,
             websockets=False,
             backlog=BACKLOG,
-            blocking_threads=settings.THREADS,
+            backpressure=_connection_limit(),
+            http1_settings=HTTP1Settings(header_read_timeout=limits.IDLE_SECONDS * 1000),
             blocking_threads_idle_timeout=600,
             workers_kill_timeout=GRACE_SECONDS,
             log_level=LogLevels.error,
             log_dictconfig=settings.LOGGING | {"loggers": dict(settings.LOGGING["loggers"])},
         )
         self.listener = listener
+        self.on_stopping = on_stopping
+
+    def shutdown(self, exit_code: int = 0) -> None:
+        self.on_stopping()
+        super().shutdown(exit_code)  # type: ignore[no-untyped-call]
 
     def _check_gil(self) -> None:
         """Granian keeps this server for free-threaded Python. With one worker, any will do."""
@@ -79,20 +90,27 @@ def listen(host: str, port: int) -> socket.socket:
     except (OSError, UnicodeError) as error:
         raise ImproperlyConfigured(_why_not_listening(host, port, error)) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    if sys.platform == "linux":
+        # Connections inherit it, and are dropped when their client has stopped reading.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, limits.IDLE_SECONDS * 1000)
     listener.setblocking(False)
     return listener
 
 
-def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
+def serve(
+    listener: socket.socket,
+    on_ready: Callable[[], None],
+    on_stopping: Callable[[], None] = lambda: None,
+) -> None:
     """Returns after SIGTERM or Ctrl-C, once the requests under way have been answered."""
     connections.close_all()
-    server = InProcessServer(listener)
+    server = InProcessServer(listener, on_stopping)
     server.on_startup(on_ready)
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # As under nohup.
         server.on_startup(lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
     from rembric.wsgi import application
 
-    server.serve(target_loader=lambda: application, wrap_loader=False)
+    server.serve(target_loader=lambda: Gateway(application), wrap_loader=False)
 
 
 def exit_on_sigterm() -> None:
@@ -130,6 +148,19 @@ def command_name() -> str:
     if not script.exists() or (found and script.samefile(found)):
         return "rembric"
     return shlex.quote(str(script))
+
+
+def _connection_limit() -> int:
+    """Low enough that the database can always open its files. A connection may need two."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * limits.CONNECTIONS + SPARE_FILES
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            raised = wanted if hard < 0 else min(wanted, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+            soft = raised
+        return max((soft - SPARE_FILES) // 2, settings.THREADS)
+    return limits.CONNECTIONS
 
 
 def _why_not_listening(host: str, port: int, error: Exception) -> str:

@@ -1,11 +1,19 @@
 import argparse
+import logging
+import socket
+import sys
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandParser
 
 from rembric.management.base import Verb
-from rembric.server import admin_token, background, data_folder, installation, web
+from rembric.server import admin_token, background, data_folder, installation, siblings, web
+
+logger = logging.getLogger(__name__)
+
+MOST_WORKERS = 64
 
 
 class Command(Verb):
@@ -15,22 +23,54 @@ class Command(Verb):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", help="the address to listen on (default: REMBRIC_HOST)")
         parser.add_argument("--port", type=_port, help="the port (default: REMBRIC_PORT)")
+        parser.add_argument(
+            "--workers",
+            type=_workers,
+            default=1,
+            metavar="N",
+            help="web processes; more than 1 needs REMBRIC_BROKER_URL and Linux (default: 1)",
+        )
+        parser.add_argument("--listener", type=int, help=argparse.SUPPRESS)
 
     def handle(self, *args: Any, host: str | None, port: int | None, **options: Any) -> None:
         # The Host and Origin checks read these settings, so the flags must replace them.
         settings.HOST = host or settings.HOST
         settings.PORT = port or settings.PORT
         web.exit_on_sigterm()
+        if options["listener"] is None:
+            self._serve(options["workers"])
+        else:
+            self._serve_as_sibling(socket.socket(fileno=options["listener"]))
+
+    def _serve(self, workers: int) -> None:
+        _check_workers(workers)
         listener = web.listen(settings.HOST, settings.PORT)
         url = web.local_url(settings.HOST, settings.PORT)
         with data_folder.in_use():
             installation.prepare()
             token_source = admin_token.ensure()
             data_folder.announce(url)
-            web.serve(listener, on_ready=lambda: self._welcome(url, token_source))
+            others = siblings.Siblings(listener, workers - 1)
+
+            def on_ready() -> None:
+                self._welcome(url, token_source)
+                others.start()
+                background.start_beside_requests()
+
+            web.serve(listener, on_ready, on_stopping=others.stop)
+            others.wait(web.GRACE_SECONDS + web.TIDY_SECONDS)
+            web.leave()
+
+    def _serve_as_sibling(self, listener: socket.socket) -> None:
+        siblings.follow_first_process()
+        with data_folder.in_use():
+            web.serve(listener, background.start_beside_requests)
             web.leave()
 
     def _welcome(self, url: str, token_source: str) -> None:
+        if settings.LOG_FORMAT == "json":
+            logger.info("Rembric is running at %s. The admin token is %s.", url, token_source)
+            return
         address = settings.PUBLIC_URL or url
         self.stdout.write(
             f"Rembric is running at {url}\n\n"
@@ -41,11 +81,30 @@ class Command(Verb):
             "Next, connect your agent from another terminal:\n\n"
             f"  {web.command_name()} connect claude-code\n\n"
         )
+        if settings.BROKER_URL:
+            self.stdout.write("A broker is set, so the sweeps need `rembric worker`.\n\n")
         self.stdout.flush()
-        background.start_beside_requests()
+
+
+def _check_workers(workers: int) -> None:
+    if workers > 1 and sys.platform != "linux":
+        raise ImproperlyConfigured("Several workers need Linux. Leave --workers out.")
+    if workers > 1 and not settings.BROKER_URL:
+        raise ImproperlyConfigured(
+            "Several workers need a broker. Set REMBRIC_BROKER_URL to a Redis address, "
+            "and run `rembric worker` too."
+        )
 
 
 def _port(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= 65535):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 65535")
+    return _number(text, 65535)
+
+
+def _workers(text: str) -> int:
+    return _number(text, MOST_WORKERS)
+
+
+def _number(text: str, highest: int) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= highest):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to {highest}")
     return int(text)

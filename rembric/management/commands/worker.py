@@ -1,3 +1,4 @@
+import logging
 import signal
 import threading
 from typing import Any
@@ -7,6 +8,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 from rembric.management.base import Verb
 from rembric.server import background, data_folder, installation, web
+
+logger = logging.getLogger(__name__)
 
 
 class Command(Verb):
@@ -26,7 +29,6 @@ class Command(Verb):
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: stopping.set())
             background.start_worker()
-            self.stdout.write("The Rembric worker is running.")
-            self.stdout.flush()
+            logger.info("The Rembric worker is running.")
             stopping.wait()
             web.leave()
