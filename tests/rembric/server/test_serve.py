@@ -1,0 +1,166 @@
+import json
+import socket
+import stat
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+
+from rembric.databases import describe_database
+from rembric.server import admin_token, data_folder, installation, web
+from tests.rembric.server.calls import finds, one_line, query, request, save, tool
+from tests.server import wait_until
+
+CHOSEN = "a token that the operator chose"
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def test_a_first_start_makes_everything_and_ignores_the_users_own_project(install):
+    server = install(
+        fresh=True,
+        LOG_LEVEL="debug",
+        PORT=1,
+        DATABASE_URL="postgresql:///theirs",
+        DJANGO_SETTINGS_MODULE="theirs.settings",
+        CELERY_BROKER_URL="theirs://",
+        PROMETHEUS_MULTIPROC_DIR="theirs",
+    )
+    (server.home / ".env").write_text("REMBRIC_PORT=1\n")
+    for module in ("memories", "celery", "kombu"):
+        (server.home / f"{module}.py").write_text("raise SystemExit('their module')")
+    server.start()
+
+    assert mode(server.data_dir) == 0o700
+    assert {mode(path) & 0o077 for path in server.data_dir.rglob("*")} == {0}
+    assert mode(server.data_dir / "admin-token") == 0o600
+    assert query(server, "SELECT slug FROM memories_project WHERE is_default") == [("default",)]
+    assert query(server, "SELECT username, role FROM oauth_person") == [("admin", "administrator")]
+    assert finds(server, "deploys", save(server, "Deploys happen on Tuesdays"))
+    wait_until(
+        lambda: query(
+            server,
+            "SELECT 1 FROM memories_sweepstate WHERE succeeded_at > due_at OR started_at < due_at",
+        )
+    )
+
+    assert server.stop() == 0
+    for shown in (f"{server.url}/mcp", f"{server.url}/dashboard/", "connect claude-code"):
+        assert shown in server.log
+    key = (server.data_dir / "secret-key").read_text().strip()
+    for hidden in (server.admin_token, key, "Tuesdays", "Traceback", "WARNING", "ERROR"):
+        assert hidden not in server.log
+    assert not list(server.data_dir.glob("backups/*"))
+
+
+def test_beat_abandons_a_stale_session_and_a_resume_brings_it_back(server):
+    server.run("project", "create", "beat")
+    session = tool(server, "memory.session_start", slug="beat")["sessionId"]
+    row = f"sessions_app_session WHERE id = '{session}'"
+    # Once the start's own round is over, only beat can bring the next.
+    sweep = "memories_sweepstate WHERE name = 'stale_sessions'"
+    wait_until(lambda: query(server, f"SELECT 1 FROM {sweep} AND succeeded_at IS NOT NULL"))
+
+    long_ago = "'2020-01-01 00:00:00'"
+    query(server, "UPDATE " + row.replace("WHERE", f"SET last_activity_at = {long_ago} WHERE"))
+    query(server, "UPDATE " + sweep.replace("WHERE", f"SET due_at = {long_ago} WHERE"))
+    wait_until(lambda: query(server, f"SELECT status FROM {row}") == [("abandoned",)])
+
+    tool(server, "memory.session_resume", slug="beat", sessionId=session)
+    assert query(server, f"SELECT status, ended_at FROM {row}") == [("active", None)]
+
+
+def test_an_acknowledged_write_survives_kill_9_and_a_chosen_token_takes_over(install):
+    server = install().start()
+    generated = server.admin_token
+    saved = save(server, "The ledger is append-only")
+    server.kill()
+
+    server.env["REMBRIC_ADMIN_TOKEN"] = CHOSEN
+    server.start()
+
+    assert finds(server, "ledger", saved)
+    assert request(server, "/healthz", token=generated).status == 401
+    assert CHOSEN not in server.log
+    assert not (server.data_dir / "admin-token").exists()
+
+
+@pytest.mark.full
+def test_a_hub_that_never_answers_holds_nothing_up(install):
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        server = install(
+            REMBRIC_EMBEDDING_MODEL="somebody/model",
+            HF_ENDPOINT=f"http://127.0.0.1:{hub.getsockname()[1]}",
+            NO_PROXY="127.0.0.1",
+        )
+        server.env["HF_HOME"] = str(server.home / "hub")
+        server.start()
+        hub.settimeout(60)
+        with hub.accept()[0]:
+            assert finds(server, "keywords", save(server, "Search runs on keywords"))
+            assert "keywords alone" in json.dumps(tool(server, "memory.doctor")["warnings"])
+            assert server.stop() == 0
+
+
+@pytest.mark.full
+def test_turning_the_model_on_embeds_old_memories_in_the_background(install, downloaded_model):
+    server = install().start()
+    saved = save(server, "The puppy sleeps in the kitchen")
+    server.stop()
+
+    server.env["REMBRIC_EMBEDDING_MODEL"] = downloaded_model
+    server.start()
+
+    assert finds(server, "puppy", saved)
+    wait_until(lambda: finds(server, "where does a young dog rest", saved))
+    wait_until(lambda: tool(server, "memory.doctor")["embeddings"]["backlog"] == 0)
+
+
+def test_a_taken_port_is_one_line_and_touches_nothing(server, tmp_path):
+    done = server.attempt("serve", REMBRIC_DATA_DIR=str(tmp_path / "data"))
+
+    assert f"Port {server.port} on 127.0.0.1 is in use" in one_line(done)
+    assert "REMBRIC_PORT" in done.stderr
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "says"),
+    [
+        (["serve"], {"REMBRIC_PORT": "eighty"}, "REMBRIC_PORT is 'eighty'. Set it to a whole"),
+        (["serve"], {"REMBRIC_BROKER_URL": "amqp://"}, "REMBRIC_BROKER_URL is not a Redis"),
+        (["serve", "--workers", "2"], {}, "Several workers need"),
+        (["worker"], {}, "REMBRIC_BROKER_URL is not set"),
+        (["srve"], {}, "`rembric --help` lists them"),
+    ],
+)
+def test_a_bad_setting_is_one_line(server, arguments, settings, says):
+    assert says in one_line(server.attempt(*arguments, **settings))
+
+
+def test_a_folder_that_cannot_be_made_names_the_fix(settings, tmp_path):
+    (tmp_path / "file").touch()
+    settings.DATA_DIR = tmp_path / "file" / "data"
+
+    with pytest.raises(ImproperlyConfigured, match=r"Not a directory.*REMBRIC_DATA_DIR"):
+        data_folder.prepare()
+
+
+@pytest.mark.parametrize("url", ["mysql://me:hunter2@db/x", "postgresql://me:hunter2@db:port/x"])
+def test_a_bad_database_address_is_refused_without_its_password(url, tmp_path):
+    with pytest.raises(ImproperlyConfigured, match="REMBRIC_DATABASE_URL") as refusal:
+        describe_database(url, tmp_path)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_short_admin_token_is_refused(transactional_db, settings):
+    settings.ADMIN_TOKEN = "short"
+    installation.prepare()
+
+    with pytest.raises(ImproperlyConfigured, match="16 or more"):
+        admin_token.ensure()
+
+
+def test_the_default_address_is_loopback(settings):
+    assert web.local_url(settings.HOST, settings.PORT) == "http://127.0.0.1:8787"
