@@ -56,7 +56,7 @@ LOG_FORMAT = env.choice(
     "REMBRIC_LOG_FORMAT",
     "text",
     FORMATS,
-    help="How log lines look. JSON adds one for each request.",
+    help="How log lines look. JSON logs each request too.",
 )
 LOGGING = describe_logging(
     env.choice("LOG_LEVEL", "info", LEVELS, help="How much is logged, on standard error."),

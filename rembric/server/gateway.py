@@ -78,7 +78,7 @@ class Gateway:
             self._admit_upload(declared, cleanup)
             limit = declared
         if declared > limit and "HTTP_EXPECT" not in environ:
-            await _discard(aiter(protocol))
+            await _discard(_chunks(protocol))
         if not (chunked or 0 < declared <= limit):
             return
 
@@ -88,7 +88,7 @@ class Gateway:
                 if 0 < declared <= limits.BODY_BYTES_PER_SECOND:
                     body.write(await protocol())
                 else:
-                    await _copy(aiter(protocol), body, limit, patience)
+                    await _copy(_chunks(protocol), body, limit, patience)
         except TimeoutError:
             raise TurnedAway(408, "request_timeout", "The body arrived too slowly.") from None
         except OSError:
@@ -143,6 +143,12 @@ def _gather(response: Iterable[bytes]) -> bytes | Path:
         Path(name).unlink()
         raise
     return Path(name)
+
+
+async def _chunks(protocol: HTTPProtocol) -> AsyncIterator[bytes]:
+    """Granian's own iterator cannot be taken up by a second loop."""
+    async for chunk in protocol:
+        yield chunk
 
 
 async def _discard(chunks: AsyncIterator[bytes]) -> None:

@@ -41,7 +41,7 @@ def test_a_first_start_makes_everything_and_ignores_the_users_own_project(instal
     wait_until(
         lambda: query(
             server,
-            "SELECT 1 FROM memories_sweepstate WHERE succeeded_at > due_at OR started_at < due_at",
+            "SELECT 1 FROM memories_sweepstate WHERE started_at < due_at",
         )
     )
 
