@@ -4,6 +4,7 @@ from memories.access import Role
 from oauth import people, tokens
 from oauth.models import Token
 from tests.oauth.helpers import PASSWORD, PUBLIC_URL, App
+from tests.server import Server, free_port
 
 
 @pytest.fixture
@@ -33,3 +34,12 @@ def app(oauth_on, administrator, project, other_project):
     app = App()
     app.browser.force_login(administrator)
     return app
+
+
+@pytest.fixture(scope="module")
+def oauth_server():
+    """A real server with OAuth on, and a project named `shop`."""
+    port = free_port()
+    with Server(port=port, REMBRIC_PUBLIC_URL=f"http://127.0.0.1:{port}") as server:
+        server.run("project", "create", "shop")
+        yield server

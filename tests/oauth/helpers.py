@@ -1,12 +1,16 @@
 import base64
 import hashlib
+import html
+import re
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import httpx2
 import pytest
 from django.test import Client, RequestFactory
 
 from memories.errors import Refusal
 from oauth import bearer
+from tests.server import PATIENCE
 
 PASSWORD = "correct horse battery"
 PUBLIC_URL = "https://memory.example.com"
@@ -101,3 +105,14 @@ class App:
 
     def revoke(self, secret):
         return post_form("/revoke", client_id=self.id, token=secret)
+
+
+def consent_over_http(server, url, **choices):
+    """Plays the person at a real server, from the authorization address to the client's page."""
+    with httpx2.Client(follow_redirects=True, timeout=PATIENCE, trust_env=False) as browser:
+        page = browser.get(url)
+        for form in ({"token": server.admin_token}, {"decision": "approve"} | choices):
+            hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text)
+            fields = {name: html.unescape(value) for name, value in hidden}
+            page = browser.post(page.url.copy_with(query=None), data=fields | form)
+        assert page.url.port != server.port, page.text
