@@ -96,7 +96,7 @@ def private_project(person: Person) -> Project:
     if project := Project.objects.filter(owner=person).first():
         return project
     with writing():
-        Person.objects.select_for_update().get(pk=person.pk)
+        Person.objects.select_for_update(no_key=True).get(pk=person.pk)
         # No creatable slug starts with an underscore.
         return Project.objects.filter(owner=person).first() or insert_project(
             Project(slug=f"_private-{person.pk}", display_name="Private", owner=person)
@@ -106,7 +106,7 @@ def private_project(person: Person) -> Project:
 @receiver(project_created)
 def _let_the_creator_in(project: Project, actor: Actor, **kwargs: Any) -> None:
     if actor.person_id is not None and not actor.reaches_all_projects:
-        person = Person.objects.select_for_update().get(pk=actor.person_id)
+        person = Person.objects.select_for_update(no_key=True).get(pk=actor.person_id)
         before = _state(person)["projects"]
         person.projects.add(project)
         after = _state(person)["projects"]
@@ -168,8 +168,11 @@ def _move(actor: Actor, action: str, person: Person, wanted: State) -> None:
 
 
 def _lock(person: Person) -> None:
-    """Locks the administrators too, so that two of them cannot remove each other at once."""
-    locking = Person.objects.select_for_update()
+    """Locks the administrators too, so that two of them cannot remove each other at once.
+
+    `no_key` lets rows that point to a person commit, such as a refresh that holds its grant's lock.
+    """
+    locking = Person.objects.select_for_update(no_key=True)
     list(locking.filter(role=Role.ADMINISTRATOR).order_by("pk"))
     person.refresh_from_db(from_queryset=locking)
 

@@ -33,7 +33,7 @@ def with_password(request: HttpRequest, username: str, password: str) -> None:
     if isinstance(person, Person):
         with writing():
             # Hashing takes a while, in which the person may have been deactivated.
-            if Person.objects.select_for_update().filter(pk=person.pk, is_active=True):
+            if Person.objects.select_for_update(no_key=True).filter(pk=person.pk, is_active=True):
                 _start(request, person, with_admin_token=False)
                 return
     _note_failure(request, username)

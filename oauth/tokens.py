@@ -103,7 +103,7 @@ def delete_token(actor: Actor, token: Token) -> None:
 
 def check_rights(owner: Person, projects: Sequence[Project] | None, read_only: bool) -> None:
     """Call it inside the transaction that hands them out, so that no deactivation slips past."""
-    owner = Person.objects.select_for_update().get(pk=owner.pk)
+    owner = Person.objects.select_for_update(no_key=True).get(pk=owner.pk)
     person = owner.as_actor()
     if not owner.is_active:
         raise Conflict(f"{owner.username} is deactivated.")

@@ -28,7 +28,7 @@ class Backend(OAuthLibCore):  # type: ignore[misc]
             with suppress(ValueError):
                 resource = resources.address(resources.slug_of(resource))
             body.append(("resource", resource))
-        return body  # type: ignore[return-value]
+        return body
 
 
 def new_access_token(request: object) -> str:

@@ -160,7 +160,7 @@ def _read_form(request: HttpRequest) -> QueryDict:
         )
     if not all(value.isprintable() for _, values in form.lists() for value in values):
         raise InvalidInput("A field holds a control character.", code="invalid_request")
-    request.POST = form  # type: ignore[assignment]
+    request.POST = form
     return form
 
 

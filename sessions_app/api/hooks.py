@@ -30,6 +30,8 @@ class HookView(ProjectView):
     def get_project(self, slug: str) -> Project:
         if slug != PRIVATE:
             return super().get_project(slug)
+        if not self.actor.reaches_private:
+            raise Forbidden(f"{self.actor.name} was not given your private preferences.")
         if not self.writes:
             found = Project.objects.filter(owner=self.actor.person_id).first()
             return found or Project(owner_id=self.actor.person_id)

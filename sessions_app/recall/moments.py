@@ -153,7 +153,7 @@ def _add_few(
 
 
 def _with_private(actor: Actor, project: Project) -> list[Project]:
-    if actor.person_id is None or project.owner_id is not None:
+    if actor.person_id is None or not actor.reaches_private or project.owner_id is not None:
         return [project]
     private = Project.objects.filter(owner=actor.person_id).order_by()
     return [project, *(each for each in private if not each.is_archived)]

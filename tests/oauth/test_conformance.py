@@ -18,8 +18,21 @@ from tests.server import PATIENCE, free_port
 pytestmark = pytest.mark.full
 
 HOP_HEADERS = ("connection", "content-length", "transfer-encoding")
-# The checks that need the suite's fixture tools, or resources, which Rembric has none of.
-NOT_APPLICABLE = {}
+NOT_APPLICABLE = {
+    # These call a fixture tool of the suite's.
+    "server-stateless": {
+        "sep-2575-server-rejects-undeclared-capability",
+        "sep-2575-missing-capability-http-400",
+    },
+    # Rembric declares neither prompts nor resources.
+    "caching": {
+        "sep-2549-prompts-list-caching-hints",
+        "sep-2549-resources-list-caching-hints",
+        "sep-2549-resources-templates-list-caching-hints",
+    },
+    # A warning about an optional feature, which would have the server fetch strangers' URLs.
+    "authorization": {"authorization-server-metadata-cimd"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +104,6 @@ def faults(checks):
                 "server-session-lifecycle",
                 "ping",
                 "tools-list",
-                "prompts-list",
                 "server-sse-multiple-streams",
                 "dns-rebinding-protection",
             )
@@ -101,7 +113,6 @@ def faults(checks):
             for scenario in (
                 "server-stateless",
                 "tools-list",
-                "prompts-list",
                 "caching",
                 "http-header-validation",
                 "server-sse-multiple-streams",

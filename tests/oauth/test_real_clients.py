@@ -105,7 +105,6 @@ def test_a_browser_signs_in_consents_and_returns_to_loopback(oauth_server, page,
     page.fill("[name=token]", oauth_server.admin_token)
     page.press("[name=token]", "Enter")
     page.get_by_label("shop").check()
-    page.screenshot(path="/tmp/oauth-conf/consent.png")
     page.get_by_role("button", name="Authorize").click()
     page.wait_for_url(f"{callback}?*")
 
