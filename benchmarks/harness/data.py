@@ -36,24 +36,55 @@ class Corpus:
     questions: list[Question]
 
 
+@dataclass(frozen=True)
+class Shop:
+    """A small coding project, written and labelled by a language model."""
+
+    facts: list[dict[str, str]]  # Each with a repeat, a contradiction, a neighbour and a prompt.
+    filler: list[str]
+    off_topic: list[str]
+
+    @property
+    def corpus(self) -> Corpus:
+        texts = [Text(fact["title"], fact["title"], fact["content"]) for fact in self.facts]
+        questions = [Question(fact["prompt"], frozenset([fact["title"]])) for fact in self.facts]
+        return Corpus("shop", texts, questions)
+
+
+def shop() -> Shop:
+    stored = json.loads(_read(Path(__file__).with_name("shop.json")))
+    return Shop(stored["facts"], stored["filler"], stored["off_topic"])
+
+
 def locomo(folder: Path) -> list[Corpus]:
     samples = json.loads(_read(folder / "locomo/conversations.json"))
     return [_conversation(sample) for sample in samples]
 
 
 def hadoop(folder: Path) -> Corpus:
-    reports = [json.loads(line) for line in _read(folder / "gitbugs/hadoop.jsonl").splitlines()]
-    texts = [
-        Text(str(each["id"]), each["title"][: limits.TITLE], each["text"].strip() or each["title"])
-        for each in reports
-        if each["duplicate_of"] is None
-    ]
+    reports = _reports(folder)
     questions = [
         Question(each["title"], frozenset([str(each["duplicate_of"])]))
         for each in reports
         if each["duplicate_of"] is not None
     ]
+    texts = [_report(each) for each in reports if each["duplicate_of"] is None]
     return Corpus("hadoop", texts, questions)
+
+
+def hadoop_duplicates(folder: Path) -> list[tuple[Text, str]]:
+    """Each report that triagers marked as a duplicate, and the key of the one that it repeats."""
+    marked = [each for each in _reports(folder) if each["duplicate_of"] is not None]
+    return [(_report(each), str(each["duplicate_of"])) for each in marked]
+
+
+def _reports(folder: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in _read(folder / "gitbugs/hadoop.jsonl").splitlines()]
+
+
+def _report(report: dict[str, Any]) -> Text:
+    content = report["text"].strip() or report["title"]
+    return Text(str(report["id"]), report["title"][: limits.TITLE], content)
 
 
 def _read(path: Path) -> str:

@@ -1,5 +1,6 @@
 """A real `rembric serve`, with the embedding model, on a scratch data folder."""
 
+import json
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,12 +28,20 @@ class Rembric:
     def fill(self, sizes: Mapping[str, int]) -> None:
         """Creates these projects, and writes so many made-up memories straight into each."""
         progress(f"making {sum(sizes.values()):,} memories in {len(sizes)} projects")
-        code = (
-            "from benchmarks.harness.filling import fill;"
-            f"fill({dict(sizes)!r}, {str(self.options.data)!r})"
+        self.beside("benchmarks.harness.filling.fill", dict(sizes), str(self.options.data))
+
+    def beside(self, function: str, *arguments: object) -> Any:
+        """Calls a function in a Django process on the server's database. JSON goes both ways."""
+        module = function.rpartition(".")[0]
+        code = f"import json, sys, {module}; print(json.dumps({function}(*json.load(sys.stdin))))"
+        printed = subprocess.check_output(
+            [*COMMAND, "manage", "shell", "--no-imports", "--command", code],
+            env=self.server.env | {"LOG_LEVEL": "warning"},
+            cwd=self.server.home,
+            input=json.dumps(arguments),
+            text=True,
         )
-        command = [*COMMAND, "manage", "shell", "--no-imports", "--command", code]
-        subprocess.run(command, env=self.server.env, cwd=self.server.home, check=True)
+        return json.loads(printed)
 
     def start(self) -> None:
         """Returns once the model has loaded."""

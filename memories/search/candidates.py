@@ -1,6 +1,6 @@
 """Finds the memories that a new one probably repeats or contradicts.
 
-The numbers were measured for the default model; `python -m benchmarks candidates` does it again.
+The numbers were measured for the default model; `python -m benchmarks quality` does it again.
 """
 
 from collections.abc import Collection

@@ -1,6 +1,6 @@
 """Decides which memories are worth showing. It detects a foreign topic, not a missing answer.
 
-The numbers were measured for the default model; `python -m benchmarks gate` measures them again.
+The numbers were measured for the default model; `python -m benchmarks quality` measures them again.
 """
 
 from typing import NamedTuple
