@@ -126,6 +126,12 @@ def history(subject_id: str) -> models.QuerySet[JournalEntry]:
     return JournalEntry.objects.filter(id__in=entries).order_by("-created_at", "-id")
 
 
+def can_undo(actor: Actor, entry: JournalEntry) -> bool:
+    """Whether to offer an undo of a visible entry."""
+    allowed = actor.curates if entry.project_id else actor.administers
+    return allowed and entry.undoable and entry.undone_by_id is None
+
+
 def undo(actor: Actor, entry: JournalEntry, reason: str | None = None) -> Undone:
     if entry.project is None:
         actor.require_administrator()

@@ -33,6 +33,7 @@ REDIRECT_URI = 500
 REDIRECT_URIS = 20
 BATCH = 20
 MERGE = 10
+ADMIN_SELECTION = 100
 ERASED_PHRASE_MIN = 8  # No shorter than the mark that takes its place.
 ERASED_QUOTE_MIN = 16  # A shorter text is too likely to turn up by chance.
 JSON_NESTING = 64

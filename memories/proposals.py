@@ -118,9 +118,12 @@ def digest_of(text: str) -> str:
 
 def _file(actor: Actor, project: Project, write: Proposed, origin: str) -> tuple[Proposal, bool]:
     asked = {"title": write.title, "text": write.text, "details": write.details}
-    digest = digest_of(write.text)
-    waiting = Proposal.objects.pending().filter(project=project, kind=write.kind)
-    for twin in waiting.filter(digest=digest, session=write.session_id):
+    digest = digest_of(write.text or write.title)
+    alike = project.proposals.filter(kind=write.kind)
+    waiting = alike.filter(status=Proposal.Status.PENDING)
+    # A host fills a slot again after every turn, so there a rejection must last.
+    known = alike.exclude(status=Proposal.Status.APPROVED) if write.slot else waiting
+    for twin in known.filter(digest=digest, session=write.session_id):
         if _asked(twin) == asked:
             return twin, False
     if write.slot and (earlier := waiting.filter(slot=write.slot).first()):

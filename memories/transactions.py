@@ -1,8 +1,9 @@
 """The ways to write to the database."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 from django.db import OperationalError, connection, transaction
 
@@ -45,6 +46,14 @@ def writing_to(project: Project) -> Iterator[int]:
             )
             [(revision,)] = cursor.fetchall()
         yield revision
+
+
+def by_project(rows: Iterable[Any]) -> list[tuple[Project, list[str]]]:
+    """The rows' ids, as operations take them. The fixed order keeps locks from crossing."""
+    groups: dict[Project, list[str]] = {}
+    for row in rows:
+        groups.setdefault(row.project, []).append(row.pk)
+    return sorted(groups.items(), key=lambda group: group[0].id)
 
 
 def write_unless_busy(write: Callable[[], object]) -> bool:

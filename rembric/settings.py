@@ -217,6 +217,7 @@ INSTALLED_APPS = [
     "oauth",
     "memories",
     "oauth2_provider",
+    "rembric.admin.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django_htmx",

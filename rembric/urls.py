@@ -1,3 +1,4 @@
+from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
@@ -14,5 +15,7 @@ urlpatterns = [
     path("", include("rembric.monitoring.urls")),
     path("", RedirectView.as_view(pattern_name="dashboard:overview")),
     path("dashboard", RedirectView.as_view(pattern_name="dashboard:overview")),
+    path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
     path("dashboard/", include("rembric.dashboard.urls")),
 ]

@@ -11,7 +11,7 @@ from sessions_app.summaries import EMPTY
 def _blank_sessions(sessions: QuerySet[Session]) -> None:
     for model in (SummaryVersion, Checkpoint, Handoff, Event, Turn):
         model._default_manager.filter(session__in=sessions).delete()
-    Proposal.objects.filter(session__in=sessions, kind__startswith="session_").delete()
+    Proposal.objects.filter(session__in=sessions, kind__regex="^(session|handoff)_").delete()
     sessions.update(description=None, **EMPTY)
 
 

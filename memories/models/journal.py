@@ -41,6 +41,13 @@ class JournalEntry(UlidModel):
     def __str__(self) -> str:
         return f"{self.action} by {self.actor_name}"
 
+    @property
+    def label(self) -> str:
+        """`memory_save` reads "Memory: save"."""
+        subject, _, verb = self.action.partition("_")
+        words = f"{subject}: {verb}" if verb and subject != "sign" else self.action
+        return words.replace("_", " ").capitalize()
+
 
 class Change(models.Model):
     """What one journal entry did to one row. An empty `before` means that it made the row."""

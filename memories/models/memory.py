@@ -2,7 +2,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db import models
+from django.db import connection, models
+from django.db.models.expressions import RawSQL
 
 from memories import clock, limits
 from memories.models.base import UlidModel
@@ -37,6 +38,15 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
 
     def needing_review(self) -> "MemoryQuerySet":
         return self.active().filter(review_after__lte=clock.now())
+
+    def tagged(self, tag: str) -> "MemoryQuerySet":
+        if connection.features.supports_json_field_contains:
+            return self.filter(tags__contains=[tag])
+        sql = "EXISTS (SELECT 1 FROM json_each(tags) WHERE value = %s)"
+        return self.filter(RawSQL(sql, [tag], models.BooleanField()))
+
+    def fresh(self) -> "MemoryQuerySet":
+        return self.active().exclude(review_after__lte=clock.now())
 
     def newest_first(self) -> "MemoryQuerySet":
         return self.order_by("-created_at", "-id")

@@ -5,9 +5,6 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
-from django.db import connection
-from django.db.models import BooleanField
-from django.db.models.expressions import RawSQL
 
 from memories import clock, limits
 from memories.access import Actor
@@ -155,12 +152,7 @@ def filtered_memories(query: Query) -> MemoryQuerySet:
         memories = memories.filter(type=query.type)
     if query.topic_key:
         memories = memories.filter(topic_key=query.topic_key)
-    if query.tag and connection.features.supports_json_field_contains:
-        memories = memories.filter(tags__contains=[query.tag])
-    elif query.tag:
-        sql = "EXISTS (SELECT 1 FROM json_each(tags) WHERE value = %s)"
-        memories = memories.filter(RawSQL(sql, [query.tag], BooleanField()))
-    return memories
+    return memories.tagged(query.tag) if query.tag else memories
 
 
 def _ranked(projects: Sequence[Project], query: Query, text: str) -> Page:

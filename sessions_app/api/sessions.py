@@ -197,16 +197,18 @@ class ReportTurn(SessionView):
         usedTools = Flag()
         title = Title()
 
-    class Returns(Reply):
+    class Returns(HoldableReply):
         sessionId = Text()
         lines = serializers.ListField(child=Text())
 
     def post(self, request: Request, **_: str) -> Response:
-        body = self.validated(self.Takes)
-        lines = nudges.report_turn(
-            self.actor, self.session, used_tools=body["usedTools"], title=body.get("title")
-        )
-        return ok(sessionId=self.session.id, lines=lines)
+        session, body = self.session, self.validated(self.Takes)
+        with lifecycle.changing(self.actor, session):
+            with noting_hold() as held:
+                if "title" in body and session.is_active:
+                    write_summary(self.actor, session, title=body["title"], final=False)
+            lines = nudges.report_turn(self.actor, session, used_tools=body["usedTools"])
+        return ok(sessionId=session.id, lines=lines, **held)
 
 
 class CaptureLearnings(SessionView):

@@ -1,16 +1,13 @@
 """Turn reports, and the reminders to save and to summarise that they earn."""
 
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from memories import clock, limits
 from memories.access import Actor
-from memories.errors import Held
 from rembric_client.text import one_line, snippet
 from sessions_app.attribution import require_undeleted
 from sessions_app.lifecycle import changing
 from sessions_app.models import Session
-from sessions_app.summaries import write_summary
 from sessions_app.summary_merge import RECOMMENDED_HEADINGS, sections
 
 NUDGE_INTERVAL = timedelta(minutes=25)
@@ -19,18 +16,11 @@ TITLE_BYTES = 100
 HEADING_LENGTH = 32
 
 
-def report_turn(
-    actor: Actor, session: Session, *, used_tools: bool, title: str | None = None
-) -> list[str]:
+def report_turn(actor: Actor, session: Session, *, used_tools: bool) -> list[str]:
     """Notes that a turn has finished. Returns what to show the model before the next one."""
     with changing(actor, session):
         require_undeleted(session)
-        nudge = ""
-        if session.is_active:
-            if title is not None:
-                with suppress(Held):
-                    write_summary(actor, session, title=title, final=False)
-            nudge = _close_turn(session, used_tools)
+        nudge = _close_turn(session, used_tools) if session.is_active else ""
         session.last_activity_at = clock.now()
         session.save(
             update_fields=[

@@ -5,6 +5,7 @@ from memories.access import Role
 from memories.saving import Draft, save_memory
 from oauth import tokens
 from oauth.models import Person
+from tests.governance.visitor import Visitor
 
 
 @pytest.fixture
@@ -39,3 +40,15 @@ def governed(project, operator):
     """`project`, with agents' writes waiting for approval."""
     projects.set_approval_policy(operator, project, True)
     return project
+
+
+@pytest.fixture
+def viewer(project):
+    person = Person.objects.create(username="viewer", role=Role.VIEWER)
+    person.projects.add(project)
+    return person
+
+
+@pytest.fixture
+def site(administrator):
+    return Visitor(administrator)

@@ -1,0 +1,159 @@
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.safestring import mark_safe
+
+from memories import erasure, journal, limits
+from memories.access import ActorKind
+from memories.admin import cells, erasing
+from memories.admin.base import GovernedAdmin
+from memories.admin.listing import ProjectFilter, box, choices_of, menu
+from memories.admin.memory_forms import TextField
+from memories.admin.operations import Operation, ReasonForm, Takes, actor_of, administrators
+from memories.models import Change, JournalEntry
+
+MOST_CHANGES = 200
+
+SUBJECTS = {
+    prefix: (label, Q(action__startswith=prefix))
+    for prefix, label in {
+        "memory": "Memories",
+        "judgment": "Judgments",
+        "proposal": "Proposals",
+        "session": "Sessions",
+        "summary": "Summaries",
+        "prompt": "Prompts",
+        "project": "Projects",
+        "repository": "Repositories",
+        "token": "Tokens",
+        "grant": "Grants",
+        "person": "People",
+        "sign_in": "Sign-ins",
+        "erase": "Erasures",
+        "undo": "Undos",
+    }.items()
+}
+
+
+def about_subject(entries: QuerySet[JournalEntry], subject_id: str) -> QuerySet[JournalEntry]:
+    return entries.filter(id__in=Change.objects.filter(subject_id=subject_id).values("entry"))
+
+
+def described(state: dict[str, Any]) -> str:
+    facts = (f"{name.replace('_', ' ')}: {value}" for name, value in state.items())
+    return cells.joined(facts, mark_safe("<br>"))
+
+
+class PhraseForm(erasing.EraseForm):
+    phrase = TextField(
+        label="Text",
+        widget=forms.Textarea(attrs={"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
+        help_text=f"Exactly as it was stored, and {limits.ERASED_PHRASE_MIN} characters or more.",
+    )
+
+    field_order = ["phrase"]
+
+
+@admin.register(JournalEntry)
+class JournalAdmin(GovernedAdmin[JournalEntry]):
+    about = "Who changed what, when and why. It holds ids and states, never a memory's text."
+
+    list_display = ["what", "who", cells.project, "state", cells.column("created_at", "when")]
+    list_display_links = None
+    list_select_related = ["project", "person"]
+    search_fields = ["reason"]
+    search_help_text = "Search the reasons"
+    list_filter = [
+        ProjectFilter,
+        menu("about", "About anything", SUBJECTS),
+        menu("by", "By anybody", choices_of("actor_kind", ActorKind.choices)),
+        box("actor", "Name", lambda rows, name: rows.filter(actor_name=name)),
+        box("subject", "Id of a row", about_subject),
+    ]
+    fields = ["state", "who", "project", cells.column("created_at", "when"), "undone_by", "id"]
+
+    def within_reach(self, request: HttpRequest) -> QuerySet[JournalEntry]:
+        return journal.visible_entries(actor_of(request))
+
+    def heading(self, row: JournalEntry) -> str:
+        return row.label
+
+    def counted(self, number: int) -> str:
+        return f"{number} {'entry' if number == 1 else 'entries'}"
+
+    def twin_of(self, row: JournalEntry) -> str:
+        return f"/dashboard/consolidation/{row.run_id}" if row.run_id else ""
+
+    def details(self, request: HttpRequest, row: JournalEntry) -> dict[str, Any]:
+        changes = list(row.changes.order_by("id")[:MOST_CHANGES])
+        links = self._links(request, changes)
+        return {
+            "changes": [
+                (c, links.get((c.kind, c.subject_id)), described(c.before), described(c.after))
+                for c in changes
+            ],
+            "total": row.changes.count(),
+            "undoes": self.get_queryset(request).filter(undone_by=row).first(),
+            "warning": erasure.BACKUP_WARNING if row.action == "erase" else "",
+        }
+
+    def _links(self, request: HttpRequest, changes: Sequence[Change]) -> dict[tuple[str, str], str]:
+        """To the subjects that still exist and are within reach."""
+        ids = defaultdict(list)
+        for change in changes:
+            ids[change.kind].append(change.subject_id)
+        return {
+            (kind, str(row.pk)): cells.link(row, pages.heading(row))
+            for pages in self.admin_site._registry.values()
+            if isinstance(pages, GovernedAdmin) and pages.has_view_permission(request)
+            for kind in ids.keys() & set(pages.journal_kinds)
+            for row in pages.get_queryset(request).filter(pk__in=ids[kind])
+        }
+
+    @admin.display
+    def what(self, row: JournalEntry) -> str:
+        return cells.headline(row, row.label, row.reason)
+
+    @admin.display
+    def who(self, row: JournalEntry) -> str:
+        if row.actor_kind == ActorKind.AGENT and row.person:
+            return f"{row.actor_name}, an agent of {row.person.username}"
+        return row.actor_name if row.person else f"{row.actor_name} ({row.actor_kind})"
+
+    @admin.display(description="undo")
+    def state(self, row: JournalEntry) -> str:
+        if row.undone_by_id:
+            return cells.badge("info", "undone")
+        return cells.badge("good", "possible") if row.undoable else cells.badge("final")
+
+    @Operation(
+        "Undo",
+        help="Each row goes back to its earlier state, unless it has changed again since.",
+        when=lambda entry: entry.undoable and entry.undone_by_id is None,
+        form=ReasonForm,
+        tone="primary",
+    )
+    def undo(self, request: HttpRequest, rows: list[JournalEntry], reason: str) -> None:
+        results = [journal.undo(actor_of(request), entry, reason) for entry in rows]
+        skipped = [why for result in results for why in result.skipped]
+        messages.success(
+            request, f"Partly undone. {' '.join(skipped[:3])}" if skipped else "Undone."
+        )
+
+    @Operation(
+        "Erase a secret",
+        help="Removes this text from every project, private ones too. Each memory and prompt that "
+        f"holds it is erased whole; elsewhere it becomes {erasure.MARK}. {erasing.CONSEQUENCES}",
+        takes=Takes.NO_ROW,
+        who=administrators,
+        form=PhraseForm,
+        tone="danger",
+        atomic=False,
+    )
+    def erase(self, request: HttpRequest, phrase: str, reason: str, **_: Any) -> HttpResponse:
+        return erasing.report(request, erasure.erase_phrase(actor_of(request), phrase, reason))

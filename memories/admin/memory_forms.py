@@ -1,0 +1,135 @@
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from django import forms
+
+from memories import limits
+from memories.admin import cells
+from memories.admin.erasing import EraseForm
+from memories.admin.operations import OperationForm, ReasonForm
+from memories.curation import draft_of
+from memories.lineage import head_of, predecessors_of
+from memories.models import Memory, Project
+
+
+class TextField(forms.CharField):
+    """Browsers send a text area's line ends as CRLF."""
+
+    widget = forms.Textarea(attrs={"rows": 12})
+
+    def to_python(self, value: Any) -> str:
+        return (value or "").replace("\r\n", "\n")
+
+
+class TagsField(forms.Field):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        return [tag.strip() for tag in (value or "").split(",") if tag.strip()]
+
+
+class MomentField(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+
+
+class ProjectField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(Project.objects.none(), empty_label="Choose a project", **options)
+
+    def label_from_instance(self, obj: Project) -> str:
+        return cells.name_of(obj)
+
+
+class DraftForm(ReasonForm):
+    title = forms.CharField(max_length=limits.TITLE)
+    content = TextField(max_length=limits.MEMORY_CONTENT, help_text="Markdown.")
+    type = forms.ChoiceField(choices=Memory.Type, initial=Memory.Type.PROJECT)
+    tags = TagsField(required=False, help_text="Separated by commas.")
+    topic_key = forms.CharField(
+        required=False,
+        empty_value=None,
+        max_length=limits.TOPIC_KEY,
+        help_text="An agent's later save on this key replaces the memory.",
+    )
+    occurred_at = MomentField(
+        label="Dates from", required=False, help_text="In UTC, if the fact is older than its save."
+    )
+
+    field_order = ["project", "title", "content", "type", "tags", "topic_key", "occurred_at"]
+
+
+class AddForm(DraftForm):
+    project = ProjectField()
+
+    def prepare(self) -> None:
+        self.offer("project", self.actor.projects().live())
+
+
+class ReviseForm(DraftForm):
+    def prepare(self) -> None:
+        self.initial = asdict(draft_of(self.rows[0]))
+
+    def clean_occurred_at(self) -> datetime | None:
+        """The field shows whole minutes, which must not pass for a change."""
+        stored: datetime | None = self.rows[0].occurred_at
+        given: datetime | None = self.cleaned_data["occurred_at"]
+        return stored if stored and stored.replace(second=0, microsecond=0) == given else given
+
+
+class MergeForm(DraftForm):
+    def prepare(self) -> None:
+        newest, oldest_first = self.rows[0], self.rows[::-1]
+        self.initial = {
+            "title": newest.title,
+            "type": newest.type,
+            "content": "\n\n".join(dict.fromkeys(memory.content for memory in oldest_first)),
+            "tags": list(dict.fromkeys(tag for memory in oldest_first for tag in memory.tags)),
+            "topic_key": next((memory.topic_key for memory in self.rows if memory.topic_key), ""),
+        }
+
+
+class RefuteForm(OperationForm):
+    reason = forms.CharField(max_length=limits.REASON, help_text="Why it no longer holds.")
+
+
+class MoveForm(ReasonForm):
+    target = ProjectField(label="To")
+
+    field_order = ["target"]
+
+    def prepare(self) -> None:
+        self.offer("target", self.actor.projects().live().exclude(id=self.rows[0].project_id))
+
+
+class RelativesField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    widget = forms.CheckboxSelectMultiple
+
+    def label_from_instance(self, obj: Memory) -> str:
+        return f"{obj.title} ({cells.name_of(obj.project)}, {obj.status}): {obj.content[:120]}"
+
+
+class EraseMemoriesForm(EraseForm):
+    relatives = RelativesField(
+        Memory.objects.none(),
+        required=False,
+        label="Also erase",
+        help_text="Other versions and copies. Those that hold the same text are ticked.",
+    )
+
+    field_order = ["relatives"]
+
+    def prepare(self) -> None:
+        heads = {head_of(memory).memory for memory in self.rows}
+        versions = {*heads, *(old for head in heads for old in predecessors_of(head).memories)}
+        reach = self.actor.visible(Memory.objects.exclude(id__in=[row.id for row in self.rows]))
+        copies = reach.filter(digest__in=[memory.digest for memory in self.rows])
+        ids = [memory.id for memory in (*versions, *copies)]
+        relatives = reach.filter(id__in=ids).select_related("project").order_by("created_at")
+        self.offer("relatives", relatives)
+        self.initial["relatives"] = [
+            other for other in relatives if any(row.content in other.content for row in self.rows)
+        ]
+        if not relatives:
+            del self.fields["relatives"]

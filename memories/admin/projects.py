@@ -1,0 +1,123 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.forms.models import model_to_dict
+from django.http import HttpRequest
+
+from memories import limits, projects
+from memories.admin import cells
+from memories.admin.base import GovernedAdmin
+from memories.admin.listing import menu
+from memories.admin.operations import Operation, OperationForm, Takes, actor_of, administrators
+from memories.models import Project
+
+STATUSES = {"live": ("Live", Q(archived_at=None)), "archived": ("Archived", ~Q(archived_at=None))}
+
+
+class NewProjectForm(OperationForm):
+    slug = forms.CharField(help_text="Lowercase letters, digits and hyphens. It never changes.")
+    display_name = forms.CharField(required=False, max_length=limits.NAME)
+
+
+class SettingsForm(OperationForm):
+    display_name = forms.CharField(required=False, max_length=limits.NAME)
+    requires_approval = forms.BooleanField(
+        required=False,
+        label="Agents' writes wait for approval",
+        help_text="Whatever adds text or retires a memory becomes a proposal for a curator.",
+    )
+    capture = forms.BooleanField(
+        required=False,
+        label="Capture traces",
+        help_text="Store prompts, tool calls and replies. Recall works either way.",
+    )
+    retention_days = forms.IntegerField(
+        label="Days to keep traces", min_value=1, max_value=limits.RETENTION_DAYS
+    )
+
+    def prepare(self) -> None:
+        self.initial = model_to_dict(self.rows[0])
+
+
+@admin.register(Project)
+class ProjectAdmin(GovernedAdmin[Project]):
+    about = "Each keeps its own memories, and has its own policy for agents' writes."
+    journal_kinds = ["project"]
+    dashboard_list = "/dashboard/projects"
+
+    ordering = ["slug"]
+    list_display = ["project", "state", "policy", cells.created]
+    list_display_links = None
+    search_fields = ["slug", "display_name"]
+    list_filter = [menu("status", "Any status", STATUSES)]
+    fields = ["state", "slug", "display_name", "policy", "capture", "retention_days", "created_at"]
+
+    def within_reach(self, request: HttpRequest) -> QuerySet[Project]:
+        return actor_of(request).projects()
+
+    def heading(self, row: Project) -> str:
+        return cells.name_of(row)
+
+    @admin.display
+    def project(self, row: Project) -> str:
+        return cells.headline(row, cells.name_of(row), row.display_name)
+
+    @admin.display(description="status")
+    def state(self, row: Project) -> str:
+        status = cells.badge("archived") if row.is_archived else cells.badge("active", "live")
+        return cells.joined([status, row.is_default and cells.badge("info", "default")])
+
+    @admin.display(description="agents' writes")
+    def policy(self, row: Project) -> str:
+        return "Wait for approval" if row.requires_approval else "Go live at once"
+
+    @Operation(
+        "Add a project",
+        "Added the project.",
+        takes=Takes.NO_ROW,
+        who=lambda actor: actor.writes and actor.creates_projects,
+        form=NewProjectForm,
+        tone="primary",
+    )
+    def add(self, request: HttpRequest, slug: str, display_name: str) -> Project:
+        return projects.create_project(actor_of(request), slug, display_name)
+
+    @Operation(
+        "Change settings",
+        "Saved the settings.",
+        takes=Takes.ONE_ROW,
+        who=administrators,
+        form=SettingsForm,
+        tone="primary",
+    )
+    def configure(
+        self,
+        request: HttpRequest,
+        rows: list[Project],
+        display_name: str,
+        requires_approval: bool,
+        **capturing: Any,
+    ) -> None:
+        actor, [project] = actor_of(request), rows
+        projects.rename_project(actor, project, display_name)
+        projects.set_approval_policy(actor, project, requires_approval)
+        projects.set_capture_policy(actor, project, **capturing)
+
+    @Operation(
+        "Archive",
+        "Archived {rows}.",
+        help="An archived project keeps its data, and refuses agents' connections and all writes.",
+        who=administrators,
+        when=lambda project: not (project.is_archived or project.is_default),
+        form=OperationForm,
+    )
+    def archive(self, request: HttpRequest, rows: list[Project]) -> None:
+        for project in rows:
+            projects.archive_project(actor_of(request), project)
+
+    @Operation("Unarchive", "Unarchived {rows}.", who=administrators, when=lambda p: p.is_archived)
+    def unarchive(self, request: HttpRequest, rows: list[Project]) -> None:
+        for project in rows:
+            projects.unarchive_project(actor_of(request), project)

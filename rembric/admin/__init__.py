@@ -1,0 +1,1 @@
+"""The admin site that holds every app's pages. docs/governance.md describes it."""
