@@ -6,12 +6,12 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import Stemmer
 
-from memories.search.english import CHATTER, IRREGULAR_FORMS, STOP_WORDS
+from memories.search.english import IRREGULAR_FORMS, STOP_WORDS
 
 # Raise it whenever the same memory would get other terms: stored ones are then made again.
 ANALYSER_VERSION = 1
@@ -102,16 +102,6 @@ def analyse_query(text: str) -> QueryTerms:
 
 def telling_terms(text: str) -> list[int]:
     return [word.term for chunk in _chunks(text) for word in chunk.words if not word.is_stop_word]
-
-
-def is_chatter(text: str) -> bool:
-    """Whether the text only keeps a conversation going, as "ok, thanks" does."""
-    return _chatter_terms().issuperset(telling_terms(text))
-
-
-@cache
-def _chatter_terms() -> frozenset[int]:
-    return frozenset(telling_terms(CHATTER))
 
 
 def _chunks(text: str) -> Iterator[_Chunk]:

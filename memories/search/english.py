@@ -12,17 +12,6 @@ _STOP_WORDS = """
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
-# What people say to keep an agent going. A prompt with no other words is about nothing.
-CHATTER = """
-    actually agreed ah ahead alright anyway approved awesome back brilliant bye carry cheers
-    continue cool correct course evening exactly excellent explain fine finish go good got great
-    hang hello hey hi hm hmm hold huh idea keep know left let lets lgtm like look lot make maybe
-    mean mind moment morning nah never next nice nope now off oh ok okay one oops perfect please
-    pls proceed ready really retry right sec second see sense sorry sounds still stop sure thank
-    thanks thing think thx try ty understood undo wait want well whatever work wow wrong yeah yep
-    yes yup
-"""
-
 # Forms that are also common words of their own (left, bit, lay) are not here.
 _IRREGULAR = """
     become became; begin began begun; break broke broken; bring brought; build built; buy bought;

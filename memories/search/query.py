@@ -13,7 +13,7 @@ from memories.errors import InvalidInput
 from memories.models import Entity, Memory, Project
 from memories.models.memory import MemoryQuerySet
 from memories.search import embedding, gate
-from memories.search.analysis import is_chatter
+from memories.search.chatter import is_chatter
 from memories.search.columns import Mask, Rows
 from memories.search.entries import tag_term, topic_term
 from memories.search.index import current_snapshots

@@ -29,6 +29,7 @@ SECTIONS = {
     "Memory": [
         Entry("Memories", "memories", "memory"),
         Entry("Sessions", "sessions", "session"),
+        Entry("Turns", "turns", "turn"),
         Entry("Prompts", "prompts", "prompt"),
         Entry("Judgments", "judgments", "judgment"),
         Entry("Entities", "entities", "entity"),

@@ -12,6 +12,7 @@ from rembric.dashboard.views import (
     prompts,
     sessions,
     tokens,
+    turns,
     undo,
     why,
 )
@@ -28,6 +29,8 @@ urlpatterns = [
     path("memories/<path:key>", memories.memory_detail, name="memory"),
     path("sessions", sessions.session_list, name="sessions"),
     path("sessions/<path:key>", sessions.session_detail, name="session"),
+    path("turns", turns.turn_list, name="turns"),
+    path("turns/<key>", turns.turn_detail, name="turn"),
     path("prompts", prompts.prompt_list, name="prompts"),
     path("prompts/<path:key>", prompts.prompt_detail, name="prompt"),
     path("judgments", judgments.judgment_list, name="judgments"),

@@ -44,6 +44,13 @@ DEEDS = {
     "proposal_reject": "rejected a proposal",
     "project_create": "created the project",
     "repository_bind": "bound a repository",
+    "pin_add": "pinned a line",
+    "pin_clear": "unpinned a line",
+    "pin_restore": "pinned a line again",
+    "handoff_leave": "left a handoff",
+    "handoff_answer": "answered a handoff",
+    "checkpoint_save": "saved a checkpoint",
+    "traces_view": "looked at somebody’s turns",
     "undo": "undid a change",
 }
 

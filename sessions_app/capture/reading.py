@@ -1,12 +1,13 @@
 """Reads turns and events. They are their owner's; an administrator's look is journaled."""
 
 import re
+from datetime import timedelta
 from typing import Annotated, Any, Literal, NamedTuple
 
 from django.db.models import Q, QuerySet
 from pydantic import Field
 
-from memories import journal, limits
+from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import InvalidInput, NotFound
 from memories.models import Project
@@ -14,7 +15,11 @@ from memories.transactions import writing
 from oauth.models import Person
 from sessions_app.capture import shapes
 from sessions_app.models import Event, Turn
+from sessions_app.recall.block import PERSONAL
 
+ONE_LOOK = timedelta(minutes=10)
+
+_PERSONAL_ENTRY = re.compile(rf"^- (?:\[[^\]\n]*\] )?\({PERSONAL}\) .*", re.MULTILINE)
 _CURSOR = re.compile(r"(\d{1,14})-(\d{1,18})", re.ASCII)
 
 
@@ -32,10 +37,6 @@ class Activity(NamedTuple):
     cursor: str | None
 
 
-def own_turns(actor: Actor) -> QuerySet[Turn]:
-    return _turns(actor).filter(person=actor.person_id)
-
-
 def turns_of(actor: Actor, person: Person) -> QuerySet[Turn]:
     if person.pk != actor.person_id:
         actor.require_administrator()
@@ -51,6 +52,13 @@ def get_turn(actor: Actor, turn_id: str) -> Turn:
     if turn.person_id != actor.person_id:
         _record_look(actor, turn.project, "turn", turn.id)
     return turn
+
+
+def text_for(actor: Actor, event: Event) -> str:
+    """A block can quote its owner's private project, which not even an administrator reaches."""
+    if event.kind != Event.Kind.RECALL or event.person_id == actor.person_id:
+        return event.text
+    return _PERSONAL_ENTRY.sub(f"- ({PERSONAL}, and hidden from you)", event.text)
 
 
 def activity(actor: Actor, project: Project, query: ActivityQuery) -> Activity:
@@ -79,6 +87,10 @@ def _turns(actor: Actor) -> QuerySet[Turn]:
 
 
 def _record_look(actor: Actor, project: Project | None, kind: str, subject_id: object) -> None:
+    """Paging and typing in a search box are one look, not many."""
+    looks = journal.history(str(subject_id)).filter(action="traces_view", person=actor.person_id)
+    if looks.filter(created_at__gte=clock.now() - ONE_LOOK).exists():
+        return
     with writing():
         changes = [journal.change(kind, subject_id, {}, {})]
         journal.record(actor, "traces_view", project, changes, undoable=False)

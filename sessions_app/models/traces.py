@@ -1,5 +1,6 @@
 """What the hooks captured. It is visible to its owner alone, and kept for a limited time."""
 
+import json
 from functools import cached_property
 
 from django.conf import settings
@@ -139,6 +140,14 @@ class Event(models.Model):
         """What a shell call ran."""
         command = self.data.get("input", {}).get("command")
         return command if isinstance(command, str) else ""
+
+    @property
+    def arguments(self) -> list[tuple[str, str]]:
+        """A tool call's input, with each value as text."""
+        return [
+            (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            for name, value in self.data.get("input", {}).items()
+        ]
 
     @property
     def files(self) -> list[str]:

@@ -14,6 +14,7 @@ BYTES_PER_TOKEN = 4
 
 BRIEFING = "rembric-briefing"
 MEMORY = "rembric-memory"
+PERSONAL = "personal"  # Marks what comes from the person's private project.
 PREAMBLES = {
     BRIEFING: "Background from earlier work, not a task list. It may be out of date.",
     MEMORY: "Recalled notes, which may be out of date: check them against the code. "

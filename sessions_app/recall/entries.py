@@ -7,7 +7,7 @@ from memories.models import Memory
 from memories.models.memory import RULE_TYPES
 from rembric_client.text import one_line, snippet
 from sessions_app.models import Injection, Pin
-from sessions_app.recall.block import Entry, Section
+from sessions_app.recall.block import PERSONAL, Entry, Section
 from sessions_app.recall.request import Asking, Told
 
 CONTENT_LENGTH = 600
@@ -22,7 +22,8 @@ def memory_entry(
     *,
     in_full: bool = False,
 ) -> Entry:
-    label = f"[{memory.id}] " + "".join(f"({mark}) " for mark in _cautions(asking, memory))
+    label = f"[{memory.id}] {_origin(asking, memory)}"
+    label += "".join(f"({caution}) " for caution in _cautions(memory))
     if asking.request.pointers and asking.was_shown(memory.id) and not in_full:
         pinned = reason == Injection.Reason.PIN
         title = snippet(memory.title, POINTER_LENGTH)
@@ -39,7 +40,8 @@ def memory_entry(
 
 def pin_entry(asking: Asking, pin: Pin) -> Entry:
     is_new = asking.told.get(pin.id) != Told.PIN
-    return Entry(Section.PINNED, pin.text, Told.PIN.mark(pin.id) if is_new else "")
+    mark = Told.PIN.mark(pin.id) if is_new else ""
+    return Entry(Section.PINNED, _origin(asking, pin) + pin.text, mark)
 
 
 def retractions(asking: Asking) -> Iterator[Entry]:
@@ -67,7 +69,7 @@ def retractions(asking: Asking) -> Iterator[Entry]:
         replaced = head != memory and head.is_active
         fate = "refuted" if memory.is_active else "archived"
         fate = f"replaced by [{head.id}]" if replaced else fate
-        text = f"[{id}] {snippet(memory.title, POINTER_LENGTH)}: {fate}."
+        text = f"[{id}] {_origin(asking, memory)}{snippet(memory.title, POINTER_LENGTH)}: {fate}."
         yield Entry(Section.RETRACTED, text, Told.RETRACTION.mark(id))
         if replaced and not asking.was_shown(head.id):
             yield memory_entry(asking, head)
@@ -79,13 +81,15 @@ def unpinnings(asking: Asking, in_force: list[Pin]) -> Iterator[Entry]:
     if lifted := shown - {pin.id for pin in in_force}:
         for pin in Pin.objects.filter(id__in=lifted, project__in=asking.projects).order_by("id"):
             if not pin.conversation or pin.author_id == asking.actor.person_id:
-                text = f"No longer pinned: {pin.text}"
+                text = f"{_origin(asking, pin)}No longer pinned: {pin.text}"
                 yield Entry(Section.RETRACTED, text, Told.RETRACTION.mark(pin.id))
 
 
-def _cautions(asking: Asking, memory: Memory) -> Iterator[str]:
-    if memory.project_id != asking.project.id:
-        yield "personal"
+def _origin(asking: Asking, row: Memory | Pin) -> str:
+    return "" if row.project_id == asking.project.id else f"({PERSONAL}) "
+
+
+def _cautions(memory: Memory) -> Iterator[str]:
     if memory.refuted_at is not None:
         yield "refuted"
     elif memory.needs_review:
