@@ -9,6 +9,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from rest_framework import serializers
 
+from sessions_app.api import hooks
 from sessions_app.api.authentication import BearerAuthentication
 from sessions_app.api.fields import ClosedShape, Shape, Text
 
@@ -21,6 +22,11 @@ REFUSALS = {
     413: "The body is too large.",
     429: "Too many requests or failed attempts. See `Retry-After`.",
     500: "The server failed.",
+}
+# What the hook routes insist on. docs/hook-protocol.md has the fields that they also read.
+HOOK_BODIES: dict[type, dict[str, Any]] = {
+    hooks.StoreEvents: {"events": {"type": "array", "items": {}}},
+    hooks.Recall: {"moment": {"type": "string", "examples": ["prompt"]}},
 }
 
 
@@ -51,12 +57,13 @@ class RouteSchema(AutoSchema):
         return [OpenApiParameter(name, str, OpenApiParameter.PATH) for name in names]
 
     def get_request_serializer(self) -> Any:
-        if not hasattr(self.view, "Returns"):
-            return OpenApiTypes.OBJECT  # A hook route: docs/hook-protocol.md has its fields.
+        if required := HOOK_BODIES.get(type(self.view)):
+            body = {"type": "object", "required": [*required], "properties": required}
+            return {"application/json": body}
         takes = getattr(self.view, "Takes", None)
         # drf-spectacular leaves out an object that has no fields.
         if takes is not None and not takes().fields:
-            return {"application/json": {"type": "object", "additionalProperties": False}}
+            return {"application/json": {"type": ["object", "null"], "additionalProperties": False}}
         return takes
 
     def get_response_serializers(self) -> Any:
@@ -72,4 +79,6 @@ class RouteSchema(AutoSchema):
         schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
         if isinstance(serializer, ClosedShape):
             schema["additionalProperties"] = False
+        if direction == "request" and "required" not in schema:
+            schema["type"] = ["object", "null"]  # `null` counts as no body.
         return schema
