@@ -19,6 +19,7 @@ from tests.api import SESSION_ID, Caller
 
 PUBLIC = re.compile(
     r"/dashboard/(login|logout)|/(authorize|register|token|revoke)|/\.well-known/oauth-.*"
+    r"|/livez|/readyz|/client/(install\.py|rembric-client\.zip)"
 )
 # They name no project, so any valid token may call them. Their own tests cover what it learns.
 FOR_ANY_TOKEN = re.compile(r"/healthz|/mcp|/api/repositories/resolve|/api/openapi\.json")
