@@ -34,6 +34,7 @@ FIELDS = (
     "scope",
     "state",
     "resource",
+    "projects",
 )
 
 
@@ -111,6 +112,11 @@ class AccessRequest:
     def stays_on_this_computer(self) -> bool:
         parts = urlsplit(self.redirect_uri)
         return parts.scheme != "https" or parts.hostname in LOOPBACK_HOSTS
+
+    @property
+    def suggests_all_projects(self) -> bool:
+        """Hooks serve every repository on a machine, so `rembric connect` sends `projects=all`."""
+        return self.fields.get("projects") == "all" and self.stays_on_this_computer
 
     def approve(
         self,

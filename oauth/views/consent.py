@@ -67,6 +67,7 @@ def consent(request: HttpRequest) -> HttpResponse:
         "error": error,
         "may_write": "mcp" in asked.scopes and person.as_actor().writes,
         "read_only": form.get("access") == "read",
+        "all_projects": "all_projects" in form if form else asked.suggests_all_projects,
         "private": not form or "private" in form,
         "projects": offered,
         "ticked": form.getlist("projects")

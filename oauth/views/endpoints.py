@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.views.decorators.csrf import csrf_exempt
 from oauth2_provider.models import RefreshToken
@@ -152,8 +153,12 @@ def revoke(request: HttpRequest) -> HttpResponse:
 
 def _read_form(request: HttpRequest) -> QueryDict:
     """Fills `request.POST`, which Django leaves empty for a chunked body."""
-    form = QueryDict(read_body(request, limits.OAUTH_BODY_BYTES))
-    if request.content_type != "application/x-www-form-urlencoded" or request.GET:
+    try:
+        form = QueryDict(read_body(request, limits.OAUTH_BODY_BYTES))
+    except TooManyFieldsSent:
+        raise InvalidInput("The form has too many fields.", code="invalid_request") from None
+    is_form = request.content_type == "application/x-www-form-urlencoded"
+    if not is_form or request.META.get("QUERY_STRING"):
         raise InvalidInput(
             "Send the fields in the body, as application/x-www-form-urlencoded.",
             code="invalid_request",

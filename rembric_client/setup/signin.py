@@ -53,6 +53,7 @@ def sign_in(host: str, located: Json, endpoints: Json) -> Json:
             "client_id": client,
             "redirect_uri": redirect,
             "scope": "mcp",
+            "projects": "all",
             "state": state,
             "code_challenge": challenge.decode().rstrip("="),
             "code_challenge_method": "S256",

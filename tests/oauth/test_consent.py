@@ -107,6 +107,14 @@ def test_a_desktop_app_connects_on_any_port_or_its_own_scheme(app, registered, u
     assert reach(desktop.connect()["access_token"]) == {"app"}
 
 
+def test_only_a_local_program_may_suggest_every_project(app):
+    local, ticked = App("http://127.0.0.1/callback"), 'name="all_projects" checked'
+    local.browser = app.browser
+    assert ticked in local.consent_page(resource=None, projects="all").text
+    assert ticked not in local.consent_page(resource=None).text
+    assert ticked not in app.consent_page(resource=None, projects="all").text
+
+
 def test_consent_is_never_skipped(app):
     app.connect()
     for fields in ({"approval_prompt": "auto"}, {"prompt": "none"}):

@@ -95,6 +95,18 @@ def test_a_code_needs_its_client_verifier_address_and_resource(app):
     assert app.exchange(code, resource=f"{PUBLIC_URL}/mcp/app/").status_code == 200
 
 
+@pytest.mark.parametrize("path", ["/token", "/revoke"])
+def test_a_malformed_form_names_its_fault(client, oauth_on, path):
+    form = "application/x-www-form-urlencoded"
+    for response in (
+        client.post(path, "a=1&" * 2000, form),
+        client.post(path, "client_id=%00", form),
+        client.post(f"{path}?token=secret", "client_id=a", form),
+        client.post(path, {"client_id": "a"}, "application/json"),
+    ):
+        assert error_of(response) == (400, "invalid_request")
+
+
 def test_a_code_expires(app):
     code = app.code()
     assert toolkit.Grant.objects.get().expires < clock.now() + timedelta(seconds=121)

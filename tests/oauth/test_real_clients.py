@@ -12,6 +12,8 @@ from mcp.client.oauth import AuthorizationFailedError, BrowserAuth
 from tests.oauth.helpers import CHALLENGE, VERIFIER, consent_over_http
 from tests.server import PATIENCE
 
+pytestmark = pytest.mark.full
+
 
 class Person:
     """Answers each browser window that the SDK opens."""
@@ -91,7 +93,6 @@ def callback():
         listener.shutdown()
 
 
-@pytest.mark.full
 def test_a_browser_signs_in_consents_and_returns_to_loopback(oauth_server, page, callback):
     metadata = {"client_name": "Notes", "redirect_uris": ["http://127.0.0.1/callback"]}
     registered = call("POST", f"{oauth_server.url}/register", json=metadata).json()
