@@ -29,6 +29,8 @@ SECTIONS = {
         "memories.Relation": "judgment",
         "sessions_app.Session": "session",
         "memories.Prompt": "prompt",
+        "sessions_app.Pin": "lesson",
+        "sessions_app.Handoff": "leave",
         "memories.JournalEntry": "sweep",
     },
     "Organise": {

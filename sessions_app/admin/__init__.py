@@ -1,5 +1,5 @@
 """This app's pages in Django admin."""
 
-from sessions_app.admin import sessions
+from sessions_app.admin import notes, sessions
 
-__all__ = ["sessions"]
+__all__ = ["notes", "sessions"]

@@ -1,10 +1,16 @@
-"""The routes of docs/hook-protocol.md."""
+"""The routes of docs/hook-protocol.md, which has every field.
+
+`Takes` and `Returns` only outline them for OpenAPI. Bodies are checked by `capture.shapes` and
+`recall.request`, at a fraction of a serializer's cost.
+"""
 
 from typing import Any
 
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from memories import limits
 from memories.bodies import load_json, read_body
 from memories.errors import Forbidden, InvalidInput
 from memories.models import Project
@@ -13,6 +19,7 @@ from oauth.models import Person
 from oauth.people import private_project
 from rembric_client import __version__
 from sessions_app.api.base import ProjectView, ok
+from sessions_app.api.fields import Count, Flag, Reply, Shape, Text
 from sessions_app.capture import health, ingestion, reading
 from sessions_app.capture.shapes import parse, to_milliseconds
 from sessions_app.recall import moments
@@ -20,6 +27,16 @@ from sessions_app.recall.request import RecallRequest
 
 PRIVATE = "~"
 SEARCH_STATES = {"ready": "ready", "loading": "warming"}
+
+
+class Policy(Shape):
+    capture = Flag()
+    retentionDays = Count()
+
+
+class HookReply(Reply):
+    version = Text()
+    policy = Policy()
 
 
 class HookView(ProjectView):
@@ -52,6 +69,12 @@ class StoreEvents(HookView):
 
     writes = True
 
+    class Takes(Shape):
+        events = serializers.ListField(max_length=limits.EVENTS_PER_BATCH)
+
+    class Returns(HookReply):
+        results = serializers.ListField(child=serializers.DictField())
+
     def post(self, request: Request, slug: str) -> Response:
         # Not `self.body()`, which would refuse the whole batch for one event that is too deep.
         body = load_json(read_body(request._request).decode("utf-8-sig", "replace"))
@@ -66,6 +89,16 @@ class StoreEvents(HookView):
 class Recall(HookView):
     """The block for the model at one moment of a conversation. It writes nothing."""
 
+    class Takes(Shape):
+        moment = Text(allow_blank=True)
+
+    class Returns(HookReply):
+        block = Text(allow_blank=True)
+        notice = Text(allow_blank=True)
+        marks = serializers.ListField(child=Text())
+        receipt = serializers.DictField()
+        fallback = Text(allow_blank=True, required=False)
+
     def post(self, request: Request, slug: str) -> Response:
         recalled = moments.recall(self.actor, self.project, parse(RecallRequest, self.body()))
         return self.reply(**{k: v for k, v in recalled._asdict().items() if v is not None})
@@ -73,6 +106,13 @@ class Recall(HookView):
 
 class ReadStatus(HookView):
     """The project's policy, and when each of the caller's agents was last heard from."""
+
+    class Returns(HookReply):
+        project = Text(allow_null=True)
+        person = Text()
+        canWrite = Flag()
+        search = serializers.ChoiceField(["ready", "warming", "keywords"])
+        agents = serializers.ListField(child=serializers.DictField())
 
     def get(self, request: Request, slug: str) -> Response:
         agents = [each.heartbeat for each in health.agents_of(self.actor, self.project)]
@@ -90,6 +130,10 @@ class ReadStatus(HookView):
 
 class ReadActivity(HookView):
     """The stored events of the token's owner."""
+
+    class Returns(HookReply):
+        events = serializers.ListField(child=serializers.DictField())
+        cursor = Text(allow_null=True)
 
     def get(self, request: Request, slug: str) -> Response:
         given = {name: value for name, value in request.query_params.items() if value}

@@ -16,6 +16,8 @@ from memories.repositories.bindings import bind_repository
 from memories.saving import Draft, save_memory
 from oauth import grants, people, tokens
 from sessions_app.lifecycle import start_session
+from sessions_app.notes.handoffs import answer_handoff, leave_handoff
+from sessions_app.notes.pins import pin_text
 from sessions_app.summaries import write_summary
 
 
@@ -44,6 +46,9 @@ def populate(project, text):
     prompt = save_prompt(
         agent, project, title=text, content=text, tags=[text], session_id=session.id
     )
+    pin, _ = pin_text(agent, project, text, scope="branch", branch=text)
+    handoff = leave_handoff(agent, project, text, to=text, session_id=session.id)
+    answer_handoff(agent, project, handoff.id, "block", text)
     binding = bind_repository(operator, project, key, [f"https://example.com/{key}"])
     pending = PendingRepository.objects.create(
         fingerprint=key[::-1], kind="suggestion", project=project, root_name=text
@@ -56,6 +61,6 @@ def populate(project, text):
     projects.rename_project(operator, project, text)
     proposal, version = project.proposals.latest("id"), session.versions.latest("id")
     return [
-        *(memory, old, relation, proposal, prompt, session, version, entry),
+        *(memory, old, relation, proposal, prompt, session, version, entry, pin, handoff),
         *(project, binding, pending, person, token, grant, client),
     ]
