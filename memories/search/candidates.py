@@ -25,6 +25,7 @@ _POOL = 100
 _MOST_CANDIDATES = 25
 _OPENING = 4_000  # The characters of a long memory that are compared.
 _RAREST_TERMS = 16
+_LONGEST_RATIO = 5
 
 _SAME_MEANING = 0.9
 _MEANING_AND_WORDS = 1.15  # The cosine plus the coverage.
@@ -52,7 +53,9 @@ def find_candidates(
     allowed[list(scope.snapshots[0].rows_of([memory.id, *exclude]).values())] = False
     rows, cosines, coverage = _nearest(scope, allowed, memory, entry, encoder)
 
-    likely = _is_likely(cosines, coverage)
+    # A long page holds the words of many a short memory that it does not repeat.
+    is_far_longer = scope.at(rows)["length"] > _LONGEST_RATIO * entry.length
+    likely = _is_likely(cosines, np.where(is_far_longer, coverage / 2, coverage))
     similarity = np.minimum(np.where(np.isnan(cosines), coverage, cosines), 1)
     places = best(similarity * likely, _MOST_CANDIDATES).tolist()
     ids = {scope.id_at(int(rows[place])): place for place in places}
@@ -69,7 +72,7 @@ def _nearest(
     query = analyse_query(text_of(memory)[:_OPENING])
     coverage = KeywordMatch(scope, query, _RAREST_TERMS).coverage
     if encoder is None or entry.vector is None or entry.model != encoder.fingerprint:
-        rows = best(coverage * allowed, _POOL)
+        rows = np.sort(best(coverage * allowed, _POOL))
         return rows, np.full(len(rows), np.nan), coverage[rows]
     vector = dequantise(bytes(entry.vector))
     rows = np.sort(best((coverage + scope.rough_cosines(vector)) * allowed, _POOL))

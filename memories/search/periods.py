@@ -27,7 +27,7 @@ _YEAR = r"(?P<year>(?:19|20)[0-9]{2})"
 _COUNT = rf"(?P<count>[0-9]{{1,3}}|an?|a few|a couple of|{'|'.join(_NUMBERS)})"
 _UNIT = r"(?P<unit>day|week|month|year)"
 # A bare month or year needs a preposition: "may" is a verb, and 2048 a size.
-_WITHIN = r"(?:in|during|of|from|since|early|late|mid|last|this)[ -]"
+_WITHIN = r"(?:in|during|of|from|since|early|late|mid|last)[ -]"
 _HINT = re.compile(rf"[0-9]|day|week|month|year|morning|night|{'|'.join(_MONTHS)}")
 _EXPRESSIONS = [
     re.compile(rf"\b{pattern}\b")

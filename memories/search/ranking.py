@@ -59,7 +59,9 @@ def rank(scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: d
 
     kept = allowed[rows]
     rows, keyword, vector, context = rows[kept], keyword[kept], vector[kept], context[kept]
-    boost = (keyword + vector + context) * standing(scope.at(rows), now)
+    share = standing(scope.at(rows), now)
+    # What a memory borrowed from its context can be lost, but earns nothing more.
+    boost = share * (keyword + vector + context * (share < 0))
     return Ranking(rows, keyword, vector, context, boost, scorer.evidence(rows, cosines[0, kept]))
 
 

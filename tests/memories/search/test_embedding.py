@@ -1,0 +1,140 @@
+import hashlib
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from huggingface_hub import try_to_load_from_cache
+
+from memories.models import IndexEntry
+from memories.search import embedding, indexing
+from memories.search.encoder import Encoder
+from tests.server import Server
+
+PHOTOS = "where do we keep photos of merchandise?"
+IMAGES = "Product images are stored in an S3 bucket."
+FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+
+
+def cached(model, file):
+    return Path(try_to_load_from_cache(model, file))
+
+
+def test_a_model_that_cannot_load_leaves_keywords_and_names_the_cause(shelf, settings, tmp_path):
+    settings.EMBEDDING_MODEL = str(tmp_path)
+    status = embedding.load()
+    assert status.state == "failed"
+    assert "tokenizer.json" in status.detail
+    shelf.add(IMAGES)
+    assert shelf.find("images") == [IMAGES]
+    assert indexing.embedding_backlog([shelf.project]) == 1
+
+
+@pytest.mark.model
+def test_memories_saved_without_the_model_get_their_vectors_later(shelf, settings, model):
+    settings.EMBEDDING_MODEL = "off"
+    shelf.add(IMAGES)
+    assert indexing.embedding_backlog([shelf.project]) == 0
+    settings.EMBEDDING_MODEL = model
+    assert (shelf.find("images"), shelf.find(PHOTOS)) == ([IMAGES], [])
+    assert indexing.embedding_backlog([shelf.project]) == indexing.embed_backlog(60) == 1
+    assert shelf.find(PHOTOS) == [IMAGES]
+
+
+@pytest.mark.model
+def test_another_model_embeds_everything_again_while_search_goes_on(
+    shelf, settings, model, tmp_path
+):
+    shelf.save([IMAGES, "Secrets live in Vault."])
+    assert shelf.find(PHOTOS) == [IMAGES]
+    shutil.copy(cached(model, FILES[0]), tmp_path)
+    # The same weights with a description added count as another model.
+    (tmp_path / "model.onnx").write_bytes(cached(model, FILES[1]).read_bytes() + b"\x32\x01x")
+    settings.EMBEDDING_MODEL = str(tmp_path)
+    assert embedding.load().state == "ready"
+    assert (shelf.find("images"), shelf.find(PHOTOS)) == ([IMAGES], [])
+    assert indexing.embed_backlog(0) == indexing.embedding_backlog([shelf.project]) == 1
+    assert indexing.embed_backlog(60) == 1
+    assert shelf.find(PHOTOS) == [IMAGES]
+
+
+@pytest.mark.model
+def test_a_text_that_the_model_fails_on_is_saved_found_and_not_tried_for_ever(
+    shelf, monkeypatch, caplog
+):
+    def fail(self, text):
+        raise RuntimeError(text)
+
+    monkeypatch.setattr(Encoder, "_run", fail)
+    shelf.add(IMAGES)
+    assert shelf.find("images") == [IMAGES]
+    assert (indexing.embed_backlog(60), indexing.embed_backlog(60)) == (1, 0)
+    assert IndexEntry.objects.get().vector is None
+    assert "images" not in caplog.text
+
+
+@pytest.mark.model
+def test_odd_and_long_queries_are_embedded(shelf):
+    shelf.add(IMAGES)
+    for text in ("\ud83d", "\u200d", "?!", "a" * 20_000, "图" * 900):
+        assert shelf.page(text, explain=True).abstained
+    pasted = "\n".join(f"{number} 200 OK" for number in range(1_000))
+    assert shelf.find(f"{pasted}\nAre product images stored in S3?", strict=True) == [IMAGES]
+
+
+@pytest.fixture
+def hub(downloaded_model):
+    """A stand-in for the model hub, which refuses everything while `is_down`."""
+    files = {name: cached(downloaded_model, name).read_bytes() for name in FILES}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            body = (
+                None
+                if hub.is_down
+                else files.get(self.path.partition("/resolve/")[2].partition("/")[2])
+            )
+            self.send_response(403 if body is None else 200)
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.send_header("ETag", hashlib.sha256(body or b"").hexdigest())
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.end_headers()
+            return body or b""
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
+        hub.is_down = False
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        yield hub
+        hub.shutdown()
+
+
+@pytest.mark.full
+def test_the_model_is_downloaded_once_and_again_when_its_copy_is_damaged(hub, tmp_path):
+    server = Server(
+        REMBRIC_EMBEDDING_MODEL="some/model",
+        HF_HOME=tmp_path,
+        HF_HUB_CACHE=tmp_path,
+        HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}",
+    )
+
+    def load():
+        code = "from memories.search import embedding; print(embedding.load().state)"
+        done = server.attempt("manage", "shell", "--no-imports", "--command", code)
+        return done.stdout.strip(), "100% of 23" in done.stderr
+
+    try:
+        hub.is_down = True
+        assert load() == ("failed", False)
+        hub.is_down = False
+        assert load() == ("ready", True)
+        hub.is_down = True
+        assert load() == ("ready", False)
+        hub.is_down = False
+        next(tmp_path.rglob("*.onnx")).write_bytes(b"cut short")
+        assert load() == ("ready", True)
+    finally:
+        server.close()

@@ -1,0 +1,152 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import pairwise
+
+import numpy as np
+from django.db import connection
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memories.lifecycle import archive_memories, restore_memories
+from memories.models import IndexEntry, Memory
+from memories.projects import create_project
+from memories.search import index, indexing
+from memories.search.columns import best
+from memories.search.entries import pack_terms
+from memories.search.records import Record
+from memories.search.scope import Scope
+from memories.search.snapshot import NO_ROW, Snapshot
+from memories.search.vectors import Vectors
+from memories.transactions import writing
+from tests.memories.search.conftest import Shelf
+
+
+def test_a_search_sees_each_write_at_once(shelf):
+    assert shelf.find("kiwi") == []
+    memory = shelf.add("kiwi")
+    assert shelf.find("kiwi") == ["kiwi"]
+    archive_memories(shelf.actor, shelf.project, [memory.id])
+    assert (shelf.find("kiwi"), shelf.find("kiwi", status="archived")) == ([], ["kiwi"])
+    restore_memories(shelf.actor, shelf.project, [memory.id])
+    assert shelf.find("kiwi") == ["kiwi"]
+
+
+def test_a_write_that_is_rolled_back_leaves_no_trace(shelf):
+    shelf.add("kept kiwi")
+    shelf.find("kiwi")
+    with suppress(ZeroDivisionError), writing():
+        shelf.add("lost kiwi")
+        assert len(shelf.find("kiwi")) == 2
+        raise ZeroDivisionError
+    shelf.add("late mango")
+    assert (shelf.find("lost"), shelf.find("mango")) == ([], ["late mango"])
+    assert index.usage().memories == 2
+
+
+def test_parallel_writers_each_find_what_they_saved(shelf):
+    def work(name):
+        try:
+            texts = [f"{name}{number}x" for number in range(6)]
+            return all(shelf.add(text) and shelf.find(text) == [text] for text in texts)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, "abcd"))
+    shelf.find("anything")
+    assert index.usage().memories == 24
+
+
+def test_an_index_that_caught_up_ranks_like_one_loaded_afresh(shelf, facts):
+    for fact in facts:
+        shelf.add(fact, topic_key=fact[0])
+    before = shelf.page("the product API runs for minutes", explain=True)
+    index.unload()
+    assert before.hits
+    assert shelf.page("the product API runs for minutes", explain=True) == before
+
+
+def test_a_rebuild_forgets_rewritten_text(shelf):
+    memory = shelf.add("a secret kiwi")
+    assert shelf.find("kiwi")
+    Memory.objects.filter(id=memory.id).update(title="mango", content="mango")
+    IndexEntry.objects.all().delete()
+    indexing.force_rebuild(shelf.project)
+    assert (shelf.find("kiwi"), shelf.find("mango")) == ([], ["mango"])
+
+
+def test_missing_and_outdated_entries_are_searched_and_then_made_again(shelf):
+    first, second = shelf.add("kiwi one"), shelf.add("kiwi two")
+    IndexEntry.objects.filter(memory=first).delete()
+    IndexEntry.objects.filter(memory=second).update(analyser=0, terms=b"")
+    index.unload()
+    assert len(shelf.find("kiwi")) == 2
+    assert (indexing.embed_backlog(60), indexing.embed_backlog(60)) == (2, 0)
+    assert bytes(IndexEntry.objects.get(memory=second).terms) == pack_terms(second)[0]
+
+
+def test_the_least_recently_used_projects_leave_when_the_budget_is_full(shelf, settings, facts):
+    shelves = [Shelf(shelf.actor, create_project(shelf.actor, slug)) for slug in "abc"]
+    for each in shelves:
+        each.save(facts[:3])
+    index.unload()
+    a, b, c = (each.project for each in shelves)
+    [first] = index.current_snapshots([a], None)
+    settings.INDEX_MEMORY_MB = 2.5 * first.nbytes / 2**20
+    [second] = index.current_snapshots([b], None)
+    index.current_snapshots([a], None)
+    index.current_snapshots([c], None)
+    assert index.usage() == (2, 6, 2 * first.nbytes)
+    assert index.current_snapshots([a], None)[0] is first
+    assert index.current_snapshots([b], None)[0] is not second
+    assert [each.size for each in index.current_snapshots([a, b, c], None)] == [3, 3, 3]
+    assert index.usage().projects == 2
+
+    settings.INDEX_MEMORY_MB = 0
+    assert shelves[0].find("pnpm") == shelves[1].find("pnpm") == facts[:1]
+    assert index.usage().projects == 1
+
+
+def record(number, session=None, vector=None):
+    terms, length = pack_terms(Memory(title="note", content=f"word{number % 3}"))
+    fixed = (f"{number:026}", "user", session, number, number)
+    return Record(*fixed, "active", 0, 0, False, None, vector, terms, length)
+
+
+@given(st.lists(st.sampled_from([None, "a", "b"]), min_size=1, max_size=30), st.randoms())
+def test_sessions_are_chained_by_time_in_whatever_order_they_load(sessions, chance):
+    records = [record(number, session) for number, session in enumerate(sessions)]
+    chance.shuffle(records)
+    snapshot, earlier = Snapshot("", "", Vectors.empty(0)), []
+    while records:
+        count = chance.randint(1, 5)
+        snapshot, records = snapshot.updated(records[:count]), records[count:]
+        earlier.append((snapshot, snapshot["next"].tolist()))
+
+    def linked(column):
+        links = zip(snapshot["created"], snapshot[column], strict=True)
+        return {(at, snapshot["created"][row]) for at, row in links if row != NO_ROW}
+
+    chains = [[at for at, each in enumerate(sessions) if each == name] for name in set(sessions)]
+    expected = {pair for chain in chains for pair in pairwise(chain)}
+    assert linked("next") == expected == {pair[::-1] for pair in linked("previous")}
+    assert all(old["next"].tolist() == links for old, links in earlier)
+
+
+def test_signs_find_the_nearest_vector_among_many():
+    codes = np.random.default_rng(0).integers(-127, 128, (9_000, 100), np.int8)
+    records = [record(0)._replace(id=str(n), vector=code.tobytes()) for n, code in enumerate(codes)]
+    blank = Snapshot("", "", Vectors.empty(100))
+    scope = Scope(
+        [Snapshot("", "", Vectors.empty(100)).updated([record(1)]), blank.updated(records)]
+    )
+    for row in (0, 8_999):
+        rough = scope.rough_cosines(codes[row].astype(np.float32))
+        assert (rough.argmax(), rough[0]) == (row + 1, 0)
+
+
+@given(st.integers(0, 3_000), st.integers(1, 100), st.integers(2, 10_000))
+def test_best_picks_the_largest_positive_values(size, count, spread):
+    values = np.array(random.Random(size).choices(range(-1, spread), k=size))
+    assert sorted(values[best(values, count)]) == sorted(values[values > 0])[-count:]

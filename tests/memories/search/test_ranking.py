@@ -1,0 +1,148 @@
+import random
+from datetime import UTC, datetime, timedelta
+
+import hypothesis
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memories import clock
+from memories.confirmations import confirm_memories
+from memories.lifecycle import stamp
+from memories.projects import create_project
+from memories.search.query import Query, search_memories
+from memories.transactions import writing_to
+from oauth.models import Principal
+from sessions_app.models import Session
+from tests.memories.search.conftest import Shelf
+
+TWINS = ["The cache lives in redis", "The cache lives in memcached"]
+
+
+def change(memory, **fields):
+    with writing_to(memory.project) as revision:
+        stamp(memory, revision, **fields)
+
+
+def test_standing_settles_a_tie(shelf):
+    older, newer = (shelf.add(text) for text in TWINS)
+    assert shelf.find("cache")[0] == newer.content
+    change(older, usefulness=0.5)
+    assert shelf.find("cache")[0] == older.content
+    confirm_memories(shelf.actor, shelf.project, [newer.id])
+    change(older, usefulness=0)
+    change(newer, usefulness=-0.1)
+    assert shelf.find("cache")[0] == newer.content
+    change(newer, review_after=clock.now() - timedelta(days=1))
+    assert shelf.find("cache")[0] == older.content
+    confirm_memories(shelf.actor, shelf.project, [older.id], "refute", "It moved.")
+    assert shelf.find("cache") == [newer.content, older.content]
+
+
+def test_a_recent_fact_beats_an_old_one_saved_later(shelf):
+    shelf.add(TWINS[0])
+    shelf.add(TWINS[1], occurred_at=clock.now() - timedelta(days=400))
+    assert shelf.find("cache") == TWINS
+
+
+def test_popularity_never_beats_relevance(shelf, facts):
+    shelf.save(facts)
+    popular = shelf.add("The invoice template is in the repository")
+    exact = shelf.add(
+        "The invoice total is rounded up", occurred_at=datetime(2020, 1, 1, tzinfo=UTC)
+    )
+    change(popular, usefulness=1, confirmation_count=1000)
+    change(exact, usefulness=-1)
+    first, second = shelf.page("invoice total").hits
+    assert (first.memory, second.memory) == (exact, popular)
+    assert first.boost < 0 < second.boost < second.keyword / 8
+    assert first.score == pytest.approx(first.keyword + first.vector + first.context + first.boost)
+    assert first.relevance > second.relevance
+
+
+def test_a_time_in_the_query_prefers_what_occurred_then(shelf):
+    shelf.add("Outage from a full disk", occurred_at=datetime(2024, 5, 10, tzinfo=UTC))
+    shelf.add("Outage from a bad certificate", occurred_at=clock.now() - timedelta(days=1))
+    shelf.add("Outage from an expired domain", occurred_at=datetime(2024, 9, 10, tzinfo=UTC))
+    assert "disk" in shelf.find("the outage in May 2024")[0]
+    assert "domain" in shelf.find("outage on 2024-09-10")[0]
+    assert shelf.find("what happened yesterday?") == ["Outage from a bad certificate"]
+
+
+def test_a_match_lifts_its_neighbour_in_the_session_but_not_past_itself(shelf, administrator):
+    principal = Principal.objects.create(person=administrator, name="agent")
+    one, two = (Session.objects.create(principal=principal, project=shelf.project) for _ in "12")
+    shelf.add("Why is the nightly export slow?", session_id=one.id)
+    shelf.add("The export uses commas", session_id=two.id)
+    shelf.add("The export lacks an index on its large table", session_id=one.id)
+    page = shelf.page("nightly export", explain=True)
+    leader, answer, stranger = page.hits + page.cut
+    assert "index" in answer.memory.content
+    assert leader.context == stranger.context == 0 < answer.context
+
+
+def test_saves_without_a_session_are_neighbours_only_within_one_sitting(shelf):
+    shelf.add("Why is the nightly export slow?")
+    shelf.add("The export lacks an index")
+    later = shelf.add("The export uses commas")
+    shelf.project.memories.filter(id=later.id).update(created_at=clock.now() + timedelta(hours=1))
+    page = shelf.page("nightly export", explain=True)
+    assert [hit.context > 0 for hit in page.hits + page.cut] == [False, True, False]
+
+
+def random_notes(count):
+    words = [f"{a}{b}x" for a in "bcdfg" for b in "aeiou"]
+    choose = random.Random(1).sample
+    return [" ".join([*choose(words, 4), str(number)]) for number in range(count)]
+
+
+def test_pages_of_any_size_add_up_to_the_same_list(shelf, settings):
+    settings.CANDIDATES_PER_SAVE_MAX = 0
+    shelf.save(random_notes(450))
+
+    @given(st.sampled_from(["bax", "bax cex dix", None]), st.integers(7, 40))
+    @hypothesis.settings(max_examples=15)
+    def check(text, size):
+        paged = [
+            found for at in range(0, 60, size) for found in shelf.find(text, limit=size, offset=at)
+        ]
+        assert len(paged) >= 60
+        assert paged == shelf.find(text, limit=len(paged))
+
+    check()
+    assert shelf.find("bax", offset=1000) == []
+
+
+def test_several_projects_rank_as_one_would(shelf, other_shelf, facts):
+    whole = Shelf(shelf.actor, create_project(shelf.actor, "whole"))
+    empty = create_project(shelf.actor, "empty")
+    whole.save(facts)
+    shelf.save(facts[:3])
+    other_shelf.save(facts[3:])
+    query = Query("run the API for a product in minutes", limit=20, explain=True)
+
+    def shares(*projects):
+        page = search_memories(shelf.actor, projects, query)
+        return {hit.memory.content: (hit.keyword, hit.relevance) for hit in page.hits + page.cut}
+
+    apart = shares(shelf.project, empty, other_shelf.project)
+    assert len(apart) > 5
+    assert {k: v for k, v in apart.items() if v[0]} == {
+        k: v for k, v in shares(whole.project).items() if v[0]
+    }
+
+
+def test_another_project_does_not_change_a_score(shelf, other_shelf, facts):
+    shelf.save(facts)
+    before = shelf.page("API key").hits
+    other_shelf.save([f"API key number {number}" for number in range(5)])
+    other_shelf.page("API key")
+    assert shelf.page("API key").hits == before
+
+
+@pytest.mark.model
+def test_meaning_is_found_without_a_shared_word(shelf, facts):
+    shelf.save(facts)
+    first = shelf.page("where do we keep photos of merchandise?").hits[0]
+    assert "images" in first.memory.content
+    assert first.keyword == 0 < first.vector
