@@ -96,7 +96,9 @@ def restore_version(actor: Actor, version: SummaryVersion) -> JournalEntry | Non
     actor.require_curator(session.project)
     with changing(actor, session):
         change = _write(actor, session, _text(version))
-        return change and journal.record(actor, "summary_restore", session.project, [change])
+        if change is None:
+            return None
+        return journal.record(actor, "summary_restore", session.project, [change])
 
 
 def _write(

@@ -66,7 +66,9 @@ def bind_repository(
         )
         before = {} if created else _state(binding)
         binding.remotes = merge_remotes(
-            reduce_remotes(remotes), *(row.remotes for row in [binding, *moved, *reported])
+            reduce_remotes(remotes),
+            *(row.remotes for row in [binding, *moved]),
+            *(row.remotes for row in reported),
         )
         if before != _state(binding):
             binding.save(update_fields=["remotes"])

@@ -105,4 +105,4 @@ def _store_pending(actor: Actor, checkout: Checkout, kind: str, project: Project
         pending.last_seen_at = clock.now()
         pending.save(update_fields=["remotes", "root_name", "last_seen_at"])
         if actor.principal_id is not None:
-            pending.seen_by.add(actor.principal_id)
+            pending.seen_by.add(actor.principal_id)  # type: ignore[arg-type]

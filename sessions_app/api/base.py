@@ -34,7 +34,7 @@ class ApiView(APIView):
     """Needs a valid token, and knows its holder as `self.actor`."""
 
     http_method_names = ["get", "post"]
-    content_negotiation_class = AlwaysJson  # type: ignore[assignment]
+    content_negotiation_class = AlwaysJson
     actor: Actor
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
