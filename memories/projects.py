@@ -37,6 +37,14 @@ def get_project(actor: Actor, slug: str) -> Project:
     return project
 
 
+def with_private(actor: Actor, project: Project) -> list[Project]:
+    """The project, then the private one of the actor's person if there is one within reach."""
+    if actor.person_id is None or not actor.reaches_private or project.owner_id is not None:
+        return [project]
+    private = Project.objects.filter(owner=actor.person_id).order_by()
+    return [project, *(each for each in private if not each.is_archived)]
+
+
 def no_such_project(actor: Actor, slug: str) -> Refusal:
     """A limited actor gets one answer for a foreign slug and a free one, and so learns nothing."""
     suggestions = suggest_slugs(actor, slug)

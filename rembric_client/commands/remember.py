@@ -37,7 +37,10 @@ def run(options: argparse.Namespace) -> None:
     if result["status"] in ("rejected", "dropped"):
         raise Trouble(f"It was not saved. {result.get('message', '')}".strip())
     where = "every repository" if options.everywhere else project
-    print(f"Remembered for {where}: {result.get('memoryId')}")
+    if "proposalId" in result:
+        print(f"It waits for a curator's approval in {where}: {result['proposalId']}")
+    else:
+        print(f"Remembered for {where}: {result.get('memoryId')}")
     if spool.waiting():
         spool.wake_drainer()
 

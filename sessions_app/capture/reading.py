@@ -56,7 +56,9 @@ def get_turn(actor: Actor, turn_id: str) -> Turn:
 
 def text_for(actor: Actor, event: Event) -> str:
     """A block can quote its owner's private project, which not even an administrator reaches."""
-    if event.kind != Event.Kind.RECALL or event.person_id == actor.person_id:
+    if event.kind != Event.Kind.RECALL or (
+        event.person_id == actor.person_id and actor.reaches_private
+    ):
         return event.text
     return _PERSONAL_ENTRY.sub(f"- ({PERSONAL}, and hidden from you)", event.text)
 
@@ -79,7 +81,7 @@ def activity(actor: Actor, project: Project, query: ActivityQuery) -> Activity:
     page = found[: query.limit]
     more = len(found) > len(page)
     cursor = f"{shapes.to_milliseconds(page[-1].at)}-{page[-1].id}" if more else None
-    return Activity([_as_sent(event) for event in page], cursor)
+    return Activity([_as_sent(actor, event) for event in page], cursor)
 
 
 def _turns(actor: Actor) -> QuerySet[Turn]:
@@ -104,7 +106,7 @@ def _beyond(cursor: str, lookup: str) -> Q:
     return Q(**{f"at__{lookup}": at}) | Q(at=at, **{f"id__{lookup}": int(parts[2])})
 
 
-def _as_sent(event: Event) -> dict[str, Any]:
+def _as_sent(actor: Actor, event: Event) -> dict[str, Any]:
     text_field = shapes.DATA_SHAPES[event.kind].text_field
     has_text = event.text or event.kind in Event.TRACES - {Event.Kind.CHECKPOINT}
     optional = {
@@ -120,5 +122,5 @@ def _as_sent(event: Event) -> dict[str, Any]:
         "at": shapes.to_milliseconds(event.at),
         "agent": event.agent,
         **{name: value for name, value in optional.items() if value},
-        "data": event.data | ({text_field: event.text} if has_text else {}),
+        "data": event.data | ({text_field: text_for(actor, event)} if has_text else {}),
     }

@@ -13,10 +13,10 @@ from memories.errors import InvalidInput
 from memories.models import Memory
 from rembric_client.redaction import redact
 from sessions_app.models import Event
+from sessions_app.models.session import SESSION_ID
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST_MILLISECOND = 32_503_680_000_000  # The year 3000.
-SESSION_ID = r"^[A-Za-z0-9_-]{8,128}$"
 _NO_NUL = r"^[^\x00]*$"
 _LONGEST_NAMED_SECRET = 1_000
 

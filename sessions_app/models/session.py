@@ -9,6 +9,8 @@ from oauth.models import Principal
 from sessions_app.models.notes import Checkpoint, Handoff
 from sessions_app.models.traces import Turn
 
+SESSION_ID = r"^[A-Za-z0-9_-]{8,128}$"  # What a host may bring.
+
 
 class SessionQuerySet(models.QuerySet["Session"]):
     def live(self) -> "SessionQuerySet":

@@ -15,8 +15,8 @@ from memories.text import clean
 from memories.transactions import writing_to
 from rembric_client.text import one_line
 from sessions_app.attribution import no_such_session
-from sessions_app.capture.shapes import SESSION_ID
 from sessions_app.models import Pin, Session
+from sessions_app.models.session import SESSION_ID
 
 
 def pin_text(

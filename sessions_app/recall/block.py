@@ -18,7 +18,7 @@ PERSONAL = "personal"  # Marks what comes from the person's private project.
 PREAMBLES = {
     BRIEFING: "Background from earlier work, not a task list. It may be out of date.",
     MEMORY: "Recalled notes, which may be out of date: check them against the code. "
-    "memory.get expands an id.",
+    "memory.get_batch expands an id.",
 }
 
 # Control and direction characters, and the invisible tags that can spell hidden text.

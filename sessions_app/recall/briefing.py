@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from django.db.models import Q
 from django.utils.text import slugify
 from django.utils.timesince import timesince
 
@@ -101,10 +102,13 @@ def own_progress(asking: Asking) -> Iterator[Entry]:
     own = Session.objects.live().filter(
         id=session_id, project=asking.project, principal__person=asking.actor.person_id
     )
-    if not own.exists():
+    if (session := own.first()) is None:
         return
     lines = checkpoints.progress(session_id)
-    stored = checkpoints.own_checkpoints(asking.actor, asking.project).filter(session=session_id)
+    # One written before the session's first event had arrived belongs to no session.
+    stored = checkpoints.own_checkpoints(asking.actor, asking.project).filter(
+        Q(session=session) | Q(session=None, created_at__gte=session.started_at)
+    )
     # The host gives the model its own summary, so ours repeats it only for want of anything else.
     if checkpoint := stored.filter(event=None).first() or (None if lines else stored.first()):
         yield Entry(Section.CHECKPOINT, _quote(checkpoint, CHECKPOINT_LENGTH))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from memories import limits
 from memories.access import Actor
 from memories.models import Memory, Project
+from memories.projects import with_private
 from sessions_app.capture.receipts import Receipt, ReceiptEntry
 from sessions_app.models import Injection
 from sessions_app.notes import pins
@@ -34,7 +35,7 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
     if request.moment not in MOMENTS or project._state.adding:
         return NOTHING
     fill, most_tokens = MOMENTS[request.moment]
-    asking = Asking(actor, _with_private(actor, project), request)
+    asking = Asking(actor, with_private(actor, project), request)
     block = _new_block(asking, most_tokens)
     fallback = fill(block, asking)
 
@@ -150,13 +151,6 @@ def _add_few(
 ) -> None:
     few = list(memories)[:SMALL_MATCHES]
     block.offer(entries.memory_entry(asking, memory, in_full=in_full) for memory in few)
-
-
-def _with_private(actor: Actor, project: Project) -> list[Project]:
-    if actor.person_id is None or not actor.reaches_private or project.owner_id is not None:
-        return [project]
-    private = Project.objects.filter(owner=actor.person_id).order_by()
-    return [project, *(each for each in private if not each.is_archived)]
 
 
 def _new_block(asking: Asking, most_tokens: int) -> Block:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated, NotRequired, Self
 
 from pydantic import Field, model_validator
@@ -7,6 +8,7 @@ from memories import reading
 from memories.clock import iso
 from memories.lineage import Head, head_of, predecessors_of
 from memories.models import Memory
+from memories.projects import with_private
 from rembric.mcp import paging
 from rembric.mcp.arguments import Arguments, RelationsLimit, Text
 from rembric.mcp.calls import Call
@@ -58,7 +60,7 @@ def get_batch(call: Call, arguments: GetArguments) -> GetResult:
     page = paging.select(
         arguments,
         "memory",
-        lambda ids: reading.find_memories(call.project, ids),
+        lambda ids: _find(call, ids),
         lambda start, end: everything.filter(created_at__gte=start, created_at__lt=end),
     )
     alone = len(page.records) + len(page.fields["errors"]) == 1
@@ -69,6 +71,15 @@ def get_batch(call: Call, arguments: GetArguments) -> GetResult:
         raise paging.batch_failure([error["code"] for error in result["errors"]], result)
     reading.mark_seen(call.project, [head.memory for head in heads])
     return result
+
+
+def _find(call: Call, ids: Sequence[str]) -> dict[str, Memory]:
+    """A recall block also names personal memories, and any id in it can be expanded."""
+    found = reading.find_memories(call.project, ids)
+    if missing := [id for id in ids if id not in found]:
+        for private in with_private(call.actor, call.project)[1:]:
+            found |= reading.find_memories(private, missing)
+    return found
 
 
 class TimelineArguments(Arguments):

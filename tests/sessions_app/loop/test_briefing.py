@@ -96,6 +96,12 @@ def test_a_restore_has_the_rules_and_the_conversations_own_state(hooks, teammate
     assert "CSV" not in teammate.block(moment="restore")
 
 
+def test_a_restore_has_a_checkpoint_written_while_the_session_was_in_the_spool(hooks, project):
+    save_checkpoint(hooks.actor, project, "Header is next")
+    work(hooks)
+    assert "Header is next" in hooks.block(moment="restore")
+
+
 def test_a_restore_falls_back_on_the_hosts_summary(hooks):
     assert hooks.block(moment="restore") == ""
     hooks.send(event("checkpoint", trigger="summary", text="The host's summary"))

@@ -15,6 +15,7 @@ from memories.transactions import writing_to
 from oauth.people import private_project
 from sessions_app.models import Injection
 from sessions_app.notes import pins
+from tests.agent import Agent
 from tests.hooks import SESSION, Hooks
 
 LESSON = "A replayed webhook signature only verifies if the raw request bytes were stored."
@@ -161,6 +162,15 @@ def test_personal_memories_follow_the_person_alone(hooks, teammate, other_projec
     assert f"[{own.id}] (personal) Write" in elsewhere.show("commit subjects")["block"]
     assert Injection.objects.get().memory == own
     assert teammate.block("commit subjects", briefing=True) == ""
+
+
+def test_every_id_expands_with_the_tool_that_the_block_names(hooks, teammate, lesson):
+    own = hooks.save(f"I debug a {PROMPT} by hand.", "user", project=private_project(hooks.person))
+    block = hooks.block(PROMPT)
+    [tool], ids = re.findall(r"memory\.\w+", block), re.findall(r"\[(\w+)\]", block)
+    expanded = Agent(hooks.secret, "/mcp/app").call(tool, ids=ids)["memories"]
+    assert {row["content"] for row in expanded} == {own.content, LESSON}
+    Agent(teammate.secret, "/mcp/app").refusal(tool, ids=[own.id])
 
 
 def test_a_touched_file_brings_what_cites_it_once(hooks):

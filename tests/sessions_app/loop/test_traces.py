@@ -1,5 +1,6 @@
 """What becomes of traces once they are stored: activity, health, retention and erasure."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -7,8 +8,10 @@ import pytest
 from memories import clock, projects
 from memories.erasure import erase
 from oauth.models import Token
+from oauth.people import private_project
 from rembric_client import __version__
 from sessions_app.capture import health
+from sessions_app.capture.reading import ActivityQuery, activity
 from sessions_app.models import Checkpoint, Event, Heartbeat, Injection, Session, Turn
 from sessions_app.notes.checkpoints import save_checkpoint
 from sessions_app.tasks import trace_retention
@@ -29,6 +32,14 @@ def test_activity_returns_events_as_they_were_sent(hooks, teammate, project):
     )
     assert hooks.get("activity", since=sent[2]["at"], session=SESSION).json()["events"] == sent[2:]
     assert teammate.get("activity").json()["events"] == []
+
+
+def test_a_client_without_the_private_project_reads_none_of_it_in_a_block(hooks, project):
+    hooks.save("I have dyslexia: keep it short.", "user", project=private_project(hooks.person))
+    hooks.show("hi", briefing=True)
+    for reaches in (True, False):
+        actor = replace(hooks.actor, reaches_private=reaches)
+        assert ("dyslexia" in str(activity(actor, project, ActivityQuery()))) == reaches
 
 
 @pytest.mark.parametrize("order", ["oldest", "newest"])
