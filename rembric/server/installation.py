@@ -19,7 +19,7 @@ from memories.errors import Conflict
 from memories.models import Project
 from memories.transactions import writing
 from oauth.models import Person
-from rembric.server import data_folder
+from rembric.server import data_folder, schema
 from rembric.transfer.backups.taking import back_up_before_migrating
 
 SETUP_LOCK = zlib.crc32(b"rembric setup")
@@ -85,6 +85,8 @@ def _migrate() -> None:
             f"A newer Rembric has changed this database (migration {newer}). "
             "Upgrade Rembric, or restore a backup that this release made."
         )
-    if executor.migration_plan(loader.graph.leaf_nodes()):
+    if not loader.applied_migrations and not connection.introspection.table_names():
+        schema.create(loader)
+    elif executor.migration_plan(loader.graph.leaf_nodes()):
         back_up_before_migrations()
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)

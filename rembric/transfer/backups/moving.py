@@ -8,10 +8,11 @@ from contextlib import closing
 from pathlib import Path
 
 from django.apps import apps
-from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DataError, connection, models, transaction
+from django.db.migrations.loader import MigrationLoader
 
+from rembric.server import schema
 from rembric.transfer.backups import postgres, sqlite
 from rembric.transfer.backups.files import BackupFailed
 
@@ -31,8 +32,8 @@ def copy_to_postgres(draft: Path) -> None:
         connection.cursor() as cursor,
     ):
         cursor.execute(postgres.drop_tables_statement())
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-        # Migrating has made content types and permissions, under other ids than the source's.
+        schema.create(MigrationLoader(None))
+        # That has made content types and permissions, under other ids than the source's.
         connection.check_constraints()
         cursor.execute(f"TRUNCATE {tables}")
         for model in every_model:

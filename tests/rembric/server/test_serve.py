@@ -117,6 +117,26 @@ def test_turning_the_model_on_embeds_old_memories_in_the_background(install, dow
     wait_until(lambda: tool(server, "memory.doctor")["embeddings"]["backlog"] == 0)
 
 
+@pytest.mark.full
+def test_a_new_database_is_the_same_as_one_that_had_every_migration(install):
+    describe = """if True:
+        from django.contrib.auth.models import Permission
+        from django.db import connection
+        from django.db.migrations.recorder import MigrationRecorder
+
+        look, cursor = connection.introspection, connection.cursor()
+        print(sorted(MigrationRecorder(connection).applied_migrations()))
+        print(Permission.objects.count())
+        for table in look.table_names():
+            print(table, *sorted(map(str, look.get_table_description(cursor, table))), sep="\\n")
+            print(*sorted(map(str, look.get_constraints(cursor, table).values())), sep="\\n")
+    """
+    new, migrated = install(), install(fresh=True)
+    migrated.run("manage", "migrate")
+
+    assert new.python(describe).splitlines() == migrated.python(describe).splitlines()
+
+
 def test_a_taken_port_is_one_line_and_touches_nothing(server, tmp_path):
     done = server.attempt("serve", REMBRIC_DATA_DIR=str(tmp_path / "data"))
 
