@@ -6,8 +6,7 @@ RUN python -m venv /opt/rembric \
     && /opt/rembric/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
 FROM python:3.13-slim-trixie
-# Backups of PostgreSQL need its client programs. Debian keeps only their current version.
-# hadolint ignore=DL3008
+# Backups of PostgreSQL need its client programs.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends postgresql-client \
     && rm -rf /var/lib/apt/lists/* \
