@@ -289,6 +289,8 @@ SILENCED_SYSTEM_CHECKS = [
     "security.W008",  # The proxy redirects to HTTPS. Probes reach this port without it.
     "security.W005",  # HSTS for subdomains, and preloading, bind names that are not ours.
     "security.W021",
+    "oauth2_provider.W005",  # `oauth.protocol.authorization` adds `iss`, to refusals too.
+    "oauth2_provider.W008",  # Registration accepts `http` only on loopback.
 ]
 
 OAUTH2_PROVIDER_APPLICATION_MODEL = "oauth2_provider.Application"
@@ -305,6 +307,9 @@ OAUTH2_PROVIDER = {
     "REFRESH_TOKEN_REUSE_PROTECTION": True,
     "ALLOWED_REDIRECT_URI_SCHEMES": ["https", "http", "cursor", *OAUTH_APP_SCHEMES],
     "ALLOW_LOCALHOST_LOOPBACK": True,
+    "COMPLIANT_BCP_RFC9700_ACCESS_TOKEN_TRANSPORT": True,
+    "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
     "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
     "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,
 }

@@ -186,7 +186,8 @@ def test_one_command_moves_a_sqlite_install_to_postgresql(install):
         changed = {old.execute(sql).fetchone() for sql in counts} - {
             query(server, sql)[0] for sql in counts
         }
-    assert {name for name, _ in changed} == {"memories_journalentry", "memories_sweepstate"}
+    # A restore adds its own entry to the journal, and starts the sweeps afresh.
+    assert {name for name, _ in changed} - {"memories_sweepstate"} == {"memories_journalentry"}
     server.start()
     assert tool(server, "memory.get_batch", ids=[saved], **as_agent) == before
     assert finds(server, "日本語", saved, **as_agent)

@@ -3,6 +3,7 @@ import socket
 from contextlib import ExitStack
 
 import pytest
+from django.contrib.staticfiles import finders
 
 from memories import limits
 from tests.rembric.server.calls import request
@@ -91,3 +92,13 @@ def test_a_declared_size_past_the_limit_is_refused_before_the_body(server, path)
 
     with connect(server, head(server, "Expect: 100-continue", *headers, path=path)) as client:
         assert client.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_large_file_is_sent_whole(server):
+    path = "admin/js/vendor/xregexp/xregexp.js"
+
+    with open(finders.find(path), encoding="utf-8", newline="") as file:
+        expected = file.read()
+
+    assert len(expected) > 256 * 1024
+    assert request(server, f"/static/{path}").text == expected
