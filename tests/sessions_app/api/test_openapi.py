@@ -25,6 +25,10 @@ enabled = false
 [parameters]
 slug = "default"
 session_id = "{SESSION_ID}"
+# These two need no body, and take one that is not JSON for none.
+[[operations]]
+include-operation-id = ["sessions_end", "sessions_resume"]
+checks.negative_data_rejection.enabled = false
 """
 
 
