@@ -11,8 +11,9 @@ from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
 from memories.admin.listing import ProjectFilter, menu
 from memories.admin.memory_forms import ProjectField, TextField
-from memories.admin.operations import Operation, OperationForm, Takes, actor_of, by_project
+from memories.admin.operations import Operation, OperationForm, Takes, actor_of
 from memories.models import Project
+from memories.transactions import by_project
 from rembric_client.text import one_line, snippet
 from sessions_app.models import Handoff, Pin
 from sessions_app.notes import handoffs, pins

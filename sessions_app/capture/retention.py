@@ -4,6 +4,9 @@ The days count from when the server stored them, so that late and backfilled one
 """
 
 from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
 
 from memories import clock
 from memories.models import Project
@@ -19,14 +22,18 @@ def expire_traces() -> int:
     for days in Project.objects.order_by().values_list("retention_days", flat=True).distinct():
         cutoff = clock.now() - timedelta(days=days)
         projects = Project.objects.filter(retention_days=days)
-        for expired, size in (
-            (Turn.objects.filter(changed_at__lt=cutoff), TURNS_PER_BATCH),
-            (Event.objects.filter(turn=None, created_at__lt=cutoff), EVENTS_PER_BATCH),
-        ):
-            found = expired.filter(project__in=projects).values_list("project", flat=True)[:1]
-            for project in projects.filter(id__in=list(found)):
-                with writing_to(project):
-                    ids = list(expired.filter(project=project).values_list("pk", flat=True)[:size])
-                    expired.filter(pk__in=ids).delete()
-                return len(ids)
+        turns = Turn.objects.filter(project__in=projects, changed_at__lt=cutoff)
+        events = Event.objects.filter(project__in=projects, turn=None, created_at__lt=cutoff)
+        if deleted := _delete(turns, TURNS_PER_BATCH) or _delete(events, EVENTS_PER_BATCH):
+            return deleted
     return 0
+
+
+def _delete(expired: QuerySet[Any], most: int) -> int:
+    project = Project.objects.filter(id__in=expired.values("project")[:1]).first()
+    if project is None:
+        return 0
+    with writing_to(project):
+        ids = list(expired.filter(project=project).values_list("pk", flat=True)[:most])
+        expired.filter(pk__in=ids).delete()
+    return len(ids)
