@@ -1,5 +1,3 @@
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 from django import forms
@@ -15,6 +13,7 @@ from memories.admin.base import GovernedAdmin
 from memories.admin.listing import ProjectFilter, box, choices_of, menu
 from memories.admin.memory_forms import TextField
 from memories.admin.operations import Operation, ReasonForm, Takes, actor_of, administrators
+from memories.admin.subjects import name_subjects, subjects_of
 from memories.models import Change, JournalEntry
 
 MOST_CHANGES = 200
@@ -64,7 +63,7 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
     about = "Who changed what, when and why. It holds ids and states, never a memory's text."
 
     list_display = ["what", "who", cells.project, "state", cells.column("created_at", "when")]
-    list_display_links = None
+    list_display_subjects = None
     list_select_related = ["project", "person"]
     search_fields = ["reason"]
     search_help_text = "Search the reasons"
@@ -80,6 +79,11 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
     def within_reach(self, request: HttpRequest) -> QuerySet[JournalEntry]:
         return journal.visible_entries(actor_of(request))
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        name_subjects(request, listing.result_list)
+        return listing
+
     def heading(self, row: JournalEntry) -> str:
         return row.label
 
@@ -91,33 +95,19 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
 
     def details(self, request: HttpRequest, row: JournalEntry) -> dict[str, Any]:
         changes = list(row.changes.order_by("id")[:MOST_CHANGES])
-        links = self._links(request, changes)
+        subjects = subjects_of(request, changes)
         return {
             "changes": [
-                (c, links.get((c.kind, c.subject_id)), described(c.before), described(c.after))
-                for c in changes
+                (c, subjects.get(c.id), described(c.before), described(c.after)) for c in changes
             ],
             "total": row.changes.count(),
             "undoes": self.get_queryset(request).filter(undone_by=row).first(),
             "warning": erasure.BACKUP_WARNING if row.action == "erase" else "",
         }
 
-    def _links(self, request: HttpRequest, changes: Sequence[Change]) -> dict[tuple[str, str], str]:
-        """To the subjects that still exist and are within reach."""
-        ids = defaultdict(list)
-        for change in changes:
-            ids[change.kind].append(change.subject_id)
-        return {
-            (kind, str(row.pk)): cells.link(row, pages.heading(row))
-            for pages in self.admin_site._registry.values()
-            if isinstance(pages, GovernedAdmin) and pages.has_view_permission(request)
-            for kind in ids.keys() & set(pages.journal_kinds)
-            for row in pages.get_queryset(request).filter(pk__in=ids[kind])
-        }
-
     @admin.display
     def what(self, row: JournalEntry) -> str:
-        return cells.headline(row, row.label, row.reason)
+        return cells.headline(row, row.label, " · ".join(filter(None, [row.subject, row.reason])))
 
     @admin.display
     def who(self, row: JournalEntry) -> str:

@@ -57,7 +57,7 @@ class JudgmentAdmin(GovernedAdmin[Relation]):
     fields = ["state", "project", "actor_name", "judged_at", "confidence", "created_at", "id"]
 
     def heading(self, row: Relation) -> str:
-        return f"{row.source.title} and {row.target.title}"
+        return f"“{row.source.title}” and “{row.target.title}”"
 
     def details(self, request: HttpRequest, row: Relation) -> dict[str, Any]:
         evidence = row.evidence and json.dumps(row.evidence, ensure_ascii=False, indent=2)

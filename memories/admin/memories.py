@@ -52,14 +52,14 @@ class MemoryAdmin(GovernedAdmin[Memory]):
     list_display_links = None
     list_select_related = ["project"]
     search_fields = ["title"]
-    search_help_text = "Search as an agent would, or paste an id"
+    search_help_text = "Search, or paste an id"
     list_filter = [
         ProjectFilter,
         menu("type", "All types", choices_of("type", Memory.Type.choices)),
         menu("status", "Active", STATUSES, unset=Q(status=Memory.Status.ACTIVE)),
         menu("review", "Any review state", REVIEW_STATES),
         box("tag", "Tag", lambda rows, tag: rows.tagged(tag)),
-        box("agent", "Agent or token", lambda rows, x: rows.filter(Q(agent=x) | Q(actor_name=x))),
+        box("agent", "Agent", lambda rows, x: rows.filter(Q(agent=x) | Q(actor_name=x))),
     ]
     fields = [
         "state",

@@ -77,6 +77,8 @@ class Operation:
     tone: str = ""
     atomic: bool = True
 
+    do_not_call_in_templates = True
+
     def __call__(self, method: Method) -> Method:
         """Declares a `GovernedAdmin` method that takes the request, the rows and the fields.
 

@@ -34,6 +34,8 @@ class JournalEntry(UlidModel):
     undoable = models.BooleanField(default=True)
     undone_by = models.OneToOneField("self", models.PROTECT, null=True, related_name="undoes")
 
+    subject = ""  # Never stored. A page that lists entries looks it up.
+
     class Meta:
         verbose_name_plural = "journal"
         indexes = [models.Index(fields=["project", "created_at"], name="journal_listing")]

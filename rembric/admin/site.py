@@ -13,6 +13,7 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.debug import sensitive_post_parameters
 
 from memories import journal
+from memories.admin.subjects import name_subjects
 from memories.errors import Forbidden, InvalidInput
 from memories.models import Memory, Proposal, Relation
 from memories.repositories.bindings import visible_pending
@@ -98,12 +99,14 @@ class Site(admin.AdminSite):
     def index(self, request: Visit, extra_context: Any = None) -> HttpResponse:  # type: ignore[override]
         actor = request.actor
         entries = journal.visible_entries(actor).select_related("project")
+        history = list(entries.exclude(action="sign_in").order_by("-created_at", "-id")[:12])
+        name_subjects(request, history)
         context = {
             "title": "Admin",
             "proposals": tally(actor.visible(Proposal.objects.pending())),
             "judgments": tally(actor.visible(Relation.objects.awaiting_verdict())),
             "reviews": tally(actor.visible(Memory.objects.needing_review())),
             "repositories": tally(visible_pending(actor).waiting()),
-            "history": entries.exclude(action="sign_in").order_by("-created_at", "-id")[:12],
+            "history": history,
         }
         return render(request, "admin/index.html", self.each_context(request) | context)

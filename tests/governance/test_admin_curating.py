@@ -52,6 +52,10 @@ def test_adding_and_revising(desk, project):
     assert active() == [old.content]
 
 
+def test_a_page_offers_the_operations_that_fit(desk, remember):
+    assert "Revise Confirm Refute Archive Move Port." in words(desk.open(remember("Port")))
+
+
 def test_an_untouched_form_changes_nothing(desk, remember):
     memory = remember("Port", occurred_at=datetime(2024, 5, 6, 7, 8, 9, tzinfo=UTC))
     fields = {"title": "Port", "content": "Port.", "type": "project"}
@@ -170,6 +174,7 @@ def test_the_journal_finds_a_rows_history_and_undoes_it(desk, remember):
     desk.do("archive", memory, reason="Stale")
     entry, _ = desk.list(JournalEntry, subject=memory.id)
     assert desk.list(JournalEntry, actor="curator", q="stale", about="memory") == [entry]
+    assert "Memory: archive Port · Stale" in words(desk.get("/admin/memories/journalentry/"))
     assert "status: active status: archived" in words(desk.open(entry))
     assert "Undone" in words(desk.do("undo", entry, reason="My mistake"))
     assert "Port." in active()

@@ -3,7 +3,7 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from memories import proposals
+from memories import erasure, proposals
 from memories.models import Memory, Proposal, Relation
 from sessions_app.models import Session
 from tests.agent import Agent
@@ -90,3 +90,10 @@ def test_a_rejected_title_does_not_return_with_every_turn(plugin, operator):
     proposals.reject(operator, Proposal.objects.get())
     plugin.ok(f"{SESSION}/turn", turn)
     assert not Proposal.objects.pending().exists()
+
+
+def test_a_resent_report_does_not_bring_back_what_was_erased(plugin, operator):
+    plugin.ok(f"{SESSION}/learnings", {"report": LEARNINGS})
+    erasure.erase(operator, [Proposal.objects.get()])
+    assert plugin.ok(f"{SESSION}/learnings", {"report": LEARNINGS})["saved"] == 0
+    assert not Proposal.objects.exists()
