@@ -178,7 +178,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def _action(self, name: str) -> Callable[..., HttpResponse]:
         def action(_: Any, request: HttpRequest, rows: QuerySet[Row]) -> HttpResponse:
             chosen = list(rows[: limits.ADMIN_SELECTION + 1])
-            runs = self.operations[name].form is None
+            runs = not self.operations[name].asks_first
             return self._operate(request, name, chosen, request.get_full_path(), runs=runs)
 
         return action

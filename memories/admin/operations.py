@@ -79,6 +79,10 @@ class Operation:
 
     do_not_call_in_templates = True
 
+    @property
+    def asks_first(self) -> bool:
+        return self.form is not None
+
     def __call__(self, method: Method) -> Method:
         """Declares a `GovernedAdmin` method that takes the request, the rows and the fields.
 

@@ -53,7 +53,10 @@ def test_adding_and_revising(desk, project):
 
 
 def test_a_page_offers_the_operations_that_fit(desk, remember):
-    assert "Revise Confirm Refute Archive Move Port." in words(desk.open(remember("Port")))
+    page = desk.open(remember("Port"))
+    assert "Revise Confirm Refute Archive Move Port." in words(page)
+    assert ">Confirm</button>" in page.text
+    assert ">Archive</a>" in page.text
 
 
 def test_an_untouched_form_changes_nothing(desk, remember):
