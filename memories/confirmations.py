@@ -85,6 +85,8 @@ def recount(memory: Memory, revision: int) -> None:
     latest = standing.order_by("created_at", "id").last()
     refuted = latest is not None and latest.verdict == Confirmation.Verdict.REFUTE
 
+    if totals["count"] > memory.confirmation_count:
+        stamp(memory, revision, shelved_at=None, stale_at=None, file_marks=[], files_noted=False)
     memory.affirmed_at = totals["last"]
     memory.refuted_at = latest.created_at if latest and refuted else None
     memory.schedule_review()

@@ -136,6 +136,12 @@ def set_capture_policy(
     _update(actor, "project_capture_policy", project, dict(policy))
 
 
+def set_learning_policy(actor: Actor, project: Project, learning: str) -> None:
+    if learning not in Project.Learning.values:
+        raise InvalidInput(f"learning: choose one of {', '.join(Project.Learning.values)}.")
+    _update(actor, "project_learning_policy", project, {"learning": str(learning)})
+
+
 def _update(actor: Actor, action: str, project: Project, after: dict[str, object]) -> None:
     actor.require_administrator()
     actor.require_read(project)
@@ -155,6 +161,7 @@ def _state(project: Project) -> dict[str, object]:
         "requires_approval": project.requires_approval,
         "capture": project.capture,
         "retention_days": project.retention_days,
+        "learning": str(project.learning),
     }
 
 

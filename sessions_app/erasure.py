@@ -4,7 +4,17 @@ from django.db.models import QuerySet
 
 from memories.erasure import erasable, holds_text
 from memories.models import Proposal
-from sessions_app.models import Checkpoint, Event, Handoff, Pin, Session, SummaryVersion, Turn
+from sessions_app.models import (
+    Checkpoint,
+    Citation,
+    Event,
+    Handoff,
+    Lesson,
+    Pin,
+    Session,
+    SummaryVersion,
+    Turn,
+)
 from sessions_app.summaries import EMPTY
 
 
@@ -25,3 +35,5 @@ holds_text(Event, "text", "data")
 holds_text(Checkpoint, "label", "text")
 holds_text(Handoff, "content", "comments")
 holds_text(Pin, "text")
+holds_text(Lesson, "gist", "error", "command")
+holds_text(Citation, "path", "branch", "elsewhere")

@@ -36,6 +36,9 @@ class SettingsForm(OperationForm):
     retention_days = forms.IntegerField(
         label="Days to keep traces", min_value=1, max_value=limits.RETENTION_DAYS
     )
+    learning = forms.ChoiceField(
+        label="Learned lessons", choices=Project.Learning.choices, required=False
+    )
 
     def prepare(self) -> None:
         self.initial = model_to_dict(self.rows[0])
@@ -52,7 +55,16 @@ class ProjectAdmin(GovernedAdmin[Project]):
     list_display_links = None
     search_fields = ["slug", "display_name"]
     list_filter = [menu("status", "Any status", STATUSES)]
-    fields = ["state", "slug", "display_name", "policy", "capture", "retention_days", "created_at"]
+    fields = [
+        "state",
+        "slug",
+        "display_name",
+        "policy",
+        "capture",
+        "retention_days",
+        "learning",
+        "created_at",
+    ]
 
     def within_reach(self, request: HttpRequest) -> QuerySet[Project]:
         return actor_of(request).projects()
@@ -98,12 +110,14 @@ class ProjectAdmin(GovernedAdmin[Project]):
         rows: list[Project],
         display_name: str,
         requires_approval: bool,
+        learning: str,
         **capturing: Any,
     ) -> None:
         actor, [project] = actor_of(request), rows
         projects.rename_project(actor, project, display_name)
         projects.set_approval_policy(actor, project, requires_approval)
         projects.set_capture_policy(actor, project, **capturing)
+        projects.set_learning_policy(actor, project, learning or project.learning)
 
     @Operation(
         "Archive",

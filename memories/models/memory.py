@@ -81,6 +81,16 @@ class Memory(UlidModel):
         max_length=32, editable=False, help_text="Of type, title, content and topic key."
     )
 
+    only_in = models.ForeignKey(
+        Project,
+        models.PROTECT,
+        null=True,
+        editable=False,
+        related_name="+",
+        db_index=False,
+        help_text="For a private memory: the one project in which it is recalled.",
+    )
+
     # Provenance.
     session = models.ForeignKey(
         "sessions_app.Session",
@@ -111,6 +121,20 @@ class Memory(UlidModel):
 
     usefulness = models.FloatField(
         default=0, editable=False, help_text="From -1 to 1: how its recalls have turned out."
+    )
+
+    # An affirmation clears these four.
+    shelved_at = models.DateTimeField(
+        "shelved", null=True, editable=False, help_text="Not injected, for want of use."
+    )
+    stale_at = models.DateTimeField(
+        "stale", null=True, editable=False, help_text="A file that it cites is gone."
+    )
+    file_marks = models.JSONField(
+        default=list, editable=False, help_text="Cached from its citations, for recall."
+    )
+    files_noted = models.BooleanField(
+        default=False, editable=False, help_text="Its citations have been made."
     )
 
     # Cached from the confirmations.
@@ -153,6 +177,11 @@ class Memory(UlidModel):
                 condition=models.Q(pinned_at__isnull=False),
                 name="memory_pins",
             ),
+            models.Index(
+                fields=["project", "created_at"],
+                condition=models.Q(files_noted=False),
+                name="memory_files_backlog",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -183,7 +212,7 @@ class Memory(UlidModel):
         """Sets `review_after` from the other review fields, without saving."""
         interval = SHELF_LIVES[self.type].review
         due = None if interval is None else self.review_baseline + interval
-        self.review_after = self.refuted_at or due
+        self.review_after = self.refuted_at or self.stale_at or self.shelved_at or due
 
 
 class Confirmation(UlidModel):

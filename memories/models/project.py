@@ -16,6 +16,12 @@ class ProjectQuerySet(models.QuerySet["Project"]):
 
 
 class Project(UlidModel):
+    class Learning(models.TextChoices):
+        VERIFIED = "verified", "Users' own rules and verified fixes go live; the rest waits"
+        LIVE = "live", "All go live"
+        INBOX = "inbox", "All wait in the inbox"
+        OFF = "off", "Nothing is learned"
+
     slug = models.CharField(max_length=limits.SLUG, unique=True)
     display_name = models.CharField(max_length=limits.NAME, null=True, blank=True)
     is_default = models.BooleanField(default=False, editable=False)
@@ -40,6 +46,10 @@ class Project(UlidModel):
         "days to keep traces",
         default=30,
         validators=[MinValueValidator(1), MaxValueValidator(limits.RETENTION_DAYS)],
+    )
+
+    learning = models.CharField(
+        "learned lessons", max_length=8, choices=Learning, default=Learning.VERIFIED
     )
 
     objects = ProjectQuerySet.as_manager()

@@ -1,16 +1,21 @@
+from sessions_app.models.learning import Citation, Lesson, Outcome, Usage
 from sessions_app.models.notes import Checkpoint, Handoff, Pin
 from sessions_app.models.session import Session, SessionQuerySet, SummaryVersion
 from sessions_app.models.traces import Event, Heartbeat, Injection, Turn
 
 __all__ = [
     "Checkpoint",
+    "Citation",
     "Event",
     "Handoff",
     "Heartbeat",
     "Injection",
+    "Lesson",
+    "Outcome",
     "Pin",
     "Session",
     "SessionQuerySet",
     "SummaryVersion",
     "Turn",
+    "Usage",
 ]

@@ -35,12 +35,20 @@ class Turn(UlidModel):
     # By the server's. Events can arrive days after the reply.
     changed_at = models.DateTimeField("last event stored", default=clock.now)
 
+    reflect_at = models.DateTimeField(null=True, help_text="Set while reflection is owed.")
+    reflect_attempts = models.PositiveSmallIntegerField(default=0)
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["session", "key"], name="one_turn_per_key")]
         indexes = [
             models.Index(fields=["session", "started_at"], name="turn_sequence"),
             models.Index(fields=["person", "started_at"], name="turn_listing"),
             models.Index(fields=["project", "changed_at"], name="turn_retention"),
+            models.Index(
+                fields=["reflect_at"],
+                condition=models.Q(reflect_at__isnull=False),
+                name="turn_reflection",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -1,0 +1,138 @@
+"""What was learned from turns, and how recalled memories fared. It outlives the traces."""
+
+from django.conf import settings
+from django.db import models
+
+from memories import clock, limits
+from memories.models import Memory, Project, Proposal, UlidModel
+from sessions_app.models.traces import Turn
+
+
+class Lesson(UlidModel):
+    """Where a learned memory or proposal came from.
+
+    The row stays when they are rejected, archived or erased, so that they are not learned again.
+    """
+
+    class Kind(models.TextChoices):
+        FIX = "fix", "Verified fix"
+        RULE = "rule", "The user's rule"
+        LEARNING = "learning", "Stated learning"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="lessons", db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    fingerprint = models.CharField(max_length=64, help_text="A keyed digest of what it teaches.")
+    memory = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="lessons")
+    proposal = models.ForeignKey(Proposal, models.SET_NULL, null=True, related_name="lessons")
+
+    person = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    turns = models.ManyToManyField(Turn, related_name="lessons", help_text="Those that taught it.")
+    times_taught = models.PositiveIntegerField(default=1)
+    model = models.CharField(max_length=255, blank=True, help_text="What worded it, if not rules.")
+
+    # Emptied by erasure.
+    gist = models.TextField(blank=True, help_text="What a new lesson is compared with.")
+    error = models.TextField(blank=True, help_text="A fix's error, less what varies between runs.")
+    command = models.TextField(blank=True, help_text="What failed with it.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "fingerprint"], name="one_lesson_per_fingerprint"
+            )
+        ]
+        indexes = [models.Index(fields=["project", "kind", "created_at"], name="lesson_listing")]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} of {self.created_at:%Y-%m-%d}"
+
+
+class Outcome(models.Model):
+    """How one memory fared in one turn. It holds no text."""
+
+    class Result(models.TextChoices):
+        UNMEASURED = "unmeasured", "Not measured"
+        UNUSED = "unused", "Not used"
+        SUCCESS = "success", "Helped"
+        FAILURE = "failure", "Failed"
+
+    class Judge(models.IntegerChoices):
+        """Each outranks the one before it."""
+
+        AUTOMATIC = 1
+        AGENT = 2
+        PERSON = 3
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="outcomes", db_index=False)
+    project = models.ForeignKey(
+        Project, models.PROTECT, related_name="+", db_index=False, help_text="The memory's."
+    )
+    person = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    turn = models.ForeignKey(
+        Turn, models.SET_NULL, null=True, related_name="outcomes", db_index=False
+    )
+    created_at = models.DateTimeField("created", default=clock.now)
+
+    injected = models.BooleanField(default=False, help_text="False for a verdict alone.")
+    tokens = models.PositiveIntegerField(default=0)
+    result = models.CharField(max_length=10, choices=Result, default=Result.UNMEASURED)
+    judge = models.PositiveSmallIntegerField(choices=Judge, default=Judge.AUTOMATIC)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["turn", "memory"], name="one_outcome_per_turn")
+        ]
+        indexes = [
+            models.Index(fields=["memory", "created_at"], name="outcome_history"),
+            models.Index(fields=["project", "created_at"], name="outcome_chart"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.memory_id}: {self.result}"
+
+
+class Usage(models.Model):
+    """The sums of a memory's outcomes."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="usage")
+    injected = models.PositiveIntegerField(default=0)
+    used = models.PositiveIntegerField(default=0, help_text="Whether it then helped or failed.")
+    failed = models.PositiveIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.memory_id
+
+
+class Citation(models.Model):
+    """A file that a memory names, as it was when the memory was written or last confirmed."""
+
+    class State(models.TextChoices):
+        SAME = "same"
+        CHANGED = "changed"
+        GONE = "gone"
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="citations", db_index=False)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    cited = models.CharField(max_length=limits.FILE_PATH, help_text="As the memory spells it.")
+    path = models.CharField(max_length=limits.FILE_PATH, help_text="From the root, after renames.")
+
+    # The baseline. It has no hash until a client has found the file.
+    since = models.DateTimeField()
+    hash = models.CharField(max_length=64, blank=True, help_text="Git's id for the content.")
+    checkout = models.CharField(max_length=64, blank=True)
+    branch = models.CharField(max_length=limits.BRANCH, blank=True)
+
+    state = models.CharField(max_length=8, choices=State, default=State.SAME)
+    head_at = models.DateTimeField(null=True, help_text="Of the commit that `state` was seen at.")
+    elsewhere = models.JSONField(
+        default=dict, help_text="By checkout and branch, states that hold only there."
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "cited"], name="one_citation_per_file")
+        ]
+
+    def __str__(self) -> str:
+        return self.path
