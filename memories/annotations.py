@@ -5,9 +5,8 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q
-
 from memories.models import Relation
+from memories.sql import among, select_values
 
 KINDS_IN_ORDER = (
     "conflicts_with",
@@ -18,6 +17,7 @@ KINDS_IN_ORDER = (
     "compatible",
     "related",
 )
+_FIELDS = ("source_id", "target_id", "status", "verb", "id", "reason", "confidence", "created_at")
 
 
 class Annotation(NamedTuple):
@@ -31,10 +31,10 @@ class Annotation(NamedTuple):
 
 def annotations_of(memory_ids: Collection[str]) -> dict[str, list[Annotation]]:
     """For each memory, its relations seen from its own end, the most telling first."""
-    relations = Relation.objects.filter(Q(source__in=memory_ids) | Q(target__in=memory_ids))
+    where = f"{among('source_id', memory_ids)} OR {among('target_id', memory_ids)}"
     found: dict[str, list[Annotation]] = defaultdict(list)
-    for source_id, target_id, status, verb, *rest in relations.values_list(
-        "source", "target", "status", "verb", "id", "reason", "confidence", "created_at"
+    for source_id, target_id, status, verb, *rest in select_values(
+        Relation, _FIELDS, where, [*memory_ids, *memory_ids]
     ):
         if status == Relation.Status.ORPHANED or verb == Relation.Verb.NOT_CONFLICT:
             continue

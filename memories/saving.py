@@ -26,11 +26,12 @@ from memories.models import (
     Relation,
 )
 from memories.proposals import Proposed, Write, approves, hold_if_required
-from memories.reading import find_memories, get_memories
+from memories.reading import get_memories
 from memories.relations import record_succession
 from memories.search.candidates import Candidate, find_candidates
 from memories.search.indexing import prepare_entry
 from memories.signals import session_used
+from memories.sql import among, select_objects, select_values
 from memories.tags import normalise_tags
 from memories.text import clean, clean_optional
 from memories.transactions import writing_to
@@ -255,7 +256,7 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
     action = "memory_revise" if prepared.replaces else "memory_save"
     entry = journal.record(actor, action, project, [*changes, creation(memory)])
 
-    candidates = _still_active(project, prepared.candidates)
+    candidates = _still_active(prepared.candidates)
     pending = [
         PendingJudgment(
             Relation(project=project, source=memory, target=c.target, similarity=c.similarity), c
@@ -267,11 +268,11 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
 
 
 def _active_twin(project_id: str, digest: str) -> Memory | None:
-    twins = Memory.objects.filter(project=project_id, digest=digest)
+    twins = select_objects(Memory, "project_id = %s AND digest = %s", [project_id, digest])
     return next((twin for twin in twins if twin.is_active), None)
 
 
-def _still_active(project: Project, candidates: list[Candidate]) -> list[Candidate]:
-    current = find_memories(project, [candidate.target.id for candidate in candidates])
-    active = {memory.id for memory in current.values() if memory.is_active}
-    return [candidate for candidate in candidates if candidate.target.id in active]
+def _still_active(candidates: list[Candidate]) -> list[Candidate]:
+    ids = [candidate.target.id for candidate in candidates]
+    statuses = dict(select_values(Memory, ("id", "status"), among("id", ids), ids)) if ids else {}
+    return [each for each in candidates if statuses.get(each.target.id) == Memory.Status.ACTIVE]

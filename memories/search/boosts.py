@@ -23,7 +23,7 @@ _DAY = 86_400
 
 def standing(rows: Selection, now: datetime) -> Floats:
     # Whole days, so that the order does not drift between one page and the next.
-    age = np.maximum(now.timestamp() // _DAY - rows["occurred"] // _DAY, 0)
+    age = np.maximum(now.timestamp() // _DAY - np.floor(rows["occurred"] / _DAY), 0)
     confirmed = np.minimum(rows["confirmations"], _ENOUGH_CONFIRMATIONS) / _ENOUGH_CONFIRMATIONS
     share: Floats = _RECENT * np.exp2(-age / _HALF_LIFE_DAYS) + _CONFIRMED * confirmed
     share += _USEFUL * rows["usefulness"]

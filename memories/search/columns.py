@@ -71,3 +71,10 @@ def best(values: NDArray[Any], count: int, floor: float = 0) -> Rows:
     if len(rows) <= count:
         return rows
     return rows[np.argpartition(values[rows], -count)[-count:]]
+
+
+def is_among(rows: Rows, ascending: Rows) -> Mask:
+    if not len(ascending):
+        return np.zeros(len(rows), np.bool_)
+    found: Mask = ascending.take(ascending.searchsorted(rows), mode="clip") == rows
+    return found

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memories.search.columns import Floats, Rows, best
+from memories.search.columns import Floats, Mask, Rows, best
 from memories.search.scope import Scope
 from memories.search.snapshot import NO_ROW, NO_SESSION
 
@@ -21,6 +21,7 @@ class Pulls(NamedTuple):
     leaders: Rows
     followers: Rows
     strengths: Floats
+    involved: Rows  # Each leader and follower once, in ascending order.
 
     def lift(self, rows: Rows, matches: Floats) -> Floats:
         """What each of these ascending rows gains. They include all leaders and followers."""
@@ -30,27 +31,29 @@ class Pulls(NamedTuple):
         return gains
 
 
-def find_pulls(scope: Scope, rows: Rows, matches: Floats) -> Pulls:
+def find_pulls(scope: Scope, allowed: Mask, rows: Rows, matches: Floats) -> Pulls:
     leaders = np.sort(rows[best(matches, _LEADERS)])
     neighbours = scope.at(leaders).neighbours()
-    which, step = np.nonzero(neighbours != NO_ROW)
+    which, step = np.nonzero((neighbours != NO_ROW) & allowed[neighbours])
     leaders, followers, strengths = leaders[which], neighbours[which, step], _PULLS[step]
 
-    involved = np.union1d(leaders, followers)
+    involved = np.array(sorted({*leaders.tolist(), *followers.tolist()}), np.intp)
     ahead, behind = involved.searchsorted(leaders), involved.searchsorted(followers)
     selection = scope.at(involved)
     # Saves outside any session belong together only if they came in one sitting.
     created, in_session = selection["created"], selection["session"][ahead] != NO_SESSION
     strengths *= in_session | (np.abs(created[ahead] - created[behind]) <= _SITTING_SECONDS)
     vectors = selection.vectors()
-    return Pulls(leaders, followers, strengths * _kinship(vectors[ahead], vectors[behind]))
+    strengths *= _kinship(vectors.take(ahead, axis=0), vectors.take(behind, axis=0))
+    return Pulls(leaders, followers, strengths, involved)
 
 
 def _kinship(leaders: Floats, followers: Floats) -> Floats:
     """From 0 to 1 for each pair: how far the order of saves says anything about their subjects."""
     cosines = np.vecdot(leaders, followers)
-    if not (known := cosines != 0).any():
+    if not (count := np.count_nonzero(cosines)):
         return np.ones_like(cosines)
-    by_chance = leaders[known].mean(axis=0) @ followers[known].mean(axis=0)
-    coherence = min(max((cosines[known].mean() - by_chance) / _COHERENT, 0), 1)
-    return np.where(known, np.clip(cosines / _RELATED, 0, 1), 1) * np.float32(coherence)
+    by_chance = float(leaders.sum(axis=0) @ followers.sum(axis=0)) / len(cosines) ** 2
+    coherence = min(max((float(cosines.sum()) / count - by_chance) / _COHERENT, 0), 1)
+    related = np.minimum(np.maximum(cosines / _RELATED, 0), 1)
+    return np.where(cosines == 0, 1, related) * coherence

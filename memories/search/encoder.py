@@ -1,6 +1,7 @@
 """Runs an ONNX sentence model."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,7 +85,9 @@ class Encoder:
             text = f"{text[:_QUERY_HEAD]} {text[-_QUERY_TAIL:]}"
         reading = self._run(text)
         plain = _unit(reading.states.sum(axis=0))
-        weights = np.array([weight_of(word) for word in reading.words()], np.float32)
+        words = reading.words()
+        by_word = {word: weight_of(word) for word in set(words)}
+        weights = np.array([by_word[word] for word in words], np.float32)
         if len(weights) != len(reading.states) or not weights.any():
             return QueryVectors(plain, plain)
         return QueryVectors(plain, _unit(weights @ reading.states))
@@ -108,8 +111,8 @@ class Encoder:
 
 
 def _unit(vector: Floats) -> Vector:
-    norm = float(np.linalg.norm(vector))
-    if not 0 < norm < np.inf:
+    norm = math.sqrt(vector @ vector)
+    if not 0 < norm < math.inf:
         raise ValueError("The model gave a vector without a direction.")
     return np.asarray(vector / norm, dtype=np.float32)
 

@@ -3,7 +3,8 @@
 The numbers were measured for the default model; `python -m benchmarks quality` measures them again.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,8 @@ _SHARE_OF_BEST = 0.35
 _STRICT_SHARE_OF_BEST = 0.7
 
 
-class Evidence(NamedTuple):
+@dataclass(frozen=True)
+class Evidence:
     """By row: the signs that it is on the query's topic, whatever the other rows are."""
 
     cosine: Floats  # NaN without a vector.
@@ -28,7 +30,7 @@ class Evidence(NamedTuple):
     identifier: Floats
     is_from_period: Mask  # The query asks for little but a period, and the row dates from it.
 
-    @property
+    @cached_property
     def relevance(self) -> Floats:
         rare_words = np.minimum(self.rare_words, 3)
         with_vector = np.fmax(self.cosine, 0) + 0.3 * self.coverage + 0.04 * rare_words

@@ -14,6 +14,7 @@ from memories.search.encoder import Encoder
 from memories.search.records import read_records
 from memories.search.snapshot import Snapshot
 from memories.search.vectors import Vectors
+from memories.sql import among, select_values
 
 
 class IndexUsage(NamedTuple):
@@ -66,15 +67,9 @@ def unload() -> None:
 
 
 def _read_versions(project_ids: Sequence[str]) -> dict[str, _Version]:
-    if not project_ids:
-        return {}
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT project_id, epoch, revision FROM {ProjectCounter._meta.db_table} "
-            f"WHERE project_id IN ({', '.join(['%s'] * len(project_ids))})",
-            project_ids,
-        )
-        return {id: _Version(epoch, revision) for id, epoch, revision in cursor.fetchall()}
+    fields, where = ("project_id", "epoch", "revision"), among("project_id", project_ids)
+    counters = select_values(ProjectCounter, fields, where, project_ids)
+    return {id: _Version(epoch, revision) for id, epoch, revision in counters}
 
 
 def _use_slot(project_id: str) -> _Slot:

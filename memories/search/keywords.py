@@ -1,13 +1,13 @@
 """BM25, with its statistics taken from the searched projects and no others."""
 
+import math
 from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from memories.search.analysis import QueryTerms, telling_terms
-from memories.search.columns import Floats, Rows
+from memories.search.columns import Floats, Rows, is_among
 from memories.search.postings import read_matches
 from memories.search.scope import Scope
 
@@ -18,10 +18,8 @@ _LONGEST = 8
 _MOST_TERMS = 48
 
 
-def inverse_frequency(holders: ArrayLike, size: int) -> Floats:
-    counts = np.asarray(holders)
-    rarity: Floats = np.log1p((size - counts + 0.5) / (counts + 0.5))
-    return rarity
+def inverse_frequency(holders: int, size: int) -> float:
+    return math.log1p((size - holders + 0.5) / (holders + 0.5))
 
 
 class KeywordMatch:
@@ -31,9 +29,12 @@ class KeywordMatch:
         self._scope, self._query = scope, query
         terms = query.terms
         found = [snapshot.postings.find(terms) for snapshot in scope.snapshots]
-        holders = np.sum([each.sizes for each in found], axis=0).tolist()
-        self.rarity = dict(zip(terms, inverse_frequency(holders, scope.size).tolist(), strict=True))
-        self._unseen_rarity = float(inverse_frequency(0, scope.size))
+        holders = [sum(counts) for counts in zip(*(each.sizes for each in found), strict=True)]
+        self.rarity = {
+            term: inverse_frequency(count, scope.size)
+            for term, count in zip(terms, holders, strict=True)
+        }
+        self._unseen_rarity = inverse_frequency(0, scope.size)
 
         # A long query keeps its rarest terms, which carry nearly all of the score.
         held = sorted((at for at, count in enumerate(holders) if count), key=holders.__getitem__)
@@ -68,9 +69,7 @@ class KeywordMatch:
         for word in self._query.words:
             if word.parts and len(whole := self._holders(word.term)):
                 for part in shares.keys() & set(word.parts):
-                    of_part = self._holders(part)
-                    lacking = of_part.searchsorted(whole) == of_part.searchsorted(whole, "right")
-                    coverage[whole[lacking]] += shares[part]
+                    coverage[whole[~is_among(whole, self._holders(part))]] += shares[part]
         return coverage
 
     def rare_words_held(self, rows: Rows) -> Floats:
@@ -81,8 +80,7 @@ class KeywordMatch:
         """From 0 to 1: how rare the rarest of the query's identifiers is that a row spells out."""
         rarest = np.zeros(len(rows))
         for term in self._spans.keys() & self._query.identifiers:
-            holders = self._holders(term)
-            holds = holders.take(holders.searchsorted(rows), mode="clip") == rows
+            holds = is_among(rows, self._holders(term))
             np.maximum(rarest, holds * (self.rarity[term] / self._unseen_rarity), out=rarest)
         return rarest
 
@@ -96,7 +94,9 @@ class KeywordMatch:
         return self._matches.rows[self._spans.get(term, slice(0))]
 
     def _for_each_match(self, by_term: list[float]) -> Floats:
-        return np.repeat(np.array(by_term, np.float64), self._matches.sizes)
+        return np.repeat(np.array(by_term, np.float32), self._matches.sizes)
 
     def _sum_by_row(self, weights: Floats) -> Floats:
-        return np.bincount(self._matches.rows, weights, self._scope.size).astype(np.float32)
+        sums = np.zeros(self._scope.size, np.float32)
+        np.add.at(sums, self._matches.rows, weights)
+        return sums

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -52,26 +53,27 @@ class Postings:
         return Postings((*runs, run))
 
     def find(self, terms: Sequence[int]) -> "Found":
-        lowest = np.array(terms, dtype=np.uint64) << np.uint64(32)
-        bounds = np.array([lowest, lowest | np.uint64(0xFFFFFFFF)])
-        return Found(self.runs, np.array([run.searchsorted(bounds) for run in self.runs]))
+        bounds = np.array([key for term in terms for key in _key_range(term)], np.uint64)
+        return Found([(run, run.searchsorted(bounds).tolist()) for run in self.runs])
+
+
+def _key_range(term: int) -> tuple[int, int]:
+    return term << 32, term << 32 | 0xFFFFFFFF
 
 
 class Found(NamedTuple):
     """Where some terms' postings lie. Counting them is cheap; reading them is not."""
 
-    runs: tuple[Keys, ...]
-    bounds: NDArray[np.intp]  # By run, then start or end, then term.
+    spans: list[tuple[Keys, list[int]]]  # Each run, with each term's start and end in it.
 
     @property
-    def sizes(self) -> NDArray[np.intp]:
-        sizes: NDArray[np.intp] = (self.bounds[:, 1] - self.bounds[:, 0]).sum(axis=0)
-        return sizes
+    def sizes(self) -> list[int]:
+        by_run = [map(sub, edges[1::2], edges[::2]) for _, edges in self.spans]
+        return [sum(sizes) for sizes in zip(*by_run, strict=True)]
 
     def keys(self, places: list[int]) -> list[list[Keys]]:
         """For each of these terms, its keys in each run."""
-        spans = list(zip(self.runs, self.bounds.tolist(), strict=True))
-        return [[run[starts[at] : ends[at]] for run, (starts, ends) in spans] for at in places]
+        return [[run[e[2 * at] : e[2 * at + 1]] for run, e in self.spans] for at in places]
 
 
 def read_matches(found: Sequence[Found], first_rows: Sequence[int], places: list[int]) -> Matches:

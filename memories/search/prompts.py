@@ -31,7 +31,7 @@ def _rank(prompts: QuerySet[Prompt], terms: set[int]) -> list[str]:
         if shared := terms & counts.keys():
             matches[id] = {term: counts[term] for term in shared}
     holders = Counter(term for counts in matches.values() for term in counts)
-    rarity = {term: float(inverse_frequency(n, len(lengths))) for term, n in holders.items()}
+    rarity = {term: inverse_frequency(n, len(lengths)) for term, n in holders.items()}
     mean_length = max(1, sum(lengths.values()) / max(1, len(lengths)))
 
     def bm25(id: str) -> float:

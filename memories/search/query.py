@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import islice
+from operator import or_
 
 import numpy as np
 
@@ -188,7 +190,7 @@ def _ranked(projects: Sequence[Project], query: Query, text: str) -> Page:
 
 def _allowed(scope: Scope, query: Query) -> Mask:
     status = scope["status"]
-    allowed: Mask = np.any([status == STATUS_CODES[name] for name in query.statuses], axis=0)
+    allowed: Mask = reduce(or_, (status == STATUS_CODES[name] for name in query.statuses))
     if query.type:
         allowed &= scope["type"] == TYPE_CODES[query.type]
     if query.tag:

@@ -8,7 +8,7 @@ import numpy as np
 from memories.search import embedding
 from memories.search.analysis import analyse_query, telling_terms
 from memories.search.boosts import standing
-from memories.search.columns import Floats, Mask, Rows, best
+from memories.search.columns import Floats, Mask, Rows, best, is_among
 from memories.search.context import find_pulls
 from memories.search.encoder import Encoder
 from memories.search.gate import Evidence, holds_every_word
@@ -24,8 +24,8 @@ _PERIOD = 0.35
 _GOOD_KEYWORD_MATCH = 0.3
 
 # How many rows get exact scores. It does not depend on the page, so pages never overlap.
-_POOL = 400
-_ROWS_PER_PLACE = 250
+_POOL = 250
+_ROWS_PER_PLACE = 400
 
 
 class Ranking(NamedTuple):
@@ -48,21 +48,17 @@ def rank(scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: d
     scorer = _Scorer(scope, allowed, text, encoder, now)
     rows = scorer.shortlist()
     cosines = scorer.cosines(rows)
-    pulls = find_pulls(scope, rows, sum(scorer.shares(rows, cosines), np.zeros(1, np.float32)))
+    pulls = find_pulls(scope, allowed, rows, np.add(*scorer.shares(rows, cosines)))
 
-    added = np.setdiff1d(pulls.followers, rows)
-    rows, cosines = np.concatenate([rows, added]), np.hstack([cosines, scorer.cosines(added)])
-    order = rows.argsort()
-    rows, cosines = rows[order], cosines[:, order]
+    if len(added := pulls.involved[~is_among(pulls.involved, rows)]):
+        order = (rows := np.concatenate([rows, added])).argsort()
+        rows, cosines = rows[order], np.hstack([cosines, scorer.cosines(added)])[:, order]
     keyword, vector = scorer.shares(rows, cosines)
     context = pulls.lift(rows, keyword + vector) + _PERIOD * scorer.nearness(rows)
-
-    kept = allowed[rows]
-    rows, keyword, vector, context = rows[kept], keyword[kept], vector[kept], context[kept]
     share = standing(scope.at(rows), now)
     # What a memory borrowed from its context can be lost, but earns nothing more.
     boost = share * (keyword + vector + context * (share < 0))
-    return Ranking(rows, keyword, vector, context, boost, scorer.evidence(rows, cosines[0, kept]))
+    return Ranking(rows, keyword, vector, context, boost, scorer.evidence(rows, cosines[0]))
 
 
 class _Scorer:

@@ -9,6 +9,7 @@ from django.db import connection
 from memories.models import IndexEntry, Memory, Project
 from memories.search.analysis import ANALYSER_VERSION
 from memories.search.entries import pack_terms
+from memories.sql import among, select_objects
 
 _BATCH = 10_000
 _STALE_BATCH = 500
@@ -63,10 +64,10 @@ def read_records(project_id: str, after_revision: int, model: str) -> Iterator[l
 def load_memories(projects: Sequence[Project], ids: list[str]) -> dict[str, Memory]:
     """By id, each with its project at hand. One that was purged meanwhile is missing."""
     by_id = {project.id: project for project in projects}
-    memories = {memory.id: memory for memory in Memory.objects.filter(id__in=ids)}
-    for memory in memories.values():
-        memory.project = by_id[memory.project_id]
-    return memories
+    memories = select_objects(Memory, among("id", ids), ids) if ids else []
+    for memory in memories:
+        Memory.project.field.set_cached_value(memory, by_id[memory.project_id])
+    return {memory.id: memory for memory in memories}
 
 
 def _with_current_terms(rows: list[tuple[Any, ...]]) -> list[Record]:

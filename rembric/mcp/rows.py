@@ -11,6 +11,7 @@ from memories.clock import iso
 from memories.entities import Found, shown_entities
 from memories.models import Entity, Memory
 from memories.search.query import Page
+from memories.sql import among, select_values
 from rembric_client.text import snippet
 
 SNIPPET = 350
@@ -159,7 +160,7 @@ def _annotation(annotation: Annotation, whole_reason: bool) -> AnnotationRow:
 
 def _entities_of(memory_ids: Collection[str]) -> dict[str, list[Found]]:
     found: dict[str, list[Found]] = defaultdict(list)
-    entities = Entity.objects.filter(memory__in=memory_ids)
-    for memory_id, kind, value in entities.values_list("memory", "kind", "value"):
+    fields, where = ("memory_id", "kind", "value"), among("memory_id", memory_ids)
+    for memory_id, kind, value in select_values(Entity, fields, where, [*memory_ids]):
         found[memory_id].append(Found(kind, value))
     return found

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memories import limits
+from memories.access import ActorKind
 from memories.errors import Forbidden, InvalidInput
 from memories.search.query import Query, search_memories
 
@@ -114,6 +115,6 @@ def test_bad_arguments_are_refused_by_name(shelf):
 
 
 def test_a_project_out_of_reach_is_refused(shelf, other_project):
-    outsider = replace(shelf.actor, project_ids=frozenset([other_project.id]))
+    outsider = replace(shelf.actor, kind=ActorKind.AGENT, project_ids=frozenset([other_project.id]))
     with pytest.raises(Forbidden):
         search_memories(outsider, [other_project, shelf.project], Query("anything"))

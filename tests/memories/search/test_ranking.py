@@ -110,7 +110,7 @@ def test_pages_of_any_size_add_up_to_the_same_list(shelf, settings):
         assert paged == shelf.find(text, limit=len(paged))
 
     check()
-    assert shelf.find("bax", offset=1000) == []
+    assert shelf.find("bax", offset=1000) == shelf.find("unheard") == []
 
 
 def test_several_projects_rank_as_one_would(shelf, other_shelf, facts):
