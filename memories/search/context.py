@@ -56,4 +56,5 @@ def _kinship(leaders: Floats, followers: Floats) -> Floats:
     by_chance = float(leaders.sum(axis=0) @ followers.sum(axis=0)) / len(cosines) ** 2
     coherence = min(max((float(cosines.sum()) / count - by_chance) / _COHERENT, 0), 1)
     related = np.minimum(np.maximum(cosines / _RELATED, 0), 1)
-    return np.where(cosines == 0, 1, related) * coherence
+    kinship: Floats = np.where(cosines == 0, 1, related) * coherence
+    return kinship

@@ -35,8 +35,9 @@ class Evidence:
         rare_words = np.minimum(self.rare_words, 3)
         with_vector = np.fmax(self.cosine, 0) + 0.3 * self.coverage + 0.04 * rare_words
         without = 0.8 * self.coverage + 0.16 * rare_words
-        relevance = np.where(np.isnan(self.cosine), without, with_vector) + 0.25 * self.identifier
-        return np.minimum(relevance, 1)
+        either = np.where(np.isnan(self.cosine), without, with_vector)
+        relevance: Floats = np.minimum(either + 0.25 * self.identifier, 1)
+        return relevance
 
 
 def holds_every_word(coverage: Floats) -> Mask:
@@ -55,7 +56,7 @@ def admit(evidence: Evidence, match: Floats, searched: int) -> Mask:
     if not on_topic.any():
         return on_topic
     plausible = has_words | (evidence.cosine >= _FAINT_COSINE)
-    near_best = plausible & (match >= _SHARE_OF_BEST * match.max())
+    near_best: Mask = plausible & (match >= _SHARE_OF_BEST * match.max())
     return near_best | holds_every_word(evidence.coverage) | evidence.is_from_period
 
 

@@ -80,6 +80,8 @@ def _progress_bar(file: str, report: Progress) -> Any:
     from huggingface_hub.utils.tqdm import tqdm
 
     class Bar(tqdm):
+        n: float
+
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
