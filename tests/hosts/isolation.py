@@ -51,12 +51,12 @@ def _accept(listeners, process):
     while process.returncode is None:
         for listener in select.select(listeners, [], [], 0.1)[0]:
             ends = [listener.accept()[0], listener.getsockname()]
-            threading.Thread(target=_relay, args=ends, daemon=True).start()
+            threading.Thread(target=relay, args=ends, daemon=True).start()
     for listener in listeners:
         listener.close()
 
 
-def _relay(inner, address):
+def relay(inner, address):
     with inner, contextlib.suppress(OSError), socket.create_connection(address) as outer:
         while True:
             for source in select.select([inner, outer], [], [])[0]:

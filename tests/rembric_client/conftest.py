@@ -1,0 +1,42 @@
+import os
+
+import pytest
+
+from tests.rembric_client.gateway import Gateway
+
+
+@pytest.fixture
+def gateway(server):
+    with Gateway(server.port) as running:
+        yield running
+
+
+@pytest.fixture
+def connected(machine, account, slug, gateway):
+    """The machine, with variables that name the server behind the gateway."""
+    machine.env |= {**account.environment, "REMBRIC_SERVER_URL": gateway.url}
+    return machine
+
+
+@pytest.fixture
+def here(machine, monkeypatch):
+    """Makes this process the machine, for tests that call the client's functions."""
+    monkeypatch.chdir(machine.repository)
+    for name in list(os.environ):
+        if (
+            name.upper().endswith("_PROXY")
+            or name.startswith(("GIT_", "CLAUDE_", "CODEX_", "XDG_"))
+            or (name.startswith("REMBRIC_") and not name.startswith("REMBRIC_TEST_"))
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(machine.home))
+    return machine
+
+
+@pytest.fixture
+def inside(connected, here, monkeypatch):
+    """Connected, in this process, where the test does the drainer's work itself."""
+    for name in ("REMBRIC_SERVER_URL", "REMBRIC_API_TOKEN"):
+        monkeypatch.setenv(name, connected.env[name])
+    monkeypatch.setattr("rembric_client.processes.in_background", lambda *job: None)
+    return connected

@@ -1,0 +1,125 @@
+"""The verbs for a terminal."""
+
+import json
+import plistlib
+import sys
+import uuid
+
+import pytest
+
+from rembric_client import commands, drainer
+from rembric_client.cli import VERBS
+from rembric_client.commands.service import Launchd, Systemd
+from tests.rembric_client.helpers import LESSON, QUESTION, SECRET, Session, shell
+
+
+@pytest.fixture
+def rembric(inside, capsys):
+    def run(verb, *arguments, status=0):
+        assert commands.run(verb, list(arguments)) == status, capsys.readouterr()
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_every_verb_explains_itself(verb):
+    assert VERBS[verb][:20] in commands.parser_for(verb).format_help()
+
+
+def test_remember_recall_and_forget(rembric):
+    memory_id = rembric("remember", LESSON, "--tag", "webhooks").split()[-1]
+
+    assert memory_id in rembric("recall", "webhook", "signatures")
+    rembric("forget", memory_id)
+    assert "Nothing" in rembric("recall", "webhook", "signatures")
+    assert "rembric: " in rembric("forget", "no-such-id", status=1)
+
+
+def test_a_preference_is_kept_for_every_repository(rembric):
+    word = f"pref{uuid.uuid4().hex[:8]}"
+    memory_id = rembric("remember", "--everywhere", f"I like {word}").split()[-1]
+    try:
+        assert word in rembric("recall", "--everywhere", word)
+        assert word not in rembric("recall", word)
+    finally:
+        rembric("forget", "--everywhere", memory_id)
+
+
+def test_remember_is_queued_while_offline(rembric, inside, gateway):
+    gateway.set("down")
+    assert "Queued" in rembric("remember", f"{LESSON} {SECRET}")
+    assert inside.files_holding(SECRET) == []
+
+    gateway.set("working")
+    drainer.drain()
+
+    assert "replay_store" in rembric("recall", "webhook")
+
+
+def test_a_memory_cannot_drive_the_terminal(rembric, account, slug):
+    account.save(slug, "Colours \x1b[2J in webhooks")
+
+    assert "\x1b" not in rembric("recall", "webhooks")
+
+
+def test_the_latest_block_is_shown_as_the_model_got_it(rembric, inside, account, slug):
+    account.save(slug, LESSON)
+    block = Session(inside).next().prompt(QUESTION).block
+
+    assert block
+    assert block in rembric("recall", "--last")
+
+
+def test_pins_hold_for_their_scope(rembric, inside):
+    session, other = Session(inside), Session(inside)
+    session.next().start()
+    pin_id = rembric("pin", "Keep the API stable").split()[-1]
+    rembric("pin", "--scope", "conversation", "Only this talk")
+    rembric("pin", "--scope", "branch", "Only this branch")
+
+    assert "(branch main)" in rembric("pin", "--list")
+    assert session.next().prompt("ok").block.count("Only this") == 2
+    rembric("pin", "--remove", pin_id)
+    inside.git("switch", "--create", "feature")
+    assert other.next().prompt("ok").block == ""
+
+
+def test_activity_is_json_lines_and_can_be_filtered(rembric, inside):
+    session = Session(inside)
+    session.next().start()
+    session.next().after_tool(shell("make"))
+
+    [line] = rembric("activity", "--kind", "tool", "--since", "1h").splitlines()
+
+    assert json.loads(line)["data"]["input"] == {"command": "make"}
+    assert rembric("activity", "--since", "2999-01-01") == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It stands in for systemd.")
+def test_a_service_is_installed_with_the_servers_settings_alone(rembric, inside, monkeypatch):
+    (programs := inside.home / "bin").mkdir()
+    for name in ("systemctl", "loginctl"):
+        (programs / name).write_text('#!/bin/sh\necho "$@" >> "$HOME/calls"\n')
+        (programs / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs))
+    monkeypatch.setenv("REMBRIC_PORT", "9000")
+
+    rembric("service", "install")
+
+    unit = Systemd().path
+    assert '"-m" "rembric" "serve"' in unit.read_text()
+    assert 'Environment="REMBRIC_PORT=9000"' in unit.read_text()
+    assert "REMBRIC_API_TOKEN" not in unit.read_text()
+    assert unit.stat().st_mode & 0o777 == 0o600
+    assert "--user enable rembric.service" in (inside.home / "calls").read_text()
+    rembric("service", "uninstall")
+    assert not unit.exists()
+
+
+def test_odd_paths_stay_text_in_a_service_file(here):
+    arguments, environment = ['/a "b" 5%/$x'], {"NAME": "<&>\n"}
+
+    assert r'ExecStart="/a \"b\" 5%%/$$x"' in Systemd().describe(arguments, environment)
+    agent = plistlib.loads(Launchd().describe(arguments, environment).encode())
+    assert (agent["ProgramArguments"], agent["EnvironmentVariables"]) == (arguments, environment)
