@@ -92,7 +92,8 @@ class Conversation:
         self._find_project()
         event = events.message("prompt", text, self.context())
         query = scrub.cut(event["data"]["text"], 4000)
-        self.state.update({"turn": self.turn, "prompt": query, "ended": None, "at": time.time()})
+        kept = query if self.project else None  # For the blocks that follow from this prompt.
+        self.state.update({"turn": self.turn, "prompt": kept, "ended": None, "at": time.time()})
         if query:
             self.spool(event, wake=False)
         answer = self.recall.for_prompt(query)

@@ -104,6 +104,9 @@ class Account:
     def call(self, project, tool, **arguments):
         return self.connection.call_tool(project, tool, arguments)
 
+    def session_of(self, project, memory_id):
+        return self.call(project, "memory.timeline", memoryId=memory_id)["target"].get("sessionId")
+
     def save(self, project, content, type="project"):
         return self.call(project, "memory.save", type=type, title=content[:60], content=content)
 

@@ -67,7 +67,9 @@ def delete(text: str, path: Path) -> str:
         before = before[:comma] + before[comma + 1 :]
     gap = text[len(text[: node.lead].rstrip()) : node.lead]
     # The gap may be the line break that ends a comment.
-    keeps_gap = "//" in before.rpartition("\n")[2] and after[:1] not in ("\r", "\n")
+    since = max((c.end for c in parent.children if c.end <= node.lead), default=parent.start)
+    follows_comment = "//" in text[since : node.lead]
+    keeps_gap = follows_comment and after[:1] not in ("\r", "\n")
     text = before + (gap if keeps_gap else "") + after
     parent = _walk(text, path[:-1])[-1]
     if text[parent.start + 1 : parent.end - 1].strip():

@@ -28,8 +28,7 @@ def test_a_seen_memory_shrinks_until_compaction(session, account, slug):
 
     first, second = session.next().prompt(QUESTION), session.next().prompt(QUESTION)
     session.next().before_compaction()
-    session.next().restore()
-    third = session.next().prompt(QUESTION)
+    third = session.next().restore()
 
     assert ["Finis" in answer.block for answer in (first, second, third)] == [True, False, True]
     assert first.notice.startswith("rembric: ")
