@@ -91,7 +91,7 @@ class Account:
     """A token that reaches every project of a running server."""
 
     def __init__(self, server):
-        self.url = server.url
+        self.server, self.url = server, server.url
         self.token = server.run("token", "create", f"machine-{uuid.uuid4().hex[:8]}")
         self.connection = Connection("test", {"url": self.url, "token": self.token})
         self.environment = {"REMBRIC_SERVER_URL": self.url, "REMBRIC_API_TOKEN": self.token}
@@ -104,8 +104,11 @@ class Account:
     def call(self, project, tool, **arguments):
         return self.connection.call_tool(project, tool, arguments)
 
-    def session_of(self, project, memory_id):
-        return self.call(project, "memory.timeline", memoryId=memory_id)["target"].get("sessionId")
+    def sessions_of(self, *memory_ids):
+        """The session that each memory is filed under, which no tool tells."""
+        rows = "from memories.models import Memory; rows = Memory.objects.in_bulk()"
+        code = f"import json; {rows}; print(json.dumps([rows[i].session_id for i in {memory_ids}]))"
+        return json.loads(self.server.python(code))
 
     def save(self, project, content, type="project"):
         return self.call(project, "memory.save", type=type, title=content[:60], content=content)

@@ -54,7 +54,7 @@ class Driver:
         self.output = done.stdout + done.stderr
         return self.model.steps
 
-    def run(self, arguments, *, server_is_up=True):
+    def run(self, arguments, *, server_is_up=True, through=()):
         ports = [self.model.port, *([urlsplit(self.account.url).port] if server_is_up else [])]
         node = Path(shutil.which("node") or "/usr/bin/node").parent
         env = self.machine.env | {
@@ -62,7 +62,7 @@ class Driver:
             "TMPDIR": str(self.machine.home / "tmp"),
             **self.environment(),
         }
-        command = [TOOLS / self.program, *arguments]
+        command = [*through, TOOLS / self.program, *arguments]
         return isolation.run(command, ports=ports, env=env, cwd=self.machine.repository)
 
 

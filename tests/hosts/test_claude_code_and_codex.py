@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -7,6 +8,19 @@ from tests.hosts.model import SUMMARY, Call, Say
 from tests.hosts.test_every_host import LESSON, QUESTION, of_kind
 
 pytestmark = pytest.mark.full
+
+# Asks Codex for its hooks, as its own review screen does.
+LIST_HOOKS = """
+import json, os, subprocess, sys
+codex = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+for message in (
+    {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
+    {"method": "initialized"},
+    {"id": 2, "method": "hooks/list", "params": {"cwds": [os.getcwd()]}},
+):
+    print(json.dumps(message), file=codex.stdin, flush=True)
+print(next(line for line in codex.stdout if json.loads(line).get("id") == 2))
+"""
 
 both = pytest.mark.parametrize("driver", [ClaudeCode, Codex], ids=lambda driver: driver.name)
 
@@ -26,8 +40,7 @@ def test_a_memory_saved_in_one_reaches_the_model_in_the_other(
     events = machine.activity()
     assert of_kind(events, "tool") == []
     [memory] = account.call(slug, "memory.search", query="replay_store")["memories"]
-    [whole] = account.call(slug, "memory.get_batch", ids=[memory["id"]])["memories"]
-    assert events[0]["session"] in json.dumps([memory, whole])
+    assert account.sessions_of(memory["id"]) == [events[0]["session"]]
 
 
 @both
@@ -82,7 +95,7 @@ def test_claude_code_briefs_subagents_and_recalls_by_file(start, machine, accoun
     assert [report["data"]["text"] for report in reports] == ["Nothing odd."]
 
 
-def test_codex_skips_hooks_that_are_not_approved_and_doctor_says_so(start, machine):
+def test_codex_runs_hooks_once_approved_and_doctor_agrees(start, machine, account):
     host = start(Codex)
     host.trusts_hooks = False
 
@@ -90,3 +103,14 @@ def test_codex_skips_hooks_that_are_not_approved_and_doctor_says_so(start, machi
 
     assert machine.activity() == []
     assert "hooks untrusted" in machine.attempt("doctor").stdout
+
+    listed = host.run(["app-server"], through=[sys.executable, "-I", "-c", LIST_HOOKS])
+    with open(machine.home / ".codex/config.toml", "a", encoding="utf-8") as settings:
+        for hook in json.loads(listed.stdout)["result"]["data"][0]["hooks"]:
+            key, digest = json.dumps(hook["key"], ensure_ascii=False), hook["currentHash"]
+            settings.write(f'\n[hooks.state.{key}]\ntrusted_hash = "{digest}"\n')
+    machine.connect("codex", account)
+    host.ask(QUESTION, [Say("Still no idea.")])
+
+    assert len(of_kind(machine.activity(), "prompt")) == 1
+    machine.run("doctor")

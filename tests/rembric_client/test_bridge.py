@@ -28,11 +28,6 @@ def save(bridge, content, **meta):
     )["result"]
 
 
-def session_of(account, slug, result):
-    memory_id = result["structuredContent"]["id"]
-    return account.call(slug, "memory.get_batch", ids=[memory_id])["memories"][0].get("sessionId")
-
-
 def new_bridge(machine):
     return Bridge("claude-code", str(machine.repository), "", {})
 
@@ -86,8 +81,8 @@ def test_two_agents_in_one_project_each_get_their_own_session(inside, account, s
     two.next().end()
     only_one_left = save(bridge, "Fourth")
 
-    results = (by_call, by_name, unknown, only_one_left)
-    assert [session_of(account, slug, each) for each in results] == [one.id, two.id, None, one.id]
+    ids = [each["structuredContent"]["id"] for each in (by_call, by_name, unknown, only_one_left)]
+    assert account.sessions_of(*ids) == [one.id, two.id, None, one.id]
 
 
 def test_with_no_project_nothing_goes_to_the_default_one(inside):

@@ -21,13 +21,22 @@ def public():
         yield running
 
 
+@pytest.fixture(autouse=True)
+def _short_wait(monkeypatch):
+    monkeypatch.setattr("rembric_client.setup.signin.PATIENCE", 60)
+
+
 def browser(public, decision):
     opener = build_opener(HTTPCookieProcessor(), ProxyHandler({}))
 
     def submit(page, **fields):
-        hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.read().decode())
-        form = {name: html.unescape(value) for name, value in hidden} | fields
-        return opener.open(page.url, urlencode(form).encode())
+        inputs = r'<input type="(\w+)" name="(\w+)"(?: value="([^"]*)")?( checked)?'
+        form = [
+            (name, html.unescape(value or "on"))
+            for kind, name, value, checked in re.findall(inputs, page.read().decode())
+            if kind == "hidden" or checked
+        ]
+        return opener.open(page.url, urlencode([*form, *fields.items()]).encode())
 
     return lambda url: submit(submit(opener.open(url), token=public.admin_token), decision=decision)
 
