@@ -95,6 +95,16 @@ class Actor:
     def visible(self, rows: Rows, project_field: str = "project") -> Rows:
         return rows.filter(**{f"{project_field}__in": self.projects()})
 
+    def listed(self, rows: Rows) -> Rows:
+        """Like `visible`, for a page of rows in the order of an index that spans projects.
+
+        Asked for nearly every project by name, SQLite would fetch all their rows and sort them.
+        Whoever reaches them all also gets the rows that have no project.
+        """
+        if not self.reaches_all_projects:
+            return self.visible(rows)
+        return rows.exclude(project__in=Project.objects.exclude(id__in=self.projects()))
+
     def require_read(self, project: Project) -> None:
         if not self.can_read(project):
             raise Forbidden(f"{self.name} cannot reach that project.")

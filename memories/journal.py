@@ -115,6 +115,8 @@ def extend(entry: JournalEntry, changes: list[Change]) -> None:
 
 def visible_entries(actor: Actor) -> models.QuerySet[JournalEntry]:
     """Of the entries without a project, administrators see all and other people their own."""
+    if actor.administers and actor.reaches_all_projects:
+        return actor.listed(JournalEntry.objects.all())
     unattached = models.Q(project=None)
     if not actor.administers:
         unattached &= models.Q(person=actor.person_id, person__isnull=False)

@@ -34,6 +34,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     about = ""
     readers = staticmethod(anybody)
     project_field = "project"
+    grows_large = False  # Then it needs an index on its ordering alone.
     journal_kinds: Sequence[str] = ()
     dashboard_list = ""
     dashboard_has_details = False
@@ -55,6 +56,8 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
 
     def within_reach(self, request: HttpRequest) -> QuerySet[Row]:
         rows: QuerySet[Row] = self.model._default_manager.all()
+        if self.grows_large:
+            return actor_of(request).listed(rows)
         return actor_of(request).visible(rows, self.project_field)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:

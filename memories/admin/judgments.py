@@ -44,6 +44,7 @@ class JudgmentAdmin(GovernedAdmin[Relation]):
     dashboard_list = "/dashboard/judgments"
     dashboard_has_details = True
 
+    grows_large = True
     list_display = ["pair", cells.project, "state", "actor_name", cells.created]
     list_display_links = None
     list_select_related = ["project", "source", "target"]

@@ -48,6 +48,7 @@ class MemoryAdmin(GovernedAdmin[Memory]):
     dashboard_list = "/dashboard/memories"
     dashboard_has_details = True
 
+    grows_large = True
     list_display = ["memory", cells.project, "type", "state", "source", cells.created]
     list_display_links = None
     list_select_related = ["project"]

@@ -16,7 +16,7 @@ class Entity(models.Model):
 
     class Meta:
         verbose_name_plural = "entities"
-        indexes = [models.Index(fields=["project", "value"], name="entity_lookup")]
+        indexes = [models.Index(fields=["project", "value", "kind"], name="entity_lookup")]
 
     def __str__(self) -> str:
         return self.value

@@ -38,7 +38,10 @@ class JournalEntry(UlidModel):
 
     class Meta:
         verbose_name_plural = "journal"
-        indexes = [models.Index(fields=["project", "created_at"], name="journal_listing")]
+        indexes = [
+            models.Index(fields=["project", "created_at"], name="journal_listing"),
+            models.Index(fields=["created_at", "id"], name="journal_newest"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.action} by {self.actor_name}"

@@ -165,6 +165,15 @@ class Memory(UlidModel):
         ]
         indexes = [
             models.Index(fields=["project", "created_at", "id"], name="memory_listing"),
+            models.Index(fields=["project", "status", "created_at", "id"], name="memory_by_status"),
+            # Without it, PostgreSQL sorts every row to list several projects together.
+            models.Index(fields=["created_at", "id"], name="memory_newest"),
+            models.Index(fields=["project", "entities_version"], name="memory_unscanned"),
+            models.Index(
+                fields=["project", "status", "refuted_at"],
+                condition=models.Q(refuted_at__isnull=False),
+                name="memory_refuted",
+            ),
             models.Index(fields=["project", "revision"], name="memory_catch_up"),
             models.Index(fields=["project", "digest"], name="memory_duplicates"),
             models.Index(fields=["project", "topic_key"], name="memory_topic"),

@@ -68,7 +68,12 @@ class Relation(UlidModel):
                 name="only_judged_relations_have_verbs",
             ),
         ]
-        indexes = [models.Index(fields=["project", "status", "created_at"], name="relation_queue")]
+        indexes = [
+            models.Index(fields=["project", "status", "created_at"], name="relation_queue"),
+            models.Index(fields=["project", "verb", "created_at"], name="relation_verdicts"),
+            models.Index(fields=["project", "created_at", "id"], name="relation_listing"),
+            models.Index(fields=["created_at", "id"], name="relation_newest"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.source_id} {self.verb or self.status} {self.target_id}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from django import template
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
@@ -36,7 +36,7 @@ def markdown(text: str | None) -> SafeString:
             token.tag = f"h{min(6, int(token.tag[1]) + PAGE_HEADING_LEVELS)}"
         # A table's alignment is an inline style, which the content security policy forbids.
         token.attrs.pop("style", None)
-    return mark_safe(_parser.renderer.render(tokens, _parser.options, {}))
+    return SafeString(_parser.renderer.render(tokens, _parser.options, {}))
 
 
 def _walk(tokens: list[Token]) -> Iterator[Token]:

@@ -103,9 +103,9 @@ class Site(admin.AdminSite):
         name_subjects(request, history)
         context = {
             "title": "Admin",
-            "proposals": tally(actor.visible(Proposal.objects.pending())),
-            "judgments": tally(actor.visible(Relation.objects.awaiting_verdict())),
-            "reviews": tally(actor.visible(Memory.objects.needing_review())),
+            "proposals": tally(actor.visible(Proposal.objects.pending()), most=99),
+            "judgments": tally(actor.visible(Relation.objects.awaiting_verdict()), most=99),
+            "reviews": tally(actor.visible(Memory.objects.needing_review()), most=99),
             "repositories": tally(visible_pending(actor).waiting()),
             "history": history,
         }

@@ -19,7 +19,7 @@ class Bar(NamedTuple):
     """`x`, `y` and `height` are in percent of the chart."""
 
     day: date
-    count: int
+    number: int
     x: float
     y: float
     height: float

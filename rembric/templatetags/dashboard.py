@@ -13,12 +13,13 @@ from django.utils.safestring import SafeString
 from memories import clock
 from memories.models import Project
 from rembric.dashboard import inbox, navigation
+from rembric.dashboard.doors import counted
 from rembric_client import __version__
 from sessions_app.models import Session
 
 register = template.Library()
 
-UNITS = (("y", 365 * 86_400), ("mo", 30 * 86_400), ("d", 86_400), ("h", 3600), ("min", 60))
+UNITS = {"year": 365 * 86_400, "month": 30 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
 EXCERPT = 240
 MARKS = re.compile(r"```\w*|`|\*\*|^#+ |^[-*>] ", re.MULTILINE)
 DEEDS = {
@@ -109,7 +110,10 @@ def duration(span: timedelta) -> str:
 
 
 def _span(seconds: float) -> str:
-    return next((f"{seconds // size:.0f} {unit}" for unit, size in UNITS if seconds >= size), "")
+    for unit, size in UNITS.items():
+        if seconds >= size:
+            return counted(round(seconds / size), unit)
+    return ""
 
 
 @register.filter

@@ -10,7 +10,7 @@ from memories.confirmations import confirm_memories
 from memories.lineage import head_of, predecessors_of
 from memories.models import Entity, JournalEntry, Memory, Project, Relation
 from memories.models.memory import MemoryQuerySet
-from memories.search.query import Query, filtered_memories, search_memories
+from memories.search.query import ANY_STATUS, Query, filtered_memories, search_memories
 from memories.transactions import writing
 from rembric.dashboard.doors import (
     Done,
@@ -26,7 +26,7 @@ from rembric.dashboard.doors import (
 from rembric.dashboard.listing import Listing
 from sessions_app.notes.pins import set_pinned
 
-STATUSES = [("superseded", "Superseded"), ("archived", "Archived"), ("all", "Any status")]
+STATUSES = [("superseded", "Superseded"), ("archived", "Archived"), (ANY_STATUS, "Any status")]
 OUTCOMES = {
     "affirm": "Confirmed",
     "refute": "Refuted",
@@ -49,7 +49,7 @@ def memory_list(request: Visit) -> HttpResponse:
         status=listing.choice("status", "Active", STATUSES) or "active",
         tag=listing.link_filter("tag", "Any tag"),
     )
-    memories = filtered_memories(query).filter(project__in=projects)
+    memories = filtered_memories(query)
     if listing.choice("review", "Any review state", [("needs_review", "Needs review")]):
         memories = memories.needing_review()
     if listing.choice("pinned", "Pinned or not", [("1", "Pinned")]):
@@ -61,6 +61,10 @@ def memory_list(request: Visit) -> HttpResponse:
         memories = memories.filter(session=session)
 
     ranked = _ranked(request.actor, projects, replace(query, text=listing.text), memories)
+    if request.GET.get("project") or any(f.value not in ("", ANY_STATUS) for f in listing.filters):
+        memories = memories.filter(project__in=projects)
+    else:
+        memories = request.actor.listed(memories)
     if ranked:
         listing.paginate(ranked)
     elif listing.text:

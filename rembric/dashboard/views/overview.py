@@ -9,6 +9,7 @@ from django.utils.dateparse import parse_datetime
 from memories.access import Actor
 from memories.models import Change, JournalEntry, Memory, Project, Relation
 from oauth.models import Grant, Token
+from rembric.client_download import install_command
 from rembric.dashboard import inbox
 from rembric.dashboard.charts import daily_chart
 from rembric.dashboard.doors import Visit, page
@@ -88,6 +89,7 @@ def _connect(request: Visit) -> HttpResponse:
         "hosts": HOSTS,
         "host": host if host in HOSTS else next(iter(HOSTS)),
         "address": _address(request),
+        "install_command": install_command(request),
         "caller": _latest_caller(request.actor),
         "session": request.actor.visible(Session.objects.live()).newest_first().first(),
     }

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods
 from memories import clock, limits
 from memories.access import Actor
 from memories.errors import Refusal
+from memories.models import Project
 from memories.transactions import writing
 from oauth import tokens
 from oauth.models import Token
@@ -29,7 +30,10 @@ class TokenForm(forms.Form):
         required=False,
     )
     project = forms.ModelMultipleChoiceField(
-        None, to_field_name="slug", widget=forms.CheckboxSelectMultiple, required=False
+        Project.objects.none(),
+        to_field_name="slug",
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
     )
     all_projects = forms.BooleanField(required=False)
 

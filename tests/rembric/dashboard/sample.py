@@ -6,6 +6,7 @@ from datetime import timedelta
 from memories import clock, lifecycle, projects, prompts, relations
 from memories.confirmations import confirm_memories
 from memories.consolidation import consolidate
+from memories.entities import ENTITIES_VERSION
 from memories.errors import Held
 from memories.models import Memory, Project, Relation
 from memories.relations import Verdict
@@ -123,6 +124,7 @@ def add_history(project, days=60):
                     status="superseded",
                     created_at=moment,
                     revision=0,
+                    entities_version=ENTITIES_VERSION,
                 )
                 for _ in range(chance.randint(1, 4))
             )
