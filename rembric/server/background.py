@@ -1,4 +1,4 @@
-"""What a process does beside its requests: the model, the Celery worker and beat, wake-ups."""
+"""What a process does beside its requests: the Celery worker and beat, and wake-ups."""
 
 import logging
 import os
@@ -55,25 +55,32 @@ class Waker:
 
 def start_beside_requests() -> None:
     """Returns at once. With a broker, `rembric worker` does the sweeping."""
-    _start_common()
+    if settings.BROKER_URL:
+        _start_waker()
+    else:
+        start_worker()
     if METRICS_FOLDER in os.environ:
         from rembric.monitoring import metrics
 
         metrics.keep_refreshing()
-    if not settings.BROKER_URL:
-        threading.Thread(target=_work_forever, name="celery-worker", daemon=True).start()
 
 
 def start_worker() -> None:
-    _start_common()
+    _start_waker()
     threading.Thread(target=_work_forever, name="celery-worker", daemon=True).start()
+    threading.Thread(target=_embed_once_loaded, name="first-embedding", daemon=True).start()
 
 
-def _start_common() -> None:
-    embedding.start_loading()
+def _start_waker() -> None:
     waker = Waker()
     registry.woken.connect(waker.note, weak=False)
     threading.Thread(target=waker.run, name="sweep-waker", daemon=True).start()
+
+
+def _embed_once_loaded() -> None:
+    """What was saved while the model loaded need not wait for the schedule."""
+    if embedding.load().state == "ready":
+        registry.woken.send(registry.Sweep, name="embedding_backlog")
 
 
 def _work_forever() -> None:
@@ -85,7 +92,7 @@ def _work_forever() -> None:
     with suppress(DatabaseError):
         running.schedule_all()
     connection.close()
-    EmbeddedService(app, thread=True).start()
+    EmbeddedService(app, thread=True).start()  # type: ignore[union-attr]
     while True:
         app.WorkController(
             pool_cls="threads",

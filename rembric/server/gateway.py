@@ -55,7 +55,7 @@ class Gateway:
                 if leftover.stat().st_mtime < time.time() - OUTGOING_SECONDS:
                     leftover.unlink()
 
-    async def __rsgi__(self, scope: Scope, protocol: HTTPProtocol) -> None:
+    async def __call__(self, scope: Scope, protocol: HTTPProtocol) -> None:
         loop = asyncio.get_running_loop()
         with ExitStack() as cleanup, suppress(ProtocolClosed, ProtocolError):
             environ = _environ(scope)
@@ -174,7 +174,7 @@ async def _copy(
 
 def _spool() -> IO[bytes]:
     # The system's temporary folder is often in memory.
-    return tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=settings.DATA_DIR)
+    return tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(settings.DATA_DIR))
 
 
 def _is_upload(environ: Environ) -> bool:

@@ -30,7 +30,8 @@ def create(loader: MigrationLoader) -> None:
     applied = {*loader.disk_migrations}
     applied.update(key for squashed in loader.replacements.values() for key in squashed.replaces)
     with connection.schema_editor() as editor:
-        for model in (record, *apps.get_models()):
+        editor.create_model(record)
+        for model in apps.get_models():
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         record.objects.bulk_create(record(app=app, name=name) for app, name in sorted(applied))

@@ -8,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from rembric.databases import describe_database
 from rembric.server import admin_token, data_folder, installation, web
 from tests.rembric.server.calls import finds, one_line, query, request, save, tool
-from tests.server import wait_until
+from tests.server import PATIENCE, wait_until
 
 CHOSEN = "a token that the operator chose"
 
@@ -69,6 +69,43 @@ def test_beat_abandons_a_stale_session_and_a_resume_brings_it_back(server):
 
     tool(server, "memory.session_resume", slug="beat", sessionId=session)
     assert query(server, f"SELECT status, ended_at FROM {row}") == [("active", None)]
+
+
+@pytest.mark.full
+def test_a_wake_up_runs_a_sweep_ahead_of_its_schedule(install):
+    program = """if True:
+        from memories.models import SweepState
+        from memories.sweeps import wake
+        from rembric.server import background
+        from tests.server import wait_until
+
+        background.start_worker()
+        daily = SweepState.objects.filter(name="empty_sessions")
+        first = wait_until(lambda: daily.exclude(succeeded_at=None).first())
+        wake("empty_sessions")
+        print(wait_until(daily.filter(succeeded_at__gt=first.succeeded_at).exists, 60))
+    """
+    assert install().python(program) == "True"
+
+
+@pytest.mark.full
+def test_sigterm_lets_a_request_under_way_finish(install):
+    server = install().start()
+    body = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}'
+    head = (
+        f"POST /mcp/default HTTP/1.1\r\nHost: 127.0.0.1:{server.port}\r\n"
+        f"Authorization: Bearer {server.admin_token}\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n"
+    )
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as client:
+        client.sendall(head.encode())
+        assert client.recv(100).startswith(b"HTTP/1.1 100")
+        server.process.terminate()
+        client.sendall(body)
+
+        assert client.recv(100).startswith(b"HTTP/1.1 200")
+        assert server.process.wait(PATIENCE) == 0
+    assert "Traceback" not in server.log
 
 
 def test_an_acknowledged_write_survives_kill_9_and_a_chosen_token_takes_over(install):
