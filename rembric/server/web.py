@@ -14,6 +14,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -36,7 +37,23 @@ BACKLOG = 1024
 SPARE_FILES = 256
 TIDY_SECONDS = 3
 GRACE_SECONDS = 5
+LAST_RESORT_SECONDS = 30
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class SignalledEvent(threading.Event):
+    """For a signal handler to set.
+
+    Python runs handlers only when the main thread wakes. A signal that lands on another thread,
+    or just before the wait begins, does not wake it.
+    """
+
+    def wait(self, timeout: float | None = None) -> bool:
+        if timeout is not None:
+            return super().wait(timeout)
+        while not self.is_set():
+            time.sleep(0.1)
+        return True
 
 
 class InProcessServer(MTServer):
@@ -59,8 +76,10 @@ class InProcessServer(MTServer):
         )
         self.listener = listener
         self.on_stopping = on_stopping
+        self.main_loop_interrupt = SignalledEvent()
 
     def shutdown(self, exit_code: int = 0) -> None:
+        signal.alarm(LAST_RESORT_SECONDS)  # The kernel ends a shutdown that is stuck.
         self.on_stopping()
         super().shutdown(exit_code)  # type: ignore[no-untyped-call]
 

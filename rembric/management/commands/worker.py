@@ -1,6 +1,5 @@
 import logging
 import signal
-import threading
 from typing import Any
 
 from django.conf import settings
@@ -25,7 +24,7 @@ class Command(Verb):
         web.exit_on_sigterm()
         with data_folder.in_use():
             installation.prepare()
-            stopping = threading.Event()
+            stopping = web.SignalledEvent()
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: stopping.set())
             background.start_worker()

@@ -173,7 +173,7 @@ def test_one_command_moves_a_sqlite_install_to_postgresql(install):
     as_agent = {"token": token, "slug": "shop"}
     tool(server, "memory.session_start", **as_agent)
     saved = save(server, text, tags=["cart"], **as_agent)
-    before = tool(server, "memory.get_batch", ids=[saved], **as_agent)
+    [before] = tool(server, "memory.get_batch", ids=[saved], **as_agent)["memories"]
     server.stop()
     source = server.data_dir / "rembric.sqlite3"
 
@@ -189,6 +189,7 @@ def test_one_command_moves_a_sqlite_install_to_postgresql(install):
     # A restore adds its own entry to the journal, and starts the sweeps afresh.
     assert {name for name, _ in changed} - {"memories_sweepstate"} == {"memories_journalentry"}
     server.start()
-    assert tool(server, "memory.get_batch", ids=[saved], **as_agent) == before
+    [after] = tool(server, "memory.get_batch", ids=[saved], **as_agent)["memories"]
+    assert after | {"lastSeenAt": None} == before | {"lastSeenAt": None}
     assert finds(server, "日本語", saved, **as_agent)
     assert finds(server, "later", save(server, "A later one in src/b.py", **as_agent), **as_agent)

@@ -1,6 +1,9 @@
+import ctypes
 import json
 import socket
 import stat
+from pathlib import Path
+from signal import SIGTERM
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -106,6 +109,17 @@ def test_sigterm_lets_a_request_under_way_finish(install):
         assert client.recv(100).startswith(b"HTTP/1.1 200")
         assert server.process.wait(PATIENCE) == 0
     assert "Traceback" not in server.log
+
+
+@pytest.mark.full
+def test_a_sigterm_that_lands_on_another_thread_still_stops_the_server(install):
+    server = install().start()
+    request(server, "/livez")
+    threads = {int(task.name) for task in Path(f"/proc/{server.process.pid}/task").iterdir()}
+
+    ctypes.CDLL(None).tgkill(server.process.pid, min(threads - {server.process.pid}), SIGTERM)
+
+    assert server.process.wait(PATIENCE) == 0
 
 
 def test_an_acknowledged_write_survives_kill_9_and_a_chosen_token_takes_over(install):
