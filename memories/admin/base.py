@@ -41,7 +41,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
 
     list_per_page = 50
     list_max_show_all = 0
-    ordering: Sequence[str] = ["-created_at", "-id"]
+    ordering = ["-created_at", "-id"]
     sortable_by = ()
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
@@ -50,7 +50,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     # Who sees what
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Row]:
-        rows = self.within_reach(request).order_by(*self.ordering)
+        rows = self.within_reach(request).order_by(*self.get_ordering(request))
         related = self.list_select_related
         return rows.select_related(*related) if isinstance(related, list) else rows
 
@@ -157,7 +157,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         field, _, value = lookup_field(name, row, self)
         if field is not None and field.choices:
             value = dict(field.flatchoices).get(value, value)
-        return capfirst(label_for_field(name, self.model, self)), cells.plain(value)
+        return capfirst(str(label_for_field(name, self.model, self))), cells.plain(value)
 
     # Operations
 

@@ -1,6 +1,6 @@
 """How values are shown in admin's lists and facts. All text is escaped."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
@@ -64,7 +64,7 @@ def plain(value: Any) -> Any:
     return NOTHING if value in (None, "") else value
 
 
-def column(path: str, heading: str) -> Callable[[Any], Any]:
+def column(path: str, heading: str) -> Any:
     """A column for an attribute, shown as the facts beside a row's page show it."""
 
     def cell(row: Model) -> Any:

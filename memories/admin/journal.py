@@ -63,7 +63,7 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
     about = "Who changed what, when and why. It holds ids and states, never a memory's text."
 
     list_display = ["what", "who", cells.project, "state", cells.column("created_at", "when")]
-    list_display_subjects = None
+    list_display_links = None
     list_select_related = ["project", "person"]
     search_fields = ["reason"]
     search_help_text = "Search the reasons"

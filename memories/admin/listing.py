@@ -29,7 +29,7 @@ class BoundedPaginator(Paginator):  # type: ignore[type-arg]
 
     @cached_property
     def count(self) -> int:
-        return self.rows.order_by().values("pk")[: self.bound].count()
+        return int(self.rows.order_by().values("pk")[: self.bound].count())
 
     @property
     def stopped_early(self) -> bool:

@@ -23,7 +23,7 @@ def subjects_of(request: HttpRequest, changes: Iterable[Change]) -> dict[int, Su
     by_kind = defaultdict(list)
     for change in changes:
         by_kind[change.kind].append(change)
-    found = {}
+    found: dict[int, Subject] = {}
     for pages in admin.site._registry.values():
         if isinstance(pages, GovernedAdmin) and pages.has_view_permission(request):
             own = [change for kind in pages.journal_kinds for change in by_kind[kind]]

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from memories import clock
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.listing import menu
+from memories.admin.listing import Narrowing, menu
 from memories.admin.operations import OperationForm, actor_of
 from memories.models import Project
 from oauth.models import Credential
@@ -20,7 +20,7 @@ Row = TypeVar("Row", bound=Credential)
 OWNER = cells.column("principal.person.username", "owner")
 LAST_USED = cells.column("last_used_at", "last used")
 EXPIRES = cells.column("expires_at", "expires")
-STATES = {
+STATES: dict[str, tuple[str, Narrowing]] = {
     "active": ("Active", lambda rows: rows.filter(revoked_at=None).exclude(_expired())),
     "expired": ("Expired", lambda rows: rows.filter(_expired(), revoked_at=None)),
     "revoked": ("Revoked", ~Q(revoked_at=None)),

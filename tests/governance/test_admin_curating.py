@@ -150,7 +150,7 @@ def test_a_summary_version_shows_its_difference_and_is_restored(desk, project, a
     session = start_session(agent, project).session
     for goal in ("Ship", "Stall"):
         write_summary(agent, session, summary=f"## Goal\n{goal}", final=True)
-    first, second = session.versions.order_by("id")
+    *_, first, second = session.versions.order_by("id")
     assert "<del>Ship</del><ins>Stall</ins>" in desk.open(second).text
     desk.do("restore", first)
     session.refresh_from_db()
