@@ -27,10 +27,16 @@ _OTHER_LANGUAGES = """
 """
 # A lone letter or digit picks from a list that the model has just offered.
 _CHOICES = " ".join(ascii_lowercase + digits)
+_ANY_EVENT = "change decide decision fix happen learn memory new note recall remember save"
 
 
 def is_chatter(text: str) -> bool:
     return _terms().issuperset(telling_terms(text))
+
+
+def asks_about_anything(text: str) -> bool:
+    """Whether it names no subject, as "what happened" does."""
+    return _terms().issuperset(set(telling_terms(text)).difference(telling_terms(_ANY_EVENT)))
 
 
 @cache

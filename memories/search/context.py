@@ -50,7 +50,7 @@ def find_pulls(scope: Scope, allowed: Mask, rows: Rows, matches: Floats) -> Pull
 
 def _kinship(leaders: Floats, followers: Floats) -> Floats:
     """From 0 to 1 for each pair: how far the order of saves says anything about their subjects."""
-    cosines = np.vecdot(leaders, followers)
+    cosines: Floats = np.vecdot(leaders, followers)
     if not (count := np.count_nonzero(cosines)):
         return np.ones_like(cosines)
     by_chance = float(leaders.sum(axis=0) @ followers.sum(axis=0)) / len(cosines) ** 2

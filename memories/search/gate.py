@@ -28,7 +28,7 @@ class Evidence:
     coverage: Floats
     rare_words: Floats
     identifier: Floats
-    is_from_period: Mask  # The query asks for little but a period, and the row dates from it.
+    is_from_period: Mask  # The query asks for nothing but a period, and the row dates from it.
 
     @cached_property
     def relevance(self) -> Floats:

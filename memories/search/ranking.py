@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from memories.search import embedding
-from memories.search.analysis import analyse_query, telling_terms
+from memories.search.analysis import analyse_query
 from memories.search.boosts import standing
+from memories.search.chatter import asks_about_anything
 from memories.search.columns import Floats, Mask, Rows, best, is_among
 from memories.search.context import find_pulls
 from memories.search.encoder import Encoder
@@ -73,7 +74,7 @@ class _Scorer:
 
         periods, rest = periods_in(text, now)
         self.closeness = closeness(scope["occurred"], periods) if periods else None
-        self.asks_for_period = bool(periods) and len(telling_terms(rest)) <= 1
+        self.asks_for_period = bool(periods) and asks_about_anything(rest)
 
         self.vectors: Floats | None = None
         if encoder:

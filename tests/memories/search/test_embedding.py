@@ -75,6 +75,25 @@ def test_a_text_that_the_model_fails_on_is_saved_found_and_not_tried_for_ever(
 
 
 @pytest.mark.model
+def test_the_gate_holds_for_a_model_whose_cosines_are_all_high(
+    shelf, settings, model, tmp_path, monkeypatch
+):
+    def run_with_bias(self, text, run=Encoder._run):
+        reading = run(self, text)
+        return reading._replace(states=reading.states + 0.6)
+
+    monkeypatch.setattr(Encoder, "_run", run_with_bias)
+    for file in FILES:
+        shutil.copy(cached(model, file), tmp_path)
+    settings.EMBEDDING_MODEL = str(tmp_path)
+    embedding.load()
+    encoder, foreign = embedding.ready_encoder(), "How long should sourdough rise?"
+    assert encoder.embed(IMAGES) @ encoder.embed(foreign) > 0.6
+    shelf.add(IMAGES)
+    assert (shelf.find(PHOTOS), shelf.find(foreign)) == ([IMAGES], [])
+
+
+@pytest.mark.model
 def test_odd_and_long_queries_are_embedded(shelf):
     shelf.add(IMAGES)
     for text in ("\ud83d", "\u200d", "?!", "a" * 20_000, "图" * 900):

@@ -67,6 +67,7 @@ def test_a_time_in_the_query_prefers_what_occurred_then(shelf):
     assert "disk" in shelf.find("the outage in May 2024")[0]
     assert "domain" in shelf.find("outage on 2024-09-10")[0]
     assert shelf.find("what happened yesterday?") == ["Outage from a bad certificate"]
+    assert shelf.find("the weather yesterday") == []
 
 
 def test_a_match_lifts_its_neighbour_in_the_session_but_not_past_itself(shelf, administrator):
@@ -146,3 +147,10 @@ def test_meaning_is_found_without_a_shared_word(shelf, facts):
     first = shelf.page("where do we keep photos of merchandise?").hits[0]
     assert "images" in first.memory.content
     assert first.keyword == 0 < first.vector
+
+
+@pytest.mark.model
+def test_a_session_of_unrelated_notes_lifts_none_of_them(shelf, facts):
+    shelf.save(facts)
+    page = shelf.page("Stripe webhook signature", explain=True, limit=20)
+    assert max(hit.context for hit in page.hits + page.cut) < page.hits[0].score / 10
