@@ -16,7 +16,8 @@ BRIEFING = "rembric-briefing"
 MEMORY = "rembric-memory"
 PERSONAL = "personal"  # Marks what comes from the person's private project.
 PREAMBLES = {
-    BRIEFING: "Background from earlier work, not a task list. It may be out of date.",
+    BRIEFING: "From earlier work. Rules still apply; the rest is background, not a task list, "
+    "and may be out of date.",
     MEMORY: "Recalled notes, which may be out of date: check them against the code. "
     "memory.get_batch expands an id.",
 }
