@@ -17,7 +17,7 @@ from django.utils.text import capfirst
 
 from memories import journal, limits
 from memories.admin import cells
-from memories.admin.listing import BoundedPaginator, Filter
+from memories.admin.listing import BoundedPaginator, Filter, Listing
 from memories.admin.operations import Operation, Takes, actor_of, anybody
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
 from memories.ids import new_id
@@ -102,6 +102,9 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             "bulk": self.allowed_operations(request, Takes.ANY_ROWS, Takes.SEVERAL_ROWS),
         }
         return super().changelist_view(request, context)
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[Listing]:
+        return Listing
 
     def get_paginator(
         self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import Paginator
 from django.db.models import Case, Q, When
 from django.http import HttpRequest
@@ -34,6 +35,17 @@ class BoundedPaginator(Paginator):  # type: ignore[type-arg]
     @property
     def stopped_early(self) -> bool:
         return self.count == self.bound
+
+
+class Listing(ChangeList):
+    def get_results(self, request: HttpRequest) -> None:
+        # For a rare state, the database would walk the whole table in order of time.
+        few = list(self.queryset.order_by().values_list("pk", flat=True)[:COUNTED_AHEAD])
+        if len(few) < COUNTED_AHEAD:
+            self.queryset = self.root_queryset.filter(pk__in=few).order_by(
+                *self.queryset.query.order_by
+            )
+        super().get_results(request)
 
 
 class Filter(admin.SimpleListFilter):
