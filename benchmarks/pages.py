@@ -28,6 +28,9 @@ NARROWED = [
     "/dashboard/judgments?status=pending",
     "/dashboard/entities?kind=path",
     "/admin/memories/memory/?q=namenode+fails+to+start",
+    "/admin/memories/memory/?review=needs_review",
+    "/admin/memories/memory/?tag=unused",
+    "/admin/memories/memory/?agent=nobody",
 ]
 
 

@@ -30,9 +30,14 @@ MOST_HITS = 200
 MOST_LISTED = 50
 
 STATUSES = choices_of("status", Memory.Status.choices[1:]) | {"any": ("Any status", Q())}
+# Naming every project lets the database use the indexes that begin with one.
+ANYWHERE = Q(project__in=Project.objects.all())
 REVIEW_STATES = {
-    "needs_review": ("Needs review", lambda rows: rows.needing_review()),
-    "refuted": ("Refuted", lambda rows: rows.needing_review().exclude(refuted_at=None)),
+    "needs_review": ("Needs review", lambda rows: rows.needing_review().filter(ANYWHERE)),
+    "refuted": (
+        "Refuted",
+        lambda rows: rows.needing_review().filter(ANYWHERE, refuted_at__isnull=False),
+    ),
     "fresh": ("Fresh", lambda rows: rows.fresh()),
 }
 

@@ -19,7 +19,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from memories import limits
 from memories.access import Actor
 from memories.errors import Forbidden, InvalidInput, NotFound, Refusal
-from memories.models import JournalEntry, Project
+from memories.models import JournalEntry
 from oauth.models import Person
 
 Row = TypeVar("Row", bound=Model)
@@ -95,14 +95,6 @@ def selected(request: Visit, rows: QuerySet[Row]) -> list[Row]:
     if len(chosen) < len(keys):
         raise NotFound(f"A selected {rows.model._meta.verbose_name} is gone or out of your reach.")
     return chosen
-
-
-def by_project(rows: Iterable[Any]) -> list[tuple[Project, list[str]]]:
-    """The rows' ids, as operations take them. The fixed order keeps locks from crossing."""
-    groups: dict[Project, list[str]] = {}
-    for row in rows:
-        groups.setdefault(row.project, []).append(row.pk)
-    return sorted(groups.items(), key=lambda group: group[0].id)
 
 
 def chosen_verb(request: Visit, verbs: Iterable[str]) -> str:

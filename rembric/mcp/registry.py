@@ -53,6 +53,7 @@ class Tool:
         schema = schemas.output_schema(get_type_hints(self.handler)["return"])
         if self.needs is Needs.WRITE:
             # A project's policy may hold any write, which then answers with its proposals alone.
+            schema["properties"]["proposalIds"] = {"type": "array", "items": {"type": "string"}}
             schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["proposalIds"]}]
         return schema
 

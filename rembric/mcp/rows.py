@@ -54,6 +54,7 @@ class Row(Identity, Marks, total=False):
     occurredAt: str
     lastSeenAt: str | None
     topicKey: str | None
+    pinned: bool
     reviewAfter: str | None
     relations: list[AnnotationRow]
     relationsTotal: int
@@ -112,6 +113,8 @@ def plain_row(memory: Memory) -> Row:
     }
     if memory.occurred_at:
         row["occurredAt"] = iso(memory.occurred_at)
+    if memory.is_pinned:
+        row["pinned"] = True
     if not memory.is_active:
         return row
     return {**row, "reviewState": "fresh", "reviewAfter": iso(memory.review_after), **marks(memory)}

@@ -11,6 +11,8 @@ from rembric_client.setup import command, credentials, edits, terminal
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("host", nargs="+", type=shared.host_name, help=", ".join(hosts.NAMES))
+    # It asks nothing, but a script that connects with --yes will disconnect with it too.
+    parser.add_argument("-y", "--yes", action="store_true", help=argparse.SUPPRESS)
 
 
 def run(options: argparse.Namespace) -> None:

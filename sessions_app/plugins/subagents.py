@@ -41,8 +41,6 @@ def capture_learnings(
     # Whatever has become of them: a resent report must not bring back what was archived.
     captured = set(session.memories.values_list("digest", flat=True))
     drafts = [draft for draft in drafts if draft.cleaned().digest not in captured]
-    erased = erased_among(draft.content for draft in drafts)
-    drafts = [draft for draft in drafts if draft.content not in erased]
     results = save_memories(actor, session.project, drafts, session_id=session.id, agent="subagent")
     saved = [result for result in results if not result.duplicate]
     reason = None if saved else "Every learning has been captured before."

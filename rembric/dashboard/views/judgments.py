@@ -8,12 +8,11 @@ from memories import journal, relations
 from memories.access import Actor
 from memories.models import JournalEntry, Relation
 from memories.relations import Verdict
-from memories.transactions import writing, writing_to
+from memories.transactions import by_project, writing, writing_to
 from rembric.dashboard.doors import (
     Done,
     Visit,
     action,
-    by_project,
     chosen_verb,
     counted,
     found,

@@ -11,12 +11,11 @@ from memories.lineage import head_of, predecessors_of
 from memories.models import Entity, JournalEntry, Memory, Project, Relation
 from memories.models.memory import MemoryQuerySet
 from memories.search.query import ANY_STATUS, Query, filtered_memories, search_memories
-from memories.transactions import writing
+from memories.transactions import by_project, writing
 from rembric.dashboard.doors import (
     Done,
     Visit,
     action,
-    by_project,
     chosen_verb,
     counted,
     found,

@@ -5,12 +5,11 @@ from django.shortcuts import render
 from memories import prompts as library
 from memories.models import Prompt
 from memories.search.prompts import search_prompts
-from memories.transactions import writing
+from memories.transactions import by_project, writing
 from rembric.dashboard.doors import (
     Done,
     Visit,
     action,
-    by_project,
     chosen_verb,
     counted,
     found,

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Annotated, NotRequired
 
@@ -26,11 +27,13 @@ from rembric.mcp.rows import (
 )
 from rembric_client.text import snippet
 from sessions_app.models import Session
+from sessions_app.notes.pins import pinned_memories
 
 RELEVANT = 5
 FOCUS_ENTITIES = 20
 AGED_JUDGMENTS = 5
 REVIEWS = 3
+PINNED_CHARACTERS = 4_000
 
 
 class ContextArguments(Arguments):
@@ -80,8 +83,17 @@ class ReviewRow(Identity, Marks):
     ageMs: int
 
 
+class PinnedRow(Identity, Marks):
+    content: str
+    truncated: bool
+    createdAt: str
+    topicKey: str | None
+    pinnedAt: str | None
+
+
 class ContextResult(TypedDict):
     scope: str
+    pinnedMemories: list[PinnedRow]
     recentSessions: list[RecentSession]
     recentPrompts: list[RecentPrompt]
     recentMemories: list[BriefRow]
@@ -107,6 +119,7 @@ def context(call: Call, arguments: ContextArguments) -> ContextResult:
     relevant, ranked = _relevant(call, arguments.focus or _derived_focus(call))
     result: ContextResult = {
         "scope": f"project:{project.id}",
+        "pinnedMemories": list(_pinned(project)),
         "recentSessions": [_session(each) for each in sessions[: arguments.sessions]],
         "recentPrompts": [
             {
@@ -152,6 +165,26 @@ def _relevant(call: Call, focus: str) -> tuple[list[RelevantRow], Page | None]:
             via.setdefault(hit.memory, "ranked")
     rows: list[RelevantRow] = [{**brief_row(memory), "via": how} for memory, how in via.items()]
     return rows[:RELEVANT], ranked
+
+
+def _pinned(project: Project) -> Iterator[PinnedRow]:
+    room = PINNED_CHARACTERS
+    for memory in pinned_memories([project]):
+        content = (
+            memory.content if len(memory.content) <= room else snippet(memory.content, SNIPPET)
+        )
+        room -= len(content)
+        yield {
+            "id": memory.id,
+            "type": memory.type,
+            "title": memory.title,
+            "content": content,
+            "truncated": content != memory.content,
+            "createdAt": iso(memory.created_at),
+            "topicKey": memory.topic_key,
+            "pinnedAt": iso(memory.pinned_at),
+            **marks(memory),
+        }
 
 
 def _pending_pairs(project: Project, wanted: int | None) -> list[PendingPair]:

@@ -17,6 +17,7 @@ class StatsResult(TypedDict):
     sessionsByStatus: dict[str, int]
     needsReviewTotal: int
     pendingJudgmentsTotal: int
+    pinnedTotal: int
 
 
 @tool("memory.stats", "Count what is stored", Needs.READ)
@@ -33,6 +34,7 @@ def stats(call: Call, arguments: NoArguments) -> StatsResult:
         | dict(sessions.values_list("status").annotate(total=Count("*"))),
         "needsReviewTotal": memories.needing_review().count(),
         "pendingJudgmentsTotal": pending.count(),
+        "pinnedTotal": memories.pinned().count(),
     }
 
 

@@ -5,6 +5,7 @@ from typing_extensions import TypedDict
 
 from memories import limits
 from memories.clock import iso
+from memories.erasure import erased_among
 from memories.errors import InvalidInput
 from memories.learnings import derive_title, extract_learnings
 from memories.lifecycle import topic_holder
@@ -113,9 +114,11 @@ def capture_passive(call: Call, arguments: CaptureArguments) -> CaptureResult:
     items = extract_learnings(arguments.text) or []
     if len(items) > limits.PASSIVE_ITEMS:
         raise InvalidInput(f"text: has {len(items):,} items; the limit is {limits.PASSIVE_ITEMS}.")
+    erased = erased_among(items)
     drafts = [
         Draft(type="reference", title=derive_title(item), content=item, tags=arguments.tags)
         for item in items
+        if item not in erased
     ]
     outcomes = save_drafts(call, drafts, arguments.session_id)
     ids = [saved.memory.id for saved in outcomes if not saved.duplicate]
@@ -126,9 +129,9 @@ def capture_passive(call: Call, arguments: CaptureArguments) -> CaptureResult:
     }
     if candidates := [_candidate(pending) for saved in outcomes for pending in saved.pending]:
         result["candidates"] = candidates
-    if len(ids) < len(outcomes):
-        result["skipped"] = len(outcomes) - len(ids)
-    if not drafts:
+    if len(ids) < len(items):
+        result["skipped"] = len(items) - len(ids)
+    if not items:
         result["reason"] = 'The text has no list under a "## Key Learnings" heading.'
     return result
 

@@ -204,3 +204,16 @@ def test_prompts_are_replaced_and_searched(agent, other_project):
         (elsewhere, second["id"], "prompt_scope_mismatch"),
     ]:
         assert caller.refusal("memory.save_prompt", **new, replaces=replaces)["code"] == code
+
+
+def test_pinned_memories_are_marked_and_share_a_budget_in_context(agent):
+    ids = [agent.save(letter * 3_000) for letter in "ab"]
+    for key in ids:
+        agent.call("memory.pin", id=key, pinned=True)
+    pinned = agent.call("memory.context")["pinnedMemories"]
+    assert [(len(row["content"]), row["truncated"]) for row in pinned] == [
+        (3000, False),
+        (350, True),
+    ]
+    assert agent.get(ids[0])["pinned"]
+    assert agent.call("memory.stats")["pinnedTotal"] == 2

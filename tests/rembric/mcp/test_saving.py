@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memories import limits
+from memories.erasure import erase
 from memories.models import Memory
 from rembric.mcp.registry import TOOLS
 from rembric_client.redaction import redact
@@ -117,6 +118,14 @@ def test_passive_capture(agent):
     assert "reason" in agent.call("memory.capture_passive", text="Nothing here.")
     many = "## Key Learnings\n" + "".join(f"- Item {n}\n" for n in range(101))
     assert agent.refusal("memory.capture_passive", text=many)["code"] == "invalid_input"
+
+
+def test_passive_capture_does_not_bring_back_erased_text(agent, operator):
+    text = "## Key Learnings\n- The vault's code is under the desk."
+    agent.call("memory.capture_passive", text=text)
+    erase(operator, list(Memory.objects.all()))
+    again = agent.call("memory.capture_passive", text=text)
+    assert (again["saved"], again["skipped"]) == (0, 1)
 
 
 def test_a_suggested_key_says_what_is_taken(agent):
