@@ -252,6 +252,8 @@ class Conversation:
         troubles = [*self.troubles, *(Trouble(text, "setting") for text in self.settings.problems)]
         if not self.troubles and (stuck := files.read_record(spool.report_path())):
             troubles.append(Trouble(f"Events are not arriving. {stuck['cause']}", "spool_stuck"))
+        if spool.set_aside():
+            troubles.append(Trouble("Some events could not be stored.", "spool_stuck"))
         told = self.state.items("told")
         for trouble in troubles:
             if trouble.state not in told:

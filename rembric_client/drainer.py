@@ -104,7 +104,9 @@ def _send(batch: dict[str, Json], stored: Json, seconds: float) -> None:
             fix="`rembric doctor --resend` sends them to the server that is.",
         )
     if not (project := to.get("project") or _late_project(to, stored, connection, seconds)):
-        for path in batch:
+        for path, record in batch.items():
+            if record["event"]["kind"] == "remember":
+                _set_aside(path, record, {"message": f"{to.get('directory')} has no project."})
             files.remove(path)
         return
     try:
@@ -120,10 +122,16 @@ def _send(batch: dict[str, Json], stored: Json, seconds: float) -> None:
         results = [{"status": "rejected", "code": trouble.code, "message": trouble.cause}]
     for (path, record), result in zip(batch.items(), results):
         if result["status"] == "rejected":
-            log.note(f"drain: a {record['event'].get('kind')} was rejected: {result.get('code')}")
-            aside = files.home("rejected", os.path.basename(path))
-            files.write_record(aside, {**record, "refusal": result})
+            _set_aside(path, record, result)
         files.remove(path)
+
+
+def _set_aside(path: str, record: Json, refusal: Json) -> None:
+    log.note(
+        f"drain: a {record['event']['kind']} was set aside: {refusal.get('code', 'no_project')}"
+    )
+    aside = files.home("rejected", os.path.basename(path))
+    files.write_record(aside, {**record, "refusal": refusal}, durable=True)
 
 
 def _late_project(to: Json, stored: Json, connection: Connection, seconds: float) -> str:

@@ -58,7 +58,7 @@ def is_untracked(path: str) -> bool:
 
 
 def ignored(paths: list[str]) -> set[str]:
-    """Those of these real paths that git ignores: all of them, if it ran too long to tell."""
+    """Those of these real paths that git ignores: all of them, if it runs and cannot tell."""
     by_root: dict[str, list[str]] = {}
     for path in paths:
         if root := find_root(os.path.dirname(path)):
@@ -67,9 +67,9 @@ def ignored(paths: list[str]) -> set[str]:
     for root, inside in by_root.items():
         status, output = _ask(root, 1, "-c", "core.quotePath=false", "check-ignore", "--", *inside)
         named = set(output.split("\n")) if status == 0 else set()
-        is_slow = status is None and _ask(root, 0.3, "--version")[0] == 0
+        has_failed = status not in (0, 1) and _ask(root, 0.3, "--version")[0] == 0
         # git quotes an unusual name, and then there is no telling which path it was.
-        found.update(inside if is_slow or not named.issubset(inside) else named)
+        found.update(inside if has_failed or not named.issubset(inside) else named)
     return found
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from rembric_client import files, git
+from rembric_client.redaction import without_private_spans
 
 # As in `.gitignore`, a pattern matches at any depth, and covers all that is below a match.
 ALWAYS = (
@@ -41,6 +42,7 @@ _SEARCHERS = {"ag", "egrep", "grep", "rg"}
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`;|&<>()=,@:", " "))
 _COMMAND_ENDS = str.maketrans("|;&", "\n\n\n")
 _MOST_WORDS = 2000
+_MOST_LINES = 1000
 
 
 class Denylist:
@@ -71,13 +73,14 @@ class Denylist:
         """Drops the `path:text` lines that a search found in denied files."""
         if not _SEARCHERS & set(search.lower().translate(_SEPARATORS).split()):
             return output
-        lines = output.split("\n", 5000)
+        output = without_private_spans(output)  # A dropped line could be the one that opens a span.
+        lines = output.split("\n")
+        if len(lines) > _MOST_LINES:  # Only the start and the end could outlast the byte cap.
+            lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["[… lines cut …]"]
         names = dict.fromkeys(line[:500].partition(":")[0] for line in lines if ":" in line[:500])
         found = [name for name in names if os.path.isfile(self._absolute(name))]
         denied = tuple(f"{name}{mark}" for name in self._denied_among(found) for mark in ":-")
-        if not denied:
-            return output
-        return "\n".join(line for line in output.split("\n") if not line.startswith(denied))
+        return "\n".join(line for line in lines if not line.startswith(denied))
 
     def from_root(self, path: str) -> str:
         """The path from the repository's root, or "" for one outside it."""

@@ -29,6 +29,8 @@ class Statement:
 
 
 def statements(text: str) -> list[Statement]:
+    if re.search("\r(?!\n)", text):
+        raise ValueError("it has carriage returns for line ends, which TOML does not allow")
     found, start, depth = [], int(text.startswith("\ufeff")), 0
     table: tuple[str, ...] = ()
     for token in _TOKEN.finditer(f"{text}\n"):
@@ -80,7 +82,7 @@ def delete(text: str, table: tuple[str, ...]) -> str:
     for part in reversed(statements(text)):
         if part.table[: len(table)] == table:
             before = text[: part.start]
-            if part.is_header and before.endswith(newline_of(text) * 2):
+            if part.is_header and before.endswith("\n" + newline_of(text)):
                 before = before.removesuffix(newline_of(text))
             text = before + text[part.end :]
     return text

@@ -82,6 +82,18 @@ def test_a_search_loses_its_lines_from_denied_files(captured):
     assert captured(shell("grep -rn MODE .", output))["output"] == "src/app.py:4:MODE = 1"
 
 
+def test_a_long_search_loses_denied_lines_at_its_end_too(captured):
+    output = "src/app.py:4:MODE = 1\n" * 20_000 + ".env:MODE=live"
+
+    assert "live" not in captured(shell("rg MODE", output))["output"]
+
+
+def test_no_file_is_captured_while_git_cannot_tell_what_it_ignores(captured, here):
+    (here.repository / ".git/config").write_text("[broken")
+
+    assert captured(read("src/app.py")) is None
+
+
 def test_the_users_patterns_add_to_the_list(captured):
     assert captured(read("data/2030/people.csv"), deny=["data/**/*.csv"]) is None
     assert captured(read("data/2030/people.py"), deny=["data/**/*.csv"])

@@ -57,6 +57,19 @@ def test_remember_is_queued_while_offline(rembric, inside, gateway):
     assert "replay_store" in rembric("recall", "webhook")
 
 
+def test_a_queued_memory_with_no_project_is_kept_and_told(rembric, inside, gateway, slug):
+    (inside.repository / ".rembric").unlink()
+    gateway.set("down")
+    rembric("remember", LESSON)
+    gateway.set("working")
+    drainer.drain()
+    rembric("init", slug)
+
+    assert "could not be stored" in Session(inside).next().prompt("ok").notice
+    rembric("doctor", "--resend")
+    assert "replay_store" in rembric("recall", "webhook")
+
+
 def test_a_memory_cannot_drive_the_terminal(rembric, account, slug):
     account.save(slug, "Colours \x1b[2J in webhooks")
 
