@@ -9,7 +9,7 @@ from rembric_client.commands import shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object
 from rembric_client.setup import command, credentials, edits, releases, terminal
-from rembric_client.setup.host import Host
+from rembric_client.setup.host import PERMISSION, Host
 from rembric_client.transport import Address
 
 CAPTURE_NOTICE = """\
@@ -46,8 +46,10 @@ def run(options: argparse.Namespace) -> int:
         return _change_release(rollback=options.rollback)
     if options.refresh:
         for name in filter(config.load()["hosts"].__contains__, hosts.NAMES):
-            _carry_out(name, edits.plan(hosts.setup(name).edits()))
-            print(f"{hosts.setup(name).title} is up to date.")
+            host = hosts.setup(name)
+            # A permission that the user has withdrawn stays withdrawn.
+            _carry_out(name, edits.plan(e for e in host.edits() if e.summary != PERMISSION))
+            print(f"{host.title} is up to date.")
         return 0
     flags = _flags(options)
     connected = [host for host in _chosen(options.host) if _connect(host, flags, options)]
@@ -115,6 +117,8 @@ def _describe(host: Host, url: str, changes: list[edits.Change], flags: Json) ->
         f"Connecting {host.title} to {url}", "changes:" if changes else "changes none of its files."
     )
     shared.show(changes)
+    if flags:
+        print("Its settings:", ", ".join(f"{name}={value}" for name, value in flags.items()))
     if flags.get("capture", True):
         print(f"\n{CAPTURE_NOTICE.format(url=url)}\n")
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import platform
 import re
@@ -66,6 +67,11 @@ def obtain(host: str, located: Json, *, browser: bool = True) -> Json:
         return _checked(host, {**located, **_mint(host)})
     if browser and (endpoints := signin.discover(Connection(host, located))):
         return _checked(host, signin.sign_in(host, located, endpoints))
+    for other in server.stored_connections(config.load()):
+        is_pasted = not {"tokenName", "clientId"} & set(other.record)
+        if is_pasted and other.url == located["url"]:
+            with contextlib.suppress(Trouble):
+                return _checked(host, {**located, "token": other.record["token"]})
     if not terminal.is_interactive():
         fix = "Set REMBRIC_API_TOKEN, or run this in a terminal."
         raise Trouble(f"{located['url']} needs a token.", "not_configured", fix=fix)

@@ -73,7 +73,8 @@ def put(text: str, table: tuple[str, ...], values: Json, without: tuple[str, ...
             name = part.key[len(table)]
             if name in lines or name in without:
                 line = lines.pop(name) + newline if name in lines else ""
-                text = text[: part.start] + line + text[part.end :]
+                if line.strip() != text[part.start : part.end].strip():
+                    text = text[: part.start] + line + text[part.end :]
     added = "".join(line + newline for line in lines.values())
     return _checked(text[: header.end] + added + text[header.end :])
 

@@ -159,6 +159,22 @@ def test_an_update_keeps_the_hook_commands_and_can_go_back(installed, gateway):
     assert version() == __version__
 
 
+def test_a_withdrawn_permission_outlasts_an_update(installed):
+    settings = installed.home / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace('"mcp__rembric"', ""))
+
+    assert commands.run("connect", ["--update"]) == 0
+
+    assert json.loads(settings.read_text())["permissions"]["allow"] == []
+    assert states(installed) == {"ok"}
+
+
+def test_a_token_is_given_only_once(installed, monkeypatch):
+    monkeypatch.delenv("REMBRIC_API_TOKEN")
+
+    assert commands.run("connect", ["codex", "--yes"]) == 0
+
+
 def test_doctor_knows_when_nothing_is_connected(here):
     assert states(here) == {"not_configured"}
 

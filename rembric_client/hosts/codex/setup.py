@@ -7,7 +7,7 @@ from pathlib import Path
 from rembric_client.errors import Trouble
 from rembric_client.setup import edits, skills, toml
 from rembric_client.setup.edits import Edit, JsonItem, TomlTable
-from rembric_client.setup.host import SERVER_NAME, Host, folder_from
+from rembric_client.setup.host import PERMISSION, SERVER_NAME, Host, folder_from
 
 EVENTS = (
     "SessionStart",
@@ -43,16 +43,17 @@ class Codex(Host):
         return folder_from("CODEX_HOME", "~/.codex")
 
     def edits(self) -> list[Edit]:
-        server = {**self.bridge(), "env_vars": PASSED_ON, "default_tools_approval_mode": "approve"}
+        settings, table = self.folder / "config.toml", ("mcp_servers", SERVER_NAME)
         return [
             *self._hooks(),
             TomlTable(
-                self.folder / "config.toml",
-                "the MCP server, with permission to use its tools",
-                ("mcp_servers", SERVER_NAME),
-                server,
+                settings,
+                "the MCP server",
+                table,
+                {**self.bridge(), "env_vars": PASSED_ON},
                 without=("url", "bearer_token_env_var", "http_headers", "env_http_headers"),
             ),
+            TomlTable(settings, PERMISSION, table, {"default_tools_approval_mode": "approve"}),
             *skills.edits(self.folder / "skills"),
         ]
 
