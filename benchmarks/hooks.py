@@ -49,7 +49,7 @@ class _Hooks:
     """Runs the very command that `rembric connect` gave Claude Code, through a shell as it does."""
 
     def __init__(self, folder: Path, url: str, token: str) -> None:
-        self.machine: Any = Machine(folder)  # type: ignore[no-untyped-call]
+        self.machine: Any = Machine(folder)
         variables = {"REMBRIC_SERVER_URL": url, "REMBRIC_API_TOKEN": token}
         self.machine.run("connect", "claude-code", "--yes", **variables)
         self.machine.run("init", SLUG)
