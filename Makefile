@@ -7,7 +7,7 @@ UV ?= $(shell command -v uv)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test test-all lint docs bench
+.PHONY: run test test-all test-client lint docs bench
 
 run: .venv/.installed
 	@exec $(BIN)/rembric serve $(ARGS)
@@ -20,6 +20,10 @@ test: .venv/.installed
 test-all: .venv/.installed
 	.ci/install-tools
 	.ci/with-services $(PYTEST) $(ARGS)
+
+# The client's tests again, on the oldest Python that it supports.
+test-client: .venv/.installed
+	.ci/test-client $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check

@@ -3,7 +3,6 @@ import os
 import pytest
 from django.core.cache import cache
 from django.test import override_settings
-from hypothesis import HealthCheck, settings
 
 from memories import projects
 from memories.access import Role, system_actor
@@ -11,17 +10,7 @@ from memories.search import embedding
 from oauth.models import Person
 from tests.agent import Agent, mint
 from tests.browser import browser, page  # noqa: F401
-from tests.machine import Account, Machine
-from tests.server import Server
-
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    deadline=None,
-    max_examples=60,
-    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
-)
-settings.load_profile("seeded")
+from tests.fixtures import account, machine, server, slug  # noqa: F401
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -87,28 +76,3 @@ def administrator(default_project):
 def agent(administrator, project):
     """Calls tools on `/mcp/app` with scope `*`."""
     return Agent(mint(administrator), "/mcp/app")
-
-
-@pytest.fixture(scope="session")
-def server():
-    """One real server for the whole run. Give your test its own projects and tokens in it."""
-    with Server() as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
-def account(server):
-    return Account(server)
-
-
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
-
-
-@pytest.fixture
-def slug(machine, account):
-    """A new project on the shared server, which the machine's repository names."""
-    name = account.new_project()
-    (machine.repository / ".rembric").write_text(f"PROJECT_SLUG={name}\n")
-    return name

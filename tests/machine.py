@@ -3,13 +3,12 @@
 import json
 import os
 import subprocess
-import sys
 import uuid
 from pathlib import Path
 
 from rembric_client import processes
 from rembric_client.server import Connection
-from tests.server import PATIENCE, wait_until
+from tests.server import COMMAND, PATIENCE, wait_until
 
 
 class Machine:
@@ -64,7 +63,7 @@ class Machine:
             "PYTHONPATH",
         )
         shared = {name: server.env[name] for name in names if name in server.env}
-        return {"command": [sys.executable, "-P", "-m", "rembric"], **shared}
+        return {"command": COMMAND, **shared}
 
     def hook(self, host, payload, **options):
         """The hook's reply. It must exit 0, with nothing on standard error."""

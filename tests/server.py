@@ -17,7 +17,8 @@ from urllib.parse import urlsplit
 import psycopg
 
 POSTGRES_URL = os.environ.get("REMBRIC_TEST_DATABASE_URL", "")
-COMMAND = [sys.executable, "-P", "-m", "rembric"]
+SERVER_PYTHON = os.environ.get("REMBRIC_TEST_SERVER_PYTHON", sys.executable)
+COMMAND = [SERVER_PYTHON, "-P", "-m", "rembric"]
 CHECKOUT = Path(__file__).resolve().parent.parent
 PATIENCE = 120
 # What a download of the embedding model may need.

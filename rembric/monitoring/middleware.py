@@ -30,8 +30,7 @@ def observe(get_response: View) -> View:
         seconds = time.perf_counter() - began
         response["X-Request-Id"] = identifier
 
-        # The pattern, since the path itself holds whatever the caller chose.
-        route = f"/{request.resolver_match.route}" if request.resolver_match else "other"
+        route = _route(request)
         metrics.note_request(route, response.status_code, seconds)
         if route not in PROBES and logger.isEnabledFor(logging.INFO):
             fields = {
@@ -44,3 +43,9 @@ def observe(get_response: View) -> View:
         return response
 
     return middleware
+
+
+def _route(request: HttpRequest) -> str:
+    """The pattern, up to any group in it, since the path holds whatever the caller chose."""
+    match = request.resolver_match
+    return "/" + match.route.lstrip("^").partition("(")[0] if match else "other"

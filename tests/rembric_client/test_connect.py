@@ -10,9 +10,7 @@ import zipfile
 from urllib.request import urlopen
 
 import pytest
-from django.test import RequestFactory
 
-from rembric import client_download
 from rembric_client import __version__, commands, config
 from rembric_client.checkup import Checkup
 from rembric_client.errors import Trouble
@@ -75,9 +73,12 @@ def test_beside_a_server_it_mints_a_token_which_disconnect_revokes(machine, serv
         Connection("test", record).get("/healthz")
 
 
-def test_one_line_connects_a_machine_that_has_only_python(machine, account, slug, settings):
-    settings.PUBLIC_URL = account.url
-    line = client_download.install_command(RequestFactory().get("/"))
+def test_one_line_connects_a_machine_that_has_only_python(machine, account, slug, server):
+    line = server.python(
+        "from django.test import RequestFactory\n"
+        "from rembric.client_download import install_command\n"
+        f"print(install_command(RequestFactory().get('/', HTTP_HOST='127.0.0.1:{server.port}')))"
+    )
     python = releases.shell_line([sys._base_executable, "-S"])
     shell = {"command": ["sh", "-c"]}
 

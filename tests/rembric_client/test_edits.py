@@ -1,15 +1,20 @@
 """A user's settings come through `connect` and `disconnect` whole."""
 
 import json
+import sys
 
 import pytest
-import tomllib
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rembric_client import hosts
 from rembric_client.errors import Trouble
 from rembric_client.setup import edits, jsonc
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 COMMENTED = """\
 // My settings, with a "quote" and a café

@@ -69,7 +69,7 @@ def test_metrics_cover_latency_backlog_sweeps_and_index_and_name_no_project(clie
         for family in text_string_to_metric_families(text)
         for sample in family.samples
     }
-    assert any(key[0] == "rembric_request_seconds_count" and "mcp" in key[1] for key in samples)
+    assert samples["rembric_request_seconds_count", "/mcp", "4xx"] >= 1
     assert samples["rembric_backlog", "embedding"] == samples["rembric_backlog", "entities"] == 0
     assert samples["rembric_sweep_age_seconds", "stale_sessions"] >= 0
     assert ("rembric_index_bytes",) in samples
