@@ -110,6 +110,7 @@ def test_activity_is_json_lines_and_can_be_filtered(rembric, inside):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It stands in for systemd.")
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="A service runs the server, on 3.11.")
 def test_a_service_is_installed_with_the_servers_settings_alone(rembric, inside, monkeypatch):
     (programs := inside.home / "bin").mkdir()
     for name in ("systemctl", "loginctl"):
