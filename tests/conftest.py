@@ -1,7 +1,9 @@
 import os
 
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
 from django.core.cache import cache
+from django.db.models.signals import post_migrate
 from django.test import override_settings
 
 from memories import projects
@@ -13,6 +15,10 @@ from tests.browser import browser, page  # noqa: F401
 from tests.fixtures import account, machine, server, slug  # noqa: F401
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+
+# Django makes these rows anew after every test, which takes longer than most tests. We use neither.
+post_migrate.disconnect(create_contenttypes)
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 @pytest.fixture(scope="session")

@@ -65,7 +65,8 @@ class Gateway:
                 headers = [("content-type", "application/json"), ("connection", "close")]
                 protocol.response_bytes(refusal.status, headers, refusal.body)
                 return
-            if path := await loop.run_in_executor(self.threads, self._answer, environ, protocol):
+            answering = loop.run_in_executor(self.threads, self._answer, environ, protocol, loop)
+            if path := await answering:
                 loop.call_later(OUTGOING_SECONDS, path.unlink, True)
 
     async def _receive(self, environ: Environ, protocol: HTTPProtocol, cleanup: ExitStack) -> None:
@@ -111,18 +112,34 @@ class Gateway:
     def _finish_upload(self) -> None:
         self.large_uploads -= 1
 
-    def _answer(self, environ: Environ, protocol: HTTPProtocol) -> Path | None:
+    def _answer(
+        self, environ: Environ, protocol: HTTPProtocol, loop: asyncio.AbstractEventLoop
+    ) -> Path | None:
         """Runs in a thread. Returns the file, if any, that Granian is about to open and send."""
         started: list[Any] = []
         response = self.application(environ, lambda *arguments: started.extend(arguments))
-        with closing(response):
-            body = _gather(response) if response.streaming else response.content
         status, headers = int(started[0][:3]), started[1]
+        with closing(response):
+            if response.streaming and response.get("Content-Type") == "text/event-stream":
+                _send_events(response, protocol.response_stream(status, headers), loop)
+                return None
+            body = _gather(response) if response.streaming else response.content
         if isinstance(body, Path):
             protocol.response_file(status, headers, str(body))
             return body
         protocol.response_bytes(status, headers, body)
         return None
+
+
+def _send_events(events: Iterable[bytes], stream: Any, loop: asyncio.AbstractEventLoop) -> None:
+    """Each goes out as it is made, since the next may wait for the client's answer to it."""
+
+    async def send(event: bytes) -> None:
+        await asyncio.wait_for(stream.send_bytes(event), OUTGOING_SECONDS)
+
+    with suppress(TimeoutError):
+        for event in events:
+            asyncio.run_coroutine_threadsafe(send(event), loop).result()
 
 
 def _gather(response: Iterable[bytes]) -> bytes | Path:
