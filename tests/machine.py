@@ -14,7 +14,7 @@ from tests.server import COMMAND, PATIENCE, wait_until
 class Machine:
     def __init__(self, folder, **environment):
         # Spaces and accents, so that every test checks the quoting of paths.
-        self.home = Path(folder).resolve() / "Zoë O'Neil"
+        self.home = Path(folder).resolve() / "café d'été"
         self.client_dir = self.home / ".rembric-client"
         self.env = {"HOME": str(self.home), "PATH": os.defpath, **environment}
         self.repository = self.new_repository("shop")
