@@ -18,6 +18,11 @@ KINDS_IN_ORDER = (
     "related",
 )
 _FIELDS = ("source_id", "target_id", "status", "verb", "id", "reason", "confidence", "created_at")
+# A memory that a curator has restored is no longer superseded, though the verdict stays on record.
+_IN_EFFECT = """(verb IS NULL OR verb <> 'supersedes' OR EXISTS (
+    SELECT 1 FROM memories_memory_replaces
+    WHERE from_memory_id = source_id AND to_memory_id = target_id
+))"""
 
 
 class Annotation(NamedTuple):
@@ -31,7 +36,8 @@ class Annotation(NamedTuple):
 
 def annotations_of(memory_ids: Collection[str]) -> dict[str, list[Annotation]]:
     """For each memory, its relations seen from its own end, the most telling first."""
-    where = f"{among('source_id', memory_ids)} OR {among('target_id', memory_ids)}"
+    ends = f"{among('source_id', memory_ids)} OR {among('target_id', memory_ids)}"
+    where = f"({ends}) AND {_IN_EFFECT}"
     found: dict[str, list[Annotation]] = defaultdict(list)
     for source_id, target_id, status, verb, *rest in select_values(
         Relation, _FIELDS, where, [*memory_ids, *memory_ids]

@@ -9,6 +9,7 @@ from typing import Any
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict
+from memories.lineage import head_of
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
 from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
@@ -43,7 +44,8 @@ def restore_memories(
 ) -> JournalEntry:
     actor.require_curator(project)
     with writing_to(project) as revision:
-        changes = [reactivate(memory, revision) for memory in get_memories(project, ids)]
+        memories = get_memories(project, ids)
+        changes = [reactivate(memory, revision, beside=True) for memory in memories]
         return journal.record(actor, "memory_restore", project, changes, reason=reason)
 
 
@@ -58,16 +60,22 @@ def retire(memory: Memory, revision: int, *, successor: Memory | None = None) ->
     Memory.replaces.through.objects.get_or_create(
         from_memory_id=successor.id, to_memory_id=memory.id
     )
+    _pass_pin(memory, successor)
     return journal.change("memory", memory.id, before, _state(memory, [successor.id]))
 
 
-def reactivate(memory: Memory, revision: int) -> Change:
-    """Makes a retired memory active again, and cuts it loose from what replaced it."""
+def reactivate(memory: Memory, revision: int, *, beside: bool = False) -> Change:
+    """Makes a retired memory active again, and cuts it loose from what replaced it.
+
+    It takes back the pin that it passed on, unless it is to stand `beside` its successor.
+    """
     if memory.is_active:
         raise Conflict(f"Memory {memory.id} is active already.")
     if holder := topic_holder(memory.project_id, memory.topic_key):
         raise Conflict(f"The topic key of memory {memory.id} now belongs to {holder.id}.")
     before = _state(memory, list(memory.successors.values_list("id", flat=True)))
+    if memory.pinned_at is not None:
+        _reclaim_pin(memory, beside)
     memory.successors.clear()
     stamp(memory, revision, status=Memory.Status.ACTIVE, last_seen_at=clock.now())
     return journal.change("memory", memory.id, before, _state(memory))
@@ -97,6 +105,23 @@ def topic_holder(project_id: str, topic_key: str | None) -> Memory | None:
     return next(iter(holders), None)
 
 
+def _pass_pin(memory: Memory, successor: Memory) -> None:
+    """A successor that is not stored yet takes the pin with it when it is."""
+    if memory.pinned_at is not None and successor.pinned_at is None:
+        successor.pinned_at = memory.pinned_at
+        Memory.objects.filter(id=successor.id).update(pinned_at=memory.pinned_at)
+
+
+def _reclaim_pin(memory: Memory, beside: bool) -> None:
+    heirs = memory.successors.filter(pinned_at=memory.pinned_at, status=Memory.Status.ACTIVE)
+    if not beside:
+        heirs.update(pinned_at=None)
+    standing = Memory.objects.pinned().filter(project=memory.project_id)
+    if heirs.exists() or standing.count() >= limits.PINNED_MEMORIES:
+        memory.pinned_at = None
+        memory.save(update_fields=["pinned_at"])
+
+
 def _state(memory: Memory, successor_ids: Sequence[str] = ()) -> dict[str, Any]:
     state: dict[str, Any] = {"status": memory.status}
     return state | {"successors": list(successor_ids)} if successor_ids else state
@@ -112,11 +137,22 @@ def _revert_memory(change: Change, undoing: journal.Undoing) -> None:
 
     status = change.before.get("status", Memory.Status.ARCHIVED)
     if status != Memory.Status.ACTIVE:
-        stamp(memory, undoing.revision, status=status)
-        memory.successors.set(Memory.objects.filter(id__in=change.before.get("successors", ())))
+        _retire_again(memory, status, change.before.get("successors", ()), undoing.revision)
         return
     if set(memory.successors.values_list("id", flat=True)) - {*change.after.get("successors", ())}:
         raise journal.CannotRevert(f"Memory {memory.id} was replaced again since.")
     if memory.successors.filter(status=Memory.Status.SUPERSEDED).exists():
         raise journal.CannotRevert(f"What replaced memory {memory.id} has been replaced too.")
     reactivate(memory, undoing.revision)
+
+
+def _retire_again(memory: Memory, status: str, successor_ids: Sequence[str], revision: int) -> None:
+    successors = list(Memory.objects.filter(id__in=successor_ids))
+    if successor_ids and not successors:
+        raise journal.CannotRevert(f"What replaced memory {memory.id} no longer exists.")
+    if any(head_of(successor).memory == memory for successor in successors):
+        raise journal.CannotRevert(f"Memory {memory.id} has since replaced what replaced it.")
+    stamp(memory, revision, status=status)
+    memory.successors.set(successors)
+    for successor in successors:
+        _pass_pin(memory, successor)

@@ -242,7 +242,8 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
     replaced = _replaced(memory, prepared.replaces)
     changes: list[Change] = [retire(old, revision, successor=memory) for old in replaced]
     memory.revision = revision
-    memory.pinned_at = min((old.pinned_at for old in replaced if old.pinned_at), default=None)
+    if len(confinements := {old.only_in_id for old in replaced}) == 1:
+        memory.only_in_id = memory.only_in_id or confinements.pop()
     if any(old.created_at > memory.created_at for old in replaced):
         # A racing save was prepared later but stored sooner. The chain must run forward in time.
         memory.created_at = memory.last_seen_at = clock.now()
