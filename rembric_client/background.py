@@ -18,6 +18,11 @@ def run(job: str, *arguments: str) -> int:
             from rembric_client import renewal
 
             renewal.renew(*arguments)
+        elif job == "agents-md":
+            from rembric_client.agents_md.document import Document
+
+            drainer.drain(patience=30)
+            Document(arguments[0], host=arguments[1]).write()
         elif job == "prepare":
             from rembric_client.conversation import Conversation
 

@@ -57,6 +57,9 @@ class Bridge:
         method = as_text(message["method"])
         if method == "ping":
             return _result(message, {})
+        call = as_object(message.get("params"))
+        if method == "tools/call" and call.get("name") == "mem-maintenance":
+            return _result(message, self._maintain(as_object(call.get("arguments"))))
         try:
             reply = self._forward(message, method)
         except Trouble as trouble:
@@ -66,6 +69,21 @@ class Bridge:
             self.protocol = as_text(result.get("protocolVersion"))
             result.setdefault("capabilities", {}).setdefault("tools", {})["listChanged"] = True
         return reply
+
+    def _maintain(self, arguments: Json) -> Json:
+        """The one tool that acts on this machine's files. It answers in open-mem's envelope."""
+        from rembric_client.agents_md.document import maintain
+
+        action = as_text(arguments.get("action"))
+        fields: Json = {"data": None, "error": None, "meta": {}}
+        try:
+            fields["data"] = maintain(self.place.directory, self.host, self.project, action)
+        except (Trouble, OSError) as error:
+            is_invalid = getattr(error, "code", "") == "invalid_input"
+            code = "VALIDATION_ERROR" if is_invalid else "INTERNAL_ERROR"
+            fields["error"] = {"code": code, "message": str(error)}
+        outcome = {"isError": True} if fields["error"] else {"structuredContent": fields}
+        return {"content": [{"type": "text", "text": encode(fields).decode()}], **outcome}
 
     def _handle(self, line: bytes) -> None:
         try:

@@ -10,6 +10,8 @@ VERBS: dict[str, str] = {
     "forget": "Archive a memory.",
     "pin": "Keep a line in front of the agent on every prompt.",
     "activity": "Print what was captured, as JSON Lines.",
+    "agents-md": "Write the project's memory into AGENTS.md, for agents without hooks.",
+    "adapter": "Capture any platform's events, as JSON Lines or over HTTP.",
     "service": "Keep a local server running across reboots.",
     "hook": "Handle one event of an agent. Agents run this.",
     "mcp": "Bridge MCP on standard input and output to the server. Agents run this.",

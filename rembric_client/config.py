@@ -3,6 +3,7 @@
 hosts         For each connected host: its `connection`, `settings` and `created` files
 accepted      For each tracked `.rembric`, the slug that the user accepted
 directories   The projects of folders that could not be bound on the server
+agentsMd      For each checkout, the `file` and `budget` of its section, and whether it is `auto`
 autoProjects  Whether a new repository gets a project of its own
 """
 
@@ -28,7 +29,7 @@ def load() -> Json:
             "not_configured",
             fix="Repair it, or delete it and run `rembric connect`.",
         )
-    for section in ("hosts", "accepted", "directories"):
+    for section in ("hosts", "accepted", "directories", "agentsMd"):
         stored[section] = as_object(stored.get(section))
     return stored
 

@@ -10,7 +10,7 @@ from rembric_client.capture import events, scrub
 from rembric_client.capture.denylist import Denylist
 from rembric_client.capture.events import ToolCall
 from rembric_client.errors import Trouble
-from rembric_client.payloads import Json
+from rembric_client.payloads import Json, as_object
 from rembric_client.settings import Settings
 
 TYPE_CHECKING = False
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rembric_client.recall import Recall
 
 SERVER_SECONDS = 1.5
+QUIET_SECONDS = 20  # After a timeout, this long passes before the agent is made to wait again.
 BLOCK_BYTES = 9_500  # Hosts start to cut a block at about 10,000.
 
 _CONSEQUENCES = {
@@ -43,6 +44,10 @@ class Conversation:
     No method raises `Trouble`: it is logged, and told in a notice once in each session.
     """
 
+    writes = True  # False: it recalls, and leaves nothing on the server.
+    most_matches = 5
+    quiet_seconds: float = QUIET_SECONDS
+
     def __init__(
         self,
         host: str,
@@ -63,7 +68,7 @@ class Conversation:
         self._given_turn = turn[:128]
         self.turn = self._given_turn or self.state.text("turn")
         self.connection = server.Connection("", {})
-        self.stored: Json = {"hosts": {}}
+        self.stored: Json = {"hosts": {}, "agentsMd": {}}
         self.troubles: list[Trouble] = []
         try:
             self.stored = config.load()
@@ -86,6 +91,16 @@ class Conversation:
         if not self.settings.wait and not self.state.get("briefed"):
             self.recall.prepare_later("")
         return Answer()
+
+    def check_server(self) -> Answer:
+        """For a host that wants to know at the start. A failure pauses recall, never capture."""
+        try:
+            if self.project:
+                self.connection.get(server.hook_path(self.project, "status"), self.seconds_left)
+        except Trouble as trouble:
+            self.report(trouble)
+            self.recall.pause()
+        return self._with_news(Answer())
 
     def prompt(self, text: str) -> Answer:
         self.turn = self._given_turn or os.urandom(8).hex()
@@ -157,6 +172,13 @@ class Conversation:
         self.spool(events.event("session_end", data, self.context(turn="")), urgent=True)
         forgotten = dict.fromkeys(("prompt", "told", "quietUntil"))
         self.state.update({**forgotten, "ended": True, "at": time.time()})
+        folder = self.state.text("root") or self.state.text("directory")
+        if (
+            self.writes
+            and self.project
+            and as_object(self.stored["agentsMd"].get(folder)).get("auto")
+        ):
+            processes.in_background("agents-md", folder, self.host)
         return Answer()
 
     @property
@@ -196,16 +218,20 @@ class Conversation:
         }
         return {name: value for name, value in context.items() if value}
 
-    def spool(self, event: Json, *, urgent: bool = False, wake: bool = True) -> None:
+    def spool(self, event: Json, *, urgent: bool = False, wake: bool = True) -> bool:
+        """Returns whether the event was kept."""
         if not (self.captures if event["kind"] in events.TRACES else self._has_destination):
-            return
+            return False
+        is_kept = True
         to = spool.destination(self.connection, self.project, self.state.text("directory"))
         try:
             spool.add(to, event)
         except Trouble as trouble:
             self.report(trouble)
+            is_kept = False
         if wake:
             self._wake(now=urgent)
+        return is_kept
 
     def report(self, trouble: Trouble) -> None:
         from rembric_client import log
@@ -215,7 +241,8 @@ class Conversation:
 
     @property
     def _has_destination(self) -> bool:
-        return bool(self.connection.url and (self.project or self.state.get("unresolved")))
+        is_placed = self.project or self.state.get("unresolved")
+        return bool(self.writes and self.connection.url and is_placed)
 
     def _wake(self, *, now: bool) -> None:
         try:

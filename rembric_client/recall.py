@@ -12,8 +12,6 @@ from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object, as_text
 
 MOST_MARKS = 512
-# After a timeout, this long passes before the agent is made to wait again.
-QUIET_SECONDS = 20
 
 _RISKY_PROGRAMS = {"rm", "rmdir", "dd", "mkfs", "shred", "truncate", "chmod", "chown", "dropdb"}
 _RISKY_ACTIONS = {"push", "reset", "rebase", "clean", "--force", "--hard", "publish", "deploy"}
@@ -60,7 +58,7 @@ class Recall:
     def ask(self, moment: str, fields: Json) -> Answer:
         if not self._is_wanted:
             return Answer()
-        if 0 < (self.state.get("quietUntil") or 0) - time.time() <= QUIET_SECONDS:
+        if 0 < (self.state.get("quietUntil") or 0) - time.time() <= self.conversation.quiet_seconds:
             return self._fallback(moment)
         started = time.monotonic()
         try:
@@ -68,9 +66,12 @@ class Recall:
         except Trouble as trouble:
             self.conversation.report(trouble)
             if trouble.code == "timeout":
-                self.state.update({"quietUntil": time.time() + QUIET_SECONDS})
+                self.pause()
             return self._fallback(moment) if trouble.is_outage else Answer()
         return self._show(moment, reply, round((time.monotonic() - started) * 1000))
+
+    def pause(self) -> None:
+        self.state.update({"quietUntil": time.time() + self.conversation.quiet_seconds})
 
     def prepare_later(self, text: str) -> None:
         """For a prompt that must not wait: another process fetches the next prompt's block."""
@@ -107,6 +108,7 @@ class Recall:
             **fields,
             "budget": self.settings.budget,
             "maxBytes": conversation.max_bytes,
+            "limit": conversation.most_matches,
             "pointers": self.settings.pointers,
             "seen": self.state.items(self.seen_key),
         }

@@ -72,7 +72,7 @@ def _call_tool(call: Call, params: Message) -> Message:
     except Held as held:
         payload = held.as_payload()
     except Exception as error:
-        return _failure(compact_json(as_refusal(error).as_payload()))
+        return _failure(compact_json(tool.failure(as_refusal(error))))
     count_tool_call(call.actor, tool.name)
     return {"content": _text(compact_json(payload)), "structuredContent": payload}
 

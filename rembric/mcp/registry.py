@@ -7,6 +7,7 @@ from enum import Enum
 from functools import cache, cached_property
 from typing import Any, TypeVar, get_type_hints
 
+from memories.errors import Refusal
 from rembric.mcp import schemas
 from rembric.mcp.arguments import Arguments
 from rembric.mcp.calls import Call
@@ -34,6 +35,7 @@ class Tool:
     idempotent: bool
     toolsets: tuple[str, ...]
     handler: Callable[[Call, Any], Any]
+    failure: Callable[[Refusal], dict[str, Any]]
 
     @property
     def description(self) -> str:
@@ -77,6 +79,7 @@ def tool(
     read_only: bool | None = None,
     idempotent: bool = False,
     toolsets: tuple[str, ...] = (ALL,),
+    failure: Callable[[Refusal], dict[str, Any]] = Refusal.as_payload,
 ) -> Callable[[Handler], Handler]:
     """Offers a function to agents.
 
@@ -85,7 +88,9 @@ def tool(
     reads = needs is not Needs.WRITE if read_only is None else read_only
 
     def register(handler: Handler) -> Handler:
-        TOOLS[name] = Tool(name, title, needs, reads, idempotent or reads, toolsets, handler)
+        TOOLS[name] = Tool(
+            name, title, needs, reads, idempotent or reads, toolsets, handler, failure
+        )
         return handler
 
     return register

@@ -22,7 +22,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parser_for(verb: str) -> argparse.ArgumentParser:
     """A verb is the module of its name, with `add_arguments(parser)` and `run(options)`."""
-    module = importlib.import_module(f"{__name__}.{verb}")
+    module = importlib.import_module(f"{__name__}.{verb.replace('-', '_')}")
     parser = _Parser(prog=f"rembric {verb}", description=VERBS[verb], allow_abbrev=False)
     module.add_arguments(parser)
     parser.set_defaults(run=module.run)

@@ -29,6 +29,12 @@ def add_project_options(parser: argparse.ArgumentParser, *, everywhere: bool = T
         )
 
 
+def existing_folder(path: str) -> str:
+    if not os.path.isdir(folder := os.path.expanduser(path)):
+        raise Trouble(f"There is no folder {path}.")
+    return folder
+
+
 def connection() -> Connection:
     return server.for_terminal(config.load())
 

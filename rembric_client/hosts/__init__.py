@@ -2,6 +2,7 @@
 
 hook.py    `handle(payload)` translates one event for `Conversation`, and returns what to print
 setup.py   `HOST` is a `rembric_client.setup.host.Host`: how to connect it and how to check it
+plugin     For a host without hook commands: the code that it loads, which runs `rembric hook`
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
         def handle(self, payload: Json) -> Json | None: ...
 
 
-NAMES = ("claude-code", "codex")
+NAMES = ("claude-code", "codex", "hermes", "opencode", "pi", "cursor", "gemini")
 
 
 def hook(name: str) -> Hook:

@@ -43,6 +43,15 @@ class OwnFile:
         return "" if MARK in text else text
 
 
+class PluginFile(OwnFile):
+    """Nothing works without it, so another's file in its place is an error."""
+
+    def apply(self, text: str) -> str:
+        if text and MARK not in text:
+            raise ValueError("it is another plugin, which has to be removed first")
+        return self.content
+
+
 @dataclass
 class Line:
     """One line, which holds `MARK`, at the end of a text file."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -74,6 +75,17 @@ class Host:
         """The `command` and `args` of the MCP server."""
         program, *arguments = releases.command("mcp", "--host", self.name, *options)
         return {"command": program, "args": arguments}
+
+    def javascript_plugin(self, path: Path) -> edits.OwnFile:
+        """One module: how to run the client, the runner that hosts share, and the host's part."""
+        sources = Path(__file__).parent.parent / "hosts"
+        client = {"hook": releases.command("hook", self.name), "bridge": self.bridge()}
+        parts = [
+            f"// {edits.MARK}.\nconst CLIENT = {json.dumps(client)};\n",
+            (sources / "runner.js").read_text(encoding="utf-8"),
+            (sources / self.name / "plugin.js").read_text(encoding="utf-8"),
+        ]
+        return edits.PluginFile(path, "the plugin", "\n".join(parts))
 
     def is_our_hook(self, hook: Any) -> bool:
         command = as_text(as_object(hook).get("command"))

@@ -10,11 +10,10 @@ from memories.projects import with_private
 from sessions_app.capture.receipts import Receipt, ReceiptEntry
 from sessions_app.models import Injection
 from sessions_app.notes import pins
-from sessions_app.recall import briefing, entries, matching, prompts
+from sessions_app.recall import briefing, document, entries, matching, prompts
 from sessions_app.recall.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, Section, count_tokens
 from sessions_app.recall.request import Asking, RecallRequest
 
-MATCHES = 5
 SMALL_MATCHES = 3
 _ERROR_EDGE = 500
 
@@ -63,7 +62,7 @@ def _before_prompt(block: Block, asking: Asking) -> str:
     block.offer(entries.retractions(asking))
 
     catching_up = prompts.asks_to_catch_up(request.text)
-    matches = _matches(asking, MATCHES)
+    matches = _matches(asking, request.limit)
     block.offer(matches[:SMALL_MATCHES], share=0.5 if request.briefing else 1)
     if request.briefing:
         briefing.add_rules(block, asking, share=0.3)
@@ -115,6 +114,7 @@ MOMENTS: dict[str, tuple[Callable[[Block, Asking], str | None], int]] = {
     "file": (_on_file, 400),
     "command": (_before_command, 300),
     "failure": (_after_failure, 400),
+    "document": (document.fill, limits.RECALL_TOKENS),
 }
 
 

@@ -1,5 +1,6 @@
 """How to run each real host against the scripted model. A new host adds a class to `DRIVERS`."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -30,6 +31,11 @@ class Driver:
 
     def configure(self):
         """Writes the settings that a user would have before connecting."""
+
+    def write(self, name, settings):
+        path = self.machine.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(settings if isinstance(settings, str) else json.dumps(settings, indent=2))
 
     def environment(self):
         return {}
@@ -136,4 +142,132 @@ wire_api = "responses"
         return [Call(name.replace(".", "_"), arguments, namespace="mcp__rembric")]
 
 
-DRIVERS = [ClaudeCode, Codex]
+class Hermes(Driver):
+    name = "hermes"
+    program = "hermes/env/bin/hermes"
+
+    def configure(self):
+        self.write(
+            ".hermes/config.yaml",
+            f"""\
+model:
+  provider: custom
+  base_url: {self.model.url}/v1
+  api_key: scripted
+  default: scripted
+  context_length: 200000
+security: {{tirith_enabled: false, allow_lazy_installs: false}}
+compression: {{protect_first_n: 0, protect_last_n: 2}}
+""",
+        )
+
+    def environment(self):
+        return {"HERMES_DISABLE_LAZY_INSTALLS": "1"}
+
+    def arguments(self, prompt, resume):
+        again = ["--continue"] if resume else []
+        return ["chat", "-Q", "--toolsets", "terminal,memory", *again, "-q", prompt]
+
+    def shell(self, command, **options):
+        return Call("terminal", {"command": command}, **options)
+
+    def memory_tool(self, name, **arguments):
+        return [Call(f"rembric_{name.replace('.', '_')}", arguments)]
+
+
+class Opencode(Driver):
+    name = "opencode"
+    program = "opencode/node_modules/.bin/opencode"
+
+    def configure(self):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "scripted"},
+            "models": {"scripted": {"limit": {"context": 200_000, "output": 16_000}}},
+        }
+        settings = {
+            **dict.fromkeys(("model", "small_model"), "scripted/scripted"),
+            "provider": {"scripted": provider},
+            "enabled_providers": ["scripted"],
+            "permission": "allow",
+            "share": "disabled",
+            "snapshot": False,
+        }
+        self.write(".config/opencode/opencode.json", settings)
+
+    def environment(self):
+        quiet = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        return {"npm_config_offline": "true"} | {f"OPENCODE_DISABLE_{n}": "1" for n in quiet}
+
+    def arguments(self, prompt, resume):
+        return ["run", *(["--continue"] if resume else []), *prompt.split()]
+
+    def shell(self, command, **options):
+        return Call("bash", {"command": command, "description": "A command"}, **options)
+
+    def memory_tool(self, name, **arguments):
+        return [Call(f"rembric_{name.replace('.', '_')}", arguments)]
+
+
+class Pi(Driver):
+    name = "pi"
+    program = "pi/node_modules/.bin/pi"
+
+    def configure(self):
+        provider = {
+            "baseUrl": f"{self.model.url}/v1",
+            "api": "openai-completions",
+            "apiKey": "scripted",
+            "models": [{"id": "scripted", "contextWindow": 200_000, "maxTokens": 16_000}],
+        }
+        self.write(".pi/agent/models.json", {"providers": {"scripted": provider}})
+        settings = dict.fromkeys(("defaultProvider", "defaultModel"), "scripted")
+        self.write(".pi/agent/settings.json", settings | {"compaction": {"keepRecentTokens": 10}})
+
+    def environment(self):
+        path = os.pathsep.join([str(TOOLS / "recent-node/env/bin"), os.defpath])
+        return {"PATH": path, "PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
+
+    def arguments(self, prompt, resume):
+        return [*(["--continue"] if resume else []), "-p", prompt]
+
+    def shell(self, command, **options):
+        return Call("bash", {"command": command}, **options)
+
+    def memory_tool(self, name, **arguments):
+        return [Call(f"mcp__rembric__{name.replace('.', '_')}", arguments)]
+
+
+class Gemini(Driver):
+    name = "gemini"
+    program = "gemini/node_modules/.bin/gemini"
+
+    def configure(self):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+        }
+        self.write(".gemini/settings.json", settings)
+
+    def environment(self):
+        return {
+            "GEMINI_API_KEY": "scripted",
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        }
+
+    def arguments(self, prompt, resume):
+        again = ["--resume", "latest"] if resume else []
+        return ["--model", "gemini-2.5-flash", "--yolo", *again, "-p", prompt]
+
+    def shell(self, command, **options):
+        return Call("run_shell_command", {"command": command}, **options)
+
+    def memory_tool(self, name, **arguments):
+        return [Call(f"mcp_rembric_{name}", arguments)]
+
+
+DRIVERS = [ClaudeCode, Codex, Hermes, Opencode, Pi, Gemini]

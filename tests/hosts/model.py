@@ -94,7 +94,48 @@ class Responses:
         ]
 
 
-DIALECTS = [Messages(), Responses()]
+class ChatCompletions:
+    """OpenAI's older API. Without `stream`, the first event is the whole answer."""
+
+    path = "/v1/chat/completions"
+
+    def is_step(self, body):
+        return bool(body.get("tools"))
+
+    def events(self, step, number):
+        is_call = isinstance(step, Call)
+        tokens = 190_000 if is_call and step.fills_context else 100
+        if is_call:
+            function = {"name": step.name, "arguments": json.dumps(step.arguments)}
+            call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+            message = {"role": "assistant", "tool_calls": [call]}
+        else:
+            message = {"role": "assistant", "content": step.text}
+        usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+        choice = {"index": 0, "delta": message, "message": message}
+        choice["finish_reason"] = "tool_calls" if is_call else "stop"
+        return [{"id": f"chat_{number}", "model": "scripted", "choices": [choice], "usage": usage}]
+
+
+class GenerateContent:
+    """Google's API."""
+
+    path = ":streamGenerateContent"
+
+    def is_step(self, body):
+        return bool(body.get("tools"))
+
+    def events(self, step, number):
+        is_call = isinstance(step, Call)
+        call = is_call and {"functionCall": {"name": step.name, "args": step.arguments}}
+        content = {"role": "model", "parts": [call or {"text": step.text}]}
+        usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
+        return [
+            {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+        ]
+
+
+DIALECTS = [Messages(), Responses(), ChatCompletions(), GenerateContent()]
 
 
 class Model(ThreadingHTTPServer):
@@ -135,8 +176,14 @@ class _Handler(BaseHTTPRequestHandler):
         if dialect is None:
             self.send_error(404)
             return
-        events = self.server.answer(dialect, json.loads(body))
+        request = json.loads(body)
+        events = self.server.answer(dialect, request)
         self.send_response(200)
+        if isinstance(dialect, ChatCompletions) and not request.get("stream"):
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(events[0]).encode())
+            return
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in events:

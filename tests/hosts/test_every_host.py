@@ -19,13 +19,20 @@ def of_kind(events, kind):
 def test_a_turn_is_given_its_memories_and_is_captured(host, machine, account, slug, server):
     account.save(slug, LESSON)
 
-    script = [host.shell(f"echo {SECRET}"), host.shell("echo broken; exit 3"), Say("Fixed it.")]
+    save = host.memory_tool("memory.save", type="project", title="Port", content="It is 8080.")
+    commands = [host.shell(f"echo {SECRET}"), host.shell("echo broken; exit 3")]
+    script = [*commands, *save, Say("Fixed it.")]
     steps = host.ask(f"{QUESTION} My token is {SECRET}", script)
 
     assert "replay_store" in steps[0]
     events = machine.activity()
     assert {event["agent"] for event in events} == {host.name}
-    assert len({event["session"] for event in events}) == 1
+    [session] = {event["session"] for event in events}
+    [row] = account.call(slug, "memory.session_get_batch", ids=[session])["sessions"]
+    assert (row["agent"], row["status"]) == (host.name, "ended")
+    [saved] = account.call(slug, "memory.search", query="8080")["memories"]
+    assert account.session_of(slug, saved["id"]) == session
+    assert "rembric-remember" in steps[0] or host.name == "hermes"
     [prompt] = of_kind(events, "prompt")
     assert QUESTION in prompt["text"]
     assert "replay_store" not in prompt["text"]

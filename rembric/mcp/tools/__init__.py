@@ -14,5 +14,8 @@ for _subject in (
     "projects",
     "repositories",
     "diagnostics",
+    "open_mem.reading",
+    "open_mem.writing",
+    "open_mem.moving",
 ):
     import_module(f"{__name__}.{_subject}")

@@ -18,13 +18,14 @@ SCOPES = {
     "projects": (["app", "third"], False),
     "read:projects": (["app", "third"], True),
 }
-FREE, READ, WRITE, CREATE = "free", "read", "write", "create"
+FREE, READ, WRITE, CREATE, LOCAL = "free", "read", "write", "create", "local"
 
 
 def calls(slug, seeded):
     """What each tool needs, and arguments that work. A tool missing here fails the test."""
     a, b, c = seeded["ids"]
     verdict = {"judgmentId": seeded["judgment"], "relation": "related"}
+    observation = {"type": "decision", "title": "Queues", "narrative": "We use one queue."}
     return {
         "memory.about": (FREE, {}),
         "project.list": (FREE, {}),
@@ -55,6 +56,16 @@ def calls(slug, seeded):
         "memory.session_summary": (WRITE, {"summary": "## Goal\nShip"}),
         "memory.session_resume": (WRITE, lambda done: _own_session(done)),
         "memory.session_end": (WRITE, {}),
+        "mem-help": (FREE, {}),
+        "mem-find": (READ, {"query": "deploy", "scope": "all"}),
+        "mem-history": (READ, {"anchor": a}),
+        "mem-get": (READ, {"ids": [a]}),
+        "mem-export": (READ, {}),
+        "mem-create": (WRITE, observation),
+        "mem-import": (WRITE, {"payload": json.dumps({"observations": [observation]})}),
+        "mem-revise": (WRITE, {"id": c, "narrative": "Caches expire."}),
+        "mem-remove": (WRITE, {"id": a}),
+        "mem-maintenance": (LOCAL, {"action": "folderContextRebuild"}),
     }
 
 
@@ -81,6 +92,7 @@ def test_every_tool_with_every_scope(scope, administrator, operator, project, ot
     for slug in ("app", "other"):
         reads = slugs is None or slug in slugs
         allowed = {FREE: True, READ: reads, WRITE: reads and not read_only, CREATE: scope == "*"}
+        allowed[LOCAL] = False
         table = calls(slug, seeded[slug])
         assert table.keys() == TOOLS.keys()
         repository = {"X-Rembric-Repo-Fingerprint": slug[0].encode().hex() * 20}
@@ -108,6 +120,9 @@ def test_a_foreign_id_looks_like_a_missing_one(agent, administrator, other_proje
         "memory.get_batch": {"ids": [a]},
         "memory.timeline": {"memoryId": a},
         "memory.archive": {"id": a},
+        "mem-history": {"anchor": a},
+        "mem-revise": {"id": a, "title": "Mine"},
+        "mem-remove": {"id": a},
         "memory.confirm_batch": {"ids": [a]},
         "memory.compare": {"memoryIdA": a, "memoryIdB": b, "relation": "scoped", "confidence": 1},
         "memory.judge_batch": {

@@ -1,0 +1,1 @@
+"""open-mem's ten tools, as a mapping onto our operations."""

@@ -1,0 +1,1 @@
+"""`rembric adapter`: open-mem's worker protocol, for any platform that can write JSON."""

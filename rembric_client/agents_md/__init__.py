@@ -1,0 +1,1 @@
+"""The managed section of AGENTS.md, for agents that have no hooks."""

@@ -1,0 +1,61 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+from rembric_client.setup import jsonc, skills
+from rembric_client.setup.edits import Edit, JsonItem, JsonValue
+from rembric_client.setup.host import SERVER_NAME, Host
+
+# One name that Cursor does not know voids the whole file, so these are all documented ones.
+EVENTS = (
+    "sessionStart",
+    "beforeSubmitPrompt",
+    "postToolUse",
+    "postToolUseFailure",
+    "afterAgentResponse",
+    "preCompact",
+    "sessionEnd",
+)
+
+
+class Version(JsonValue):
+    """Every hook in the file needs it, so it stays for as long as any other does."""
+
+    def apply(self, text: str) -> str:
+        return (
+            text if not jsonc.is_blank(text) and jsonc.get(text, self.keys) else super().apply(text)
+        )
+
+    def undo(self, text: str) -> str:
+        is_alone = not jsonc.is_blank(text) and jsonc.get(text) == {"version": self.value}
+        return super().undo(text) if is_alone else text
+
+
+class Cursor(Host):
+    name = "cursor"
+    title = "Cursor"
+    program = "cursor"
+    transcripts = "projects/*/agent-transcripts/*/*.jsonl"
+    next_step = "Restart Cursor."
+
+    @property
+    def folder(self) -> Path:
+        return Path.home() / ".cursor"
+
+    def edits(self) -> list[Edit]:
+        path, hook = self.folder / "hooks.json", {"command": self.hook_command, "timeout": 5}
+        return [
+            Version(path, "hooks", ("version",), 1),
+            *(JsonItem(path, "hooks", ("hooks", name), hook, self.is_our_hook) for name in EVENTS),
+            JsonValue(
+                self.folder / "mcp.json",
+                "the MCP server",
+                ("mcpServers", SERVER_NAME),
+                self.bridge("--names", "underscore", "--directory", "${workspaceFolder}"),
+                without=("url", "headers"),
+            ),
+            *skills.edits(self.folder / "skills"),
+        ]
+
+
+HOST = Cursor()

@@ -1,0 +1,55 @@
+// A reload, and any reason that Pi adds later, is the same session going on.
+const CLOSING = ["quit", "new", "resume", "fork"];
+
+export default function (pi) {
+  const on = (name, handler) => pi.on(name, harmless(handler));
+  const hidden = (content) => ({ customType: "rembric", content, display: false });
+
+  async function tell(ctx, name, fields) {
+    const { block, notice } = await send(name, ctx.sessionManager.getSessionId(), ctx.cwd, fields);
+    if (notice) harmless(() => ctx.ui.notify(notice, "info"))();
+    return block;
+  }
+
+  harmless(() => pi.registerMcpServer("rembric", { ...CLIENT.bridge, exposure: "direct" }))();
+
+  on("session_start", async ({ reason }, ctx) => {
+    if (reason === "reload") return;
+    const hasHistory = ctx.sessionManager.getEntries().some((entry) => entry.type === "message");
+    await tell(ctx, "SessionStart", { source: hasHistory ? "resume" : "startup" });
+  });
+
+  on("before_agent_start", async ({ prompt }, ctx) => {
+    const block = await tell(ctx, "UserPromptSubmit", { prompt });
+    return block ? { message: hidden(block) } : undefined;
+  });
+
+  on("tool_result", async (event, ctx) => {
+    const { toolName, toolCallId, input, content, isError, structuredContent } = event;
+    const exitCode = structuredContent?.exit_code;
+    const call = { toolName, toolCallId, input, output: textOf(content), isError, exitCode };
+    const text = await tell(ctx, "AfterTool", call);
+    return text ? { content: [...content, { type: "text", text }], structuredContent } : undefined;
+  });
+
+  on("agent_end", async ({ messages }, ctx) => {
+    const answer = messages.findLast((message) => message.role === "assistant");
+    await tell(ctx, "Stop", { last_assistant_message: textOf(answer?.content ?? []) });
+  });
+
+  on("session_before_compact", async (_, ctx) => {
+    await tell(ctx, "PreCompact");
+  });
+
+  on("session_compact", async ({ compactionEntry }, ctx) => {
+    tell(ctx, "PostCompact", { compact_summary: compactionEntry.summary });
+    const block = await tell(ctx, "SessionStart", { source: "compact" });
+    if (block) pi.sendMessage(hidden(block));
+  });
+
+  on("session_shutdown", async ({ reason, targetSessionFile }, ctx) => {
+    const isSame = reason === "resume" && targetSessionFile === ctx.sessionManager.getSessionFile();
+    if (CLOSING.includes(reason) && !isSame) tell(ctx, "SessionEnd", { reason });
+    await pending;
+  });
+}
