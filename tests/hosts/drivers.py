@@ -21,7 +21,8 @@ class Driver:
     program: str
 
     def __init__(self, machine, model, account):
-        if not (TOOLS / self.program).exists():
+        self.path = TOOLS / self.program
+        if not self.path.exists():
             give_up = pytest.fail if os.environ.get("CI") else pytest.skip
             give_up(f"{self.name} is missing. Run .ci/install-tools.")
         self.machine, self.model, self.account = machine, model, account
@@ -166,7 +167,7 @@ compression: {{protect_first_n: 0, protect_last_n: 2}}
 
     def arguments(self, prompt, resume):
         again = ["--continue"] if resume else []
-        return ["chat", "-Q", "--toolsets", "terminal,memory", *again, "-q", prompt]
+        return ["chat", "-Q", "--toolsets", "terminal,memory,skills", *again, "-q", prompt]
 
     def shell(self, command, **options):
         return Call("terminal", {"command": command}, **options)

@@ -30,9 +30,9 @@ def test_a_turn_is_given_its_memories_and_is_captured(host, machine, account, sl
     [session] = {event["session"] for event in events}
     [row] = account.call(slug, "memory.session_get_batch", ids=[session])["sessions"]
     assert (row["agent"], row["status"]) == (host.name, "ended")
-    [saved] = account.call(slug, "memory.search", query="8080")["memories"]
-    assert account.session_of(slug, saved["id"]) == session
-    assert "rembric-remember" in steps[0] or host.name == "hermes"
+    [filed] = account.call(slug, "mem-history", sessionId=session)["data"]["items"]
+    assert "Port" in [memory["title"] for memory in filed["observations"]]
+    assert "rembric-remember" in steps[0]
     [prompt] = of_kind(events, "prompt")
     assert QUESTION in prompt["text"]
     assert "replay_store" not in prompt["text"]

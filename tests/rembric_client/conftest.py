@@ -25,7 +25,9 @@ def here(machine, monkeypatch):
     for name in list(os.environ):
         if (
             name.upper().endswith("_PROXY")
-            or name.startswith(("GIT_", "CLAUDE_", "CODEX_", "XDG_"))
+            or name.startswith(
+                ("GIT_", "CLAUDE_", "CODEX_", "GEMINI_", "HERMES_", "PI_", "CURSOR_", "XDG_")
+            )
             or (name.startswith("REMBRIC_") and not name.startswith("REMBRIC_TEST_"))
         ):
             monkeypatch.delenv(name)

@@ -32,6 +32,8 @@ class Selection:
         if not self.chooses or provider(text) == NAME:
             return text
         newline = newline_of(text)
+        if text.lstrip("\ufeff \r\n").startswith("{"):
+            raise ValueError("it is not written as a plain mapping")
         if not (section := _SECTION.search(text)):
             opening = newline if text.strip("\ufeff") and not text.endswith("\n") else ""
             return f"{text}{opening}memory:{_ADDED}{newline}  provider: {NAME}{_ADDED}{newline}"

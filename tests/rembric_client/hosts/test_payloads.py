@@ -1,0 +1,143 @@
+"""Hooks on payloads of our own making. For Cursor, which cannot be run, these are all the tests."""
+
+import json
+import sys
+import uuid
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rembric_client import hosts, processes
+from tests.rembric_client.helpers import LESSON, QUESTION, Session, kinds
+
+RULE = "Never edit the vendored zlib_patch folder."
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """The machine that runs the tests may be busy."""
+    defaults = hosts.hook("cursor").Conversation.__init__.__kwdefaults__
+    monkeypatch.setitem(defaults, "seconds", 60)
+
+
+@pytest.fixture
+def cursor(inside, monkeypatch):
+    monkeypatch.chdir(inside.home)
+    common = {
+        "conversation_id": str(uuid.uuid4()),
+        "generation_id": "generation-1",
+        "cursor_version": "3.20.1",
+        "workspace_roots": [str(inside.repository)],
+    }
+
+    def fire(event, **fields):
+        payload = {**common, "hook_event_name": event, **fields}
+        return hosts.hook("cursor").handle(payload) or {}
+
+    return fire
+
+
+def test_a_cursor_turn(cursor, inside, account, slug):
+    account.save(slug, LESSON)
+    account.save(slug, RULE, type="feedback")
+    shell = {"tool_name": "Shell", "tool_input": {"command": "make"}, "duration": 12.5}
+
+    started = cursor("sessionStart", composer_mode="agent")
+    prompted = cursor("beforeSubmitPrompt", prompt=QUESTION, attachments=[])
+    cursor("postToolUse", **shell, tool_output=json.dumps({"exitCode": 2, "stdout": "No rule"}))
+    cursor("postToolUseFailure", **shell, error_message="Timed out", failure_type="timeout")
+    cursor("postToolUse", tool_name="MCP:memory_save", tool_input={}, tool_output="{}")
+    cursor("afterAgentResponse", text="Done.")
+    cursor("sessionEnd", reason="user_close")
+
+    assert "zlib_patch" in started["additional_context"]
+    assert prompted["continue"] is True
+    assert "replay_store" in prompted["additional_context"]
+    events = [event for event in inside.activity() if event["kind"] != "recall"]
+    assert kinds(events) == ["session_start", "prompt", "tool", "tool", "reply", "session_end"]
+    assert {event["agent"] for event in events} == {"cursor"}
+    calls = [(e["data"]["failed"], e["data"]["output"]) for e in events[2:4]]
+    assert calls == [(True, "No rule"), (True, "Timed out")]
+
+
+def test_cursor_is_restored_once_by_the_first_hook_after_a_compaction(cursor, account, slug):
+    account.save(slug, RULE, type="feedback")
+    call = {"tool_name": "Shell", "tool_input": {"command": "ls"}, "tool_output": "a"}
+    cursor("beforeSubmitPrompt", prompt="Tidy up.")
+
+    assert cursor("preCompact", trigger="auto") == {}
+
+    assert "zlib_patch" in cursor("postToolUse", **call)["additional_context"]
+    assert cursor("postToolUse", **call) == {}
+
+
+def test_cursors_model_is_asked_once_to_say_that_memory_is_down(cursor, gateway):
+    gateway.set("down")
+
+    assert "No recall" in cursor("beforeSubmitPrompt", prompt="One")["additional_context"]
+    assert cursor("beforeSubmitPrompt", prompt="Two") == {"continue": True}
+
+
+def test_cursor_is_not_captured_again_through_claude_codes_hooks(inside):
+    payload = Session(inside).payload("UserPromptSubmit", prompt="Hi", cursor_version="3.20.1")
+
+    assert hosts.hook("claude-code").handle(payload) is None
+    assert inside.spooled() == []
+
+
+def test_gemini_keeps_only_the_users_words_and_restores_after_compress(inside, account, slug):
+    account.save(slug, RULE, type="feedback")
+    account.save(slug, "src/billing.py rounds with bankers_rounding, on purpose.")
+    session = Session(inside)
+
+    def fire(event, **fields):
+        return json.dumps(hosts.hook("gemini").handle(session.payload(event, **fields)))
+
+    fire("BeforeAgent", prompt="<hook_context>Another hook's</hook_context>\n\nTidy up.")
+    read = {"tool_name": "read_file", "tool_input": {"file_path": "src/billing.py"}}
+    assert "bankers_rounding" in fire("AfterTool", **read)
+    fire("PreCompress", trigger="auto")
+    assert "zlib_patch" not in fire("BeforeAgent", prompt="Go on.")
+    fire("PreCompress", trigger="manual")
+    assert "zlib_patch" in fire("BeforeAgent", prompt="Go on.")
+
+    prompts = [event["data"]["text"] for event in inside.activity() if event["kind"] == "prompt"]
+    assert prompts == ["Tidy up.", "Go on.", "Go on."]
+
+
+anything = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["error", "output", "metadata", "llmContent"]), inner)
+    ),
+    max_leaves=4,
+)
+FIELDS = (
+    "tool_input tool_response tool_output duration args result error input exitCode arguments"
+).split()
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(
+    st.sampled_from(["Shell", "bash", "terminal", "run_shell_command", "MCP:x"]),
+    st.fixed_dictionaries(dict.fromkeys(FIELDS, anything)),
+)
+def test_any_value_in_a_tool_call_is_read(tool, fields):
+    names = dict.fromkeys(("tool_name", "tool", "toolName", "name"), tool)
+    for host in hosts.NAMES:
+        assert isinstance(hosts.hook(host).read_call({**names, **fields}).output, str)
+
+
+def test_no_hosts_hook_imports_anything_slow():
+    folder = processes.client_command()[-1]
+    script = (
+        f"import sys; sys.path.append({folder!r}); from rembric_client import hosts; "
+        "[hosts.hook(name) for name in hosts.NAMES]; print(*sys.modules)"
+    )
+
+    status, output = processes.output_of([sys.executable, "-I", "-S", "-c", script], 60)
+
+    assert status == 0
+    assert {"dataclasses", "pathlib", "subprocess", "typing"}.isdisjoint(output.decode().split())

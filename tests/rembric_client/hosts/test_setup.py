@@ -1,0 +1,115 @@
+"""`connect`, `doctor` and `disconnect`, for every host."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from rembric_client import commands, hosts
+from rembric_client.checkup import Checkup
+from rembric_client.hosts.hermes.selection import Selection, provider
+
+OWN_SETTINGS = {
+    "hermes": {
+        ".hermes/config.yaml": "# Mine\nmemory:\n    provider: honcho # For now\n",
+        ".hermes/profiles/work/config.yaml": "model: big\n",
+    },
+    "opencode": {".config/opencode/opencode.json": "{}\n"},
+    "pi": {".pi/agent/extensions/mine.js": "export default () => {};\n"},
+    "cursor": {".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "x"}]}}\n'},
+    "gemini": {".gemini/settings.json": '{\n  // Mine\n  "theme": "dark"\n}\n'},
+}
+
+
+def files_of(machine):
+    ours = (machine.client_dir, machine.repository)
+    paths = [path for path in machine.home.rglob("*") if not set(ours) & set(path.parents)]
+    return {str(p.relative_to(machine.home)): p.read_text() for p in paths if p.is_file()}
+
+
+def write(machine, files):
+    for name, text in files.items():
+        (machine.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (machine.home / name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "own"), [*OWN_SETTINGS.items(), ("cursor", {}), ("hermes", {})], ids=str
+)
+def test_disconnect_leaves_the_home_as_connect_found_it(inside, name, own):
+    def state():
+        return next(Checkup(str(inside.repository), [name]).findings()).state
+
+    write(inside, own)
+
+    assert commands.run("connect", [name, "--yes"]) == 0
+    assert state() == "ok"
+    hosts.setup(name).edits()[0].path.unlink()
+    assert state() == "not_configured"
+    write(inside, own)
+    assert commands.run("connect", [name, "--yes"]) == 0
+
+    assert commands.run("disconnect", [name]) == 0
+    assert files_of(inside) == own
+
+
+def test_cursor_gets_underscores_and_its_workspace(inside):
+    assert commands.run("connect", ["cursor", "--yes"]) == 0
+
+    server = json.loads((inside.home / ".cursor/mcp.json").read_text())["mcpServers"]["rembric"]
+    arguments = [a.replace("${workspaceFolder}", str(inside.repository)) for a in server["args"]]
+    call = {"name": "project_current", "arguments": {}}
+    requests = [{"method": "tools/list"}, {"method": "tools/call", "params": call}]
+    lines = [json.dumps({"jsonrpc": "2.0", "id": n, **each}) for n, each in enumerate(requests)]
+    said = inside.run(
+        *arguments, command=[server["command"]], input="\n".join(lines), cwd=inside.home
+    )
+
+    listed, current = sorted(map(json.loads, said.splitlines()), key=lambda reply: reply["id"])
+    names = [tool["name"] for tool in listed["result"]["tools"]]
+    assert "memory_save" in names
+    assert all("." not in name and len(f"rembric{name}") <= 60 for name in names)
+    assert current["result"]["structuredContent"]["slug"].startswith("shop-")
+
+
+def test_another_plugin_in_our_place_stops_connect(inside, capsys):
+    write(inside, own := {".hermes/plugins/rembric/__init__.py": "# An earlier plugin\n"})
+
+    assert commands.run("connect", ["hermes", "--yes"]) == 1
+
+    assert "another plugin" in capsys.readouterr().err
+    assert files_of(inside) == own
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "model:\n  provider: custom\n",
+        "memory:\n  limit: 5\nmodel:\n  provider: custom\n",
+        "\ufeffmemory:  # Mine\n\n# A note\n    other:\n      provider: deep\n    provider: ''\n",
+        "memory:\n  provider:\n",
+        'memory:\n  "provider": "mem0"  # For now\n',
+        "memory: {}\n",
+        "memory: {limit: 5}\n",
+        "memory: {limit: 5, provider: mem0} # Mine\n",
+        "tools:\n  memory:\n    provider: deep\n",
+    ],
+)
+def test_hermess_settings_change_in_one_value_and_back(text, newline):
+    edit, text = Selection(Path("config.yaml")), text.replace("\n", newline)
+
+    chosen = edit.apply(text)
+
+    assert (provider(chosen), edit.apply(chosen)) == ("rembric", chosen)
+    assert [chosen.count(word) for word in ("custom", "deep")] == [
+        text.count(word) for word in ("custom", "deep")
+    ]
+    assert edit.undo(chosen) == text
+
+
+@pytest.mark.parametrize("text", ["memory: *shared\n", "memory: {\n  limit: 5}\n", '{"a": 1}'])
+def test_yaml_that_cannot_be_changed_safely_is_refused(text):
+    with pytest.raises(ValueError, match="plain mapping"):
+        Selection(Path("config.yaml")).apply(text)
