@@ -21,8 +21,7 @@ class Driver:
     program: str
 
     def __init__(self, machine, model, account):
-        self.path = TOOLS / self.program
-        if not self.path.exists():
+        if not (TOOLS / self.program).exists():
             give_up = pytest.fail if os.environ.get("CI") else pytest.skip
             give_up(f"{self.name} is missing. Run .ci/install-tools.")
         self.machine, self.model, self.account = machine, model, account

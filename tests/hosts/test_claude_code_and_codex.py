@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.hosts.drivers import ClaudeCode, Codex
-from tests.hosts.model import SUMMARY, Call, Say
+from tests.hosts.model import Call, Say
 from tests.hosts.test_every_host import LESSON, QUESTION, of_kind
 
 pytestmark = pytest.mark.full
@@ -41,21 +41,6 @@ def test_a_memory_saved_in_one_reaches_the_model_in_the_other(
     assert of_kind(events, "tool") == []
     [memory] = account.call(slug, "memory.search", query="replay_store")["memories"]
     assert account.sessions_of(memory["id"]) == [events[0]["session"]]
-
-
-@both
-def test_rules_survive_compaction(driver, start, machine, account, slug):
-    account.save(slug, "Never edit the vendored zlib_patch folder.", type="feedback")
-    host = start(driver)
-
-    script = [host.shell("echo one"), host.shell("echo two", fills_context=True), Say("Done.")]
-    steps = host.ask("Tidy the build scripts.", script)
-
-    assert SUMMARY in steps[-1]
-    assert "zlib_patch" in steps[-1]
-    events = machine.activity()
-    assert "restore" in [block["moment"] for block in of_kind(events, "recall")]
-    assert of_kind(events, "checkpoint")[0]["trigger"] == "compaction"
 
 
 @both

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.hosts.model import Say
+from tests.hosts.drivers import DRIVERS, Gemini
+from tests.hosts.model import SUMMARY, Say
 from tests.machine import files_holding
 
 pytestmark = pytest.mark.full
@@ -51,3 +52,19 @@ def test_a_dead_server_costs_no_turn_and_no_event(host, machine):
     assert machine.spooled()
     events = machine.activity()
     assert [len(of_kind(events, kind)) for kind in ("prompt", "tool", "reply")] == [1, 1, 1]
+
+
+# Gemini CLI gives no sign of an automatic compaction.
+@pytest.mark.parametrize("driver", [d for d in DRIVERS if d is not Gemini], ids=lambda d: d.name)
+def test_rules_survive_compaction(driver, start, machine, account, slug):
+    account.save(slug, "Never edit the vendored zlib_patch folder.", type="feedback")
+    host = start(driver)
+
+    script = [host.shell("echo one"), host.shell("echo two", fills_context=True), Say("Done.")]
+    steps = host.ask("Tidy the build scripts.", script)
+
+    assert SUMMARY in steps[-1]
+    assert "zlib_patch" in steps[-1]
+    events = machine.activity()
+    assert "restore" in [block["moment"] for block in of_kind(events, "recall")]
+    assert of_kind(events, "checkpoint")[0]["trigger"] == "compaction"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.hosts.drivers import Hermes
+from tests.hosts.drivers import TOOLS, Hermes
 from tests.hosts.test_every_host import LESSON, QUESTION, of_kind
 
 pytestmark = pytest.mark.full
@@ -41,7 +41,8 @@ def in_hermes(hermes, script, **options):
     patient = {"recall_timeout": 3, "health_timeout": 3}
     if not (path := hermes.machine.home / ".hermes/rembric.json").exists():
         path.write_text(json.dumps(patient))
-    done = hermes.run(["-c", PRELUDE + script], program="hermes/env/bin/python", **options)
+    python = TOOLS / "hermes/env/bin/python"
+    done = hermes.run([], through=[python, "-c", PRELUDE + script], **options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout or "null")
 
@@ -58,8 +59,9 @@ def test_setup_gives_a_profile_its_own_project_only_after_a_health_check(
     account.save(own, LESSON)
 
     def set_up(**options):
-        pipe = f'echo {own} | "$0" --profile work memory setup rembric'
-        return hermes.run(["-c", pipe, hermes.path], program="/bin/sh", **options)
+        typing = ["sh", "-c", f'echo {own} | "$0" "$@"']
+        arguments = ["--profile", "work", "memory", "setup", "rembric"]
+        return hermes.run(arguments, through=typing, **options)
 
     assert "Nothing was changed" in set_up(server_is_up=False).stderr
     assert (home / "rembric.json").read_text() == before

@@ -48,7 +48,8 @@ for (const id of [sessionID, "new_child", "titled_child", "resumed_child"]) awai
 const state = {{ status: "error", input: {{ filePath: "a.py" }}, error: "No such file" }};
 event("message.part.updated", {{ sessionID, part: {{ type: "tool", tool: "read", state }} }});
 event("message.updated", {{ sessionID, info: {{ id: "a", role: "assistant" }} }});
-event("message.part.updated", {{ sessionID, part: {{ type: "text", messageID: "a", text: "Hi" }} }});
+const part = {{ type: "text", messageID: "a", text: "Hi" }};
+event("message.part.updated", {{ sessionID, part }});
 event("session.idle", {{ sessionID }});
 await hooks.dispose();
 """,

@@ -53,6 +53,11 @@ def calls(slug, seeded):
         ),
         "memory.archive": (WRITE, {"id": b}),
         "memory.save_prompt": (WRITE, {"title": "Review", "content": "Review this."}),
+        "memory.notes": (READ, {}),
+        "memory.pin": (WRITE, {"id": a}),
+        "memory.checkpoint": (WRITE, {"text": "Halfway."}),
+        "memory.handoff": (WRITE, {"content": "Finish the deploy."}),
+        "memory.handoff_answer": (WRITE, _answer),
         "memory.session_summary": (WRITE, {"summary": "## Goal\nShip"}),
         "memory.session_resume": (WRITE, lambda done: _own_session(done)),
         "memory.session_end": (WRITE, {}),
@@ -71,6 +76,10 @@ def calls(slug, seeded):
 
 def _own_session(done):
     return {"sessionId": done.get("memory.session_start", {}).get("sessionId", "none-started")}
+
+
+def _answer(done):
+    return {"id": done.get("memory.handoff", {}).get("id", "none-made"), "verdict": "approve"}
 
 
 def seed(secret, slug):

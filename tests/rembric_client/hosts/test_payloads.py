@@ -114,9 +114,18 @@ anything = st.recursive(
     ),
     max_leaves=4,
 )
-FIELDS = (
-    "tool_input tool_response tool_output duration args result error input exitCode arguments"
-).split()
+FIELDS = [
+    "tool_input",
+    "tool_response",
+    "tool_output",
+    "duration",
+    "args",
+    "result",
+    "error",
+    "input",
+    "exitCode",
+    "arguments",
+]
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
