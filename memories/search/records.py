@@ -11,7 +11,7 @@ from memories.search.analysis import ANALYSER_VERSION
 from memories.search.entries import pack_terms
 from memories.sql import among, select_objects
 
-_BATCH = 10_000
+_BATCH = 2_500  # Larger batches leave the process holding more memory after a load.
 _STALE_BATCH = 500
 
 _SECONDS = {
