@@ -9,6 +9,7 @@ VERBS: dict[str, str] = {
     "recall": "Search memory, or show the latest block that an agent got.",
     "forget": "Archive a memory.",
     "pin": "Keep a line in front of the agent on every prompt.",
+    "backfill": "Send this project's earlier sessions, from the agents' own transcripts.",
     "activity": "Print what was captured, as JSON Lines.",
     "agents-md": "Write the project's memory into AGENTS.md, for agents without hooks.",
     "adapter": "Capture any platform's events, as JSON Lines or over HTTP.",

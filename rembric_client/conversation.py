@@ -150,10 +150,7 @@ class Conversation:
         return Answer()
 
     def summarized(self, summary: str) -> Answer:
-        """The host's own summary of what it compacted."""
-        if text := scrub.clean(summary, scrub.MESSAGE_BYTES).strip():
-            data = {"trigger": "summary", "text": text}
-            event = events.event("checkpoint", data, self.context(), files.key_for(text))
+        if event := events.summary(summary, self.context()):
             self.spool(event, urgent=True)
         return Answer()
 

@@ -6,16 +6,19 @@ import os
 import time
 from collections.abc import Iterator
 from itertools import groupby
+from typing import TypeVar
 
 from rembric_client import config, files, log, projects, server, spool
 from rembric_client.errors import Trouble
-from rembric_client.payloads import Json, as_list, as_object, as_text
+from rembric_client.payloads import Json, as_list, as_object, as_text, encode
 from rembric_client.server import Connection
 
 BATCH_EVENTS = 100
 BATCH_BYTES = 900_000  # Under the 1 MB at which many proxies refuse a body.
 # Refusals of a whole request that one event in it can cause.
 _BAD_BODY = (400, 413, 422)
+
+Item = TypeVar("Item")
 
 
 def drain(patience: float = 0, seconds: float = server.PATIENCE) -> list[Trouble]:
@@ -45,6 +48,10 @@ def deliver(
     return results
 
 
+def in_batches(events: Iterator[Json]) -> Iterator[list[Json]]:
+    return _batched((event, len(encode(event))) for event in events)
+
+
 def resend(connection: Connection) -> None:
     """Queues again what was set aside, and readdresses what waits for a server that is gone."""
     stored = config.load()
@@ -66,30 +73,34 @@ def _send_all(paths: list[str], seconds: float) -> list[Trouble]:
     stored, troubles = config.load(), []
     for _, group in groupby(paths, key=lambda path: os.path.basename(path).partition("-")[0]):
         try:
-            for batch in _batches(list(group)):
-                _send(batch, stored, seconds)
+            for batch in _batched(_records(list(group))):
+                _send(dict(batch), stored, seconds)
         except Trouble as trouble:
             log.note(f"drain: {trouble.state}: {trouble.cause}")
             troubles.append(trouble)
     return troubles
 
 
-def _batches(paths: list[str]) -> Iterator[dict[str, Json]]:
-    batch: dict[str, Json] = {}
-    size = 0
+def _records(paths: list[str]) -> Iterator[tuple[tuple[str, Json], int]]:
     for path in paths:
         record = files.read_record(path)
         if record.get("format", files.FORMAT) != files.FORMAT:
             continue  # A later client wrote it, and will send it.
-        if not _is_whole(record):
+        if _is_whole(record):
+            yield (path, record), os.path.getsize(path)
+        else:
             os.makedirs(files.home("rejected"), 0o700, exist_ok=True)
             os.replace(path, files.home("rejected", os.path.basename(path)))
-            continue
-        weight = os.path.getsize(path)
+
+
+def _batched(weighed: Iterator[tuple[Item, int]]) -> Iterator[list[Item]]:
+    batch: list[Item] = []
+    size = 0
+    for item, weight in weighed:
         if batch and (len(batch) == BATCH_EVENTS or size + weight > BATCH_BYTES):
             yield batch
-            batch, size = {}, 0
-        batch[path] = record
+            batch, size = [], 0
+        batch.append(item)
         size += weight
     if batch:
         yield batch

@@ -86,6 +86,14 @@ def message(kind: str, text: str, context: Json, at: int | None = None) -> Json:
     return event(kind, {"text": text}, context, key, at)
 
 
+def summary(text: str, context: Json, at: int | None = None) -> Json | None:
+    """The host's own summary of what it compacted."""
+    if not (text := scrub.clean(text, scrub.MESSAGE_BYTES).strip()):
+        return None
+    data = {"trigger": "summary", "text": text}
+    return event("checkpoint", data, context, files.key_for(text), at)
+
+
 def tool(call: ToolCall, denylist: Denylist, context: Json, at: int | None = None) -> Json | None:
     """None for a call that is never captured."""
     paths = call.paths

@@ -1,21 +1,18 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
-import time
-from datetime import datetime
 from urllib.parse import urlencode
 
 from rembric_client import drainer, server
 from rembric_client.commands import shared
 from rembric_client.payloads import as_list, encode
 
-UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--since", type=_moment, metavar="WHEN", help="30m, 12h, 7d or an ISO date")
+    parser.add_argument(
+        "--since", type=shared.moment, metavar="WHEN", help="30m, 12h, 7d or an ISO date"
+    )
     parser.add_argument("--kind", help="only this kind of event, such as prompt, tool or recall")
     parser.add_argument("--session", metavar="ID", help="only this session")
     shared.add_project_options(parser, everywhere=False)
@@ -34,15 +31,3 @@ def run(options: argparse.Namespace) -> None:
         if not page.get("cursor"):
             return
         query["cursor"] = page["cursor"]
-
-
-def _moment(text: str) -> int:
-    """In milliseconds. A time with no zone is local."""
-    try:
-        if span := re.fullmatch(r"(\d{1,6})([mhdw])", text):
-            seconds = time.time() - int(span[1]) * UNITS[span[2]]
-        else:
-            seconds = datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise argparse.ArgumentTypeError(f"{text!r} is not like 12h, 7d or 2030-01-31") from None
-    return max(0, int(seconds * 1000))

@@ -4,12 +4,29 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
+import time
+from datetime import datetime
 
 from rembric_client import config, files, hosts, projects, server
 from rembric_client.errors import Trouble
 from rembric_client.server import Connection
 from rembric_client.setup import edits, terminal
+
+UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def moment(text: str) -> int:
+    """In milliseconds. A time with no zone is local."""
+    try:
+        if span := re.fullmatch(r"(\d{1,6})([mhdw])", text):
+            seconds = time.time() - int(span[1]) * UNITS[span[2]]
+        else:
+            seconds = datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 12h, 7d or 2030-01-31") from None
+    return max(0, int(seconds * 1000))
 
 
 def host_name(text: str) -> str:

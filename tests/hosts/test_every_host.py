@@ -2,6 +2,7 @@
 
 import pytest
 
+from rembric_client.hosts import WITH_TRANSCRIPTS
 from tests.hosts.drivers import DRIVERS, Gemini
 from tests.hosts.model import SUMMARY, Say
 from tests.machine import files_holding
@@ -44,6 +45,8 @@ def test_a_turn_is_given_its_memories_and_is_captured(host, machine, account, sl
     assert "replay_store" in of_kind(events, "recall")[0]["block"]
     assert SECRET not in str(events)
     assert machine.files_holding(SECRET) + files_holding(server.home, SECRET) == []
+    if host.name in WITH_TRANSCRIPTS:
+        assert "Skipped 1 turn" in machine.run("backfill")
 
 
 def test_a_dead_server_costs_no_turn_and_no_event(host, machine):
