@@ -15,10 +15,10 @@ _BULLET = re.compile(r"([ \t]*+)(?:[-*+]|\d{1,9}[.)])(?:[ \t]++|$)")
 _RULE = re.compile(r"[ \t]*+(?:[-*][ \t]*+){3,}+")
 
 
-def extract_learnings(text: str) -> list[str] | None:
+def extract_learnings(text: str, opening: re.Pattern[str] = _OPENING) -> list[str] | None:
     """The items under the first such heading, or None when there is no such heading."""
     lines = iter(_LINE_BREAK.split(text.removeprefix("\ufeff")))
-    if not any(_OPENING.fullmatch(line) for line in lines):
+    if not any(opening.fullmatch(line) for line in lines):
         return None
     items = (first + "\n" + textwrap.dedent("\n".join(rest)) for first, *rest in _items(lines))
     return [item.strip() for item in items if item.strip()]

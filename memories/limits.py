@@ -57,6 +57,9 @@ RECALL_SEEN = 512
 RECALL_TOKENS = 16_000
 MARK = 80
 RECEIPT_ENTRIES = 200
+SURVEY_FILES = 2_000
+CITED_FILES = 20
+CHECKOUT = 64
 ACTIVITY_PAGE = 500
 
 # What the server waits for. A body has BODY_SECONDS, and earns more at the rate below.

@@ -14,6 +14,7 @@ from memories import journal
 from memories.access import Actor, ActorKind, Role
 from memories.errors import Conflict, Held
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
+from memories.signals import proposal_approved
 from memories.text import comparable
 from memories.transactions import writing_to
 
@@ -95,6 +96,7 @@ def approve(actor: Actor, proposal: Proposal, reason: str | None = None) -> Jour
         write()
         touched = entry.changes.filter(kind="memory").values("subject_id")
         proposal.memories.add(*Memory.objects.filter(id__in=touched))
+        proposal_approved.send(Proposal, proposal=proposal, entry=entry)
     return entry
 
 

@@ -4,3 +4,4 @@ from django.dispatch import Signal
 
 project_created = Signal()  # project, actor
 session_used = Signal()  # session_id: something was written on that session's behalf
+proposal_approved = Signal()  # proposal, entry: its write has been made

@@ -164,6 +164,24 @@ INDEX_MEMORY_MB = env.integer(
     1024**2,
     help="The memory that each process may fill with search indexes, at about 1 KB a memory.",
 )
+LLM_URL = env.text(
+    "REMBRIC_LLM_URL",
+    help="An OpenAI-compatible endpoint, such as `http://127.0.0.1:11434/v1`, that words lessons "
+    "and summaries. It is sent prompts and replies. Unset, rules alone find them.",
+)
+LLM_MODEL = env.text("REMBRIC_LLM_MODEL", help="The model to ask for there.")
+LLM_API_KEY = env.text("REMBRIC_LLM_API_KEY", help="Its key, if it needs one.")
+LLM_TIMEOUT = env.milliseconds(
+    "REMBRIC_LLM_TIMEOUT_MS",
+    timedelta(minutes=1),
+    timedelta(seconds=1),
+    timedelta(minutes=10),
+    help="How long it may take to answer.",
+)
+if LLM_URL and not (LLM_URL.startswith(("http://", "https://")) and LLM_MODEL):
+    raise ImproperlyConfigured(
+        "Write REMBRIC_LLM_URL as http://127.0.0.1:11434/v1, and name a model in REMBRIC_LLM_MODEL."
+    )
 CANDIDATES_PER_SAVE_MAX = env.tuning(
     "CANDIDATES_PER_SAVE_MAX",
     5,

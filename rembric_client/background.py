@@ -7,13 +7,19 @@ import os
 from rembric_client import drainer, files, log, state
 from rembric_client.errors import Trouble
 
+_SURVEY_PATIENCE = 10  # A survey follows the sending of its turn, whichever drainer does that.
+
 
 def run(job: str, *arguments: str) -> int:
     try:
         os.chdir(files.home())  # Holding the user's folder would keep it from being removed.
         if job == "drain":
-            drainer.drain()
+            drainer.drain(patience=_SURVEY_PATIENCE if arguments else 0)
             state.forget_old()
+            if arguments:
+                from rembric_client import survey
+
+                survey.run(*arguments)
         elif job == "renew":
             from rembric_client import renewal
 

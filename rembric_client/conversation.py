@@ -87,7 +87,8 @@ class Conversation:
         if source == "clear":
             self.recall.forget_seen(briefed=False)
         data = {"source": source, "cwd": scrub.clean(self.directory, 4096)}
-        self.spool(events.event("session_start", data, self.context(turn="")), urgent=True)
+        self.spool(events.event("session_start", data, self.context(turn="")), wake=False)
+        self._wake(now=True, survey=True)
         if not self.settings.wait and not self.state.get("briefed"):
             self.recall.prepare_later("")
         return Answer()
@@ -140,7 +141,7 @@ class Conversation:
         if text.strip() and self.captures:
             self.spool(events.message("reply", text, self.context()), wake=False)
         self.state.update({"at": time.time()})
-        self._wake(now=not self.subagent)
+        self._wake(now=not self.subagent, survey=not self.subagent)
         return Answer()
 
     def before_compaction(self) -> Answer:
@@ -193,6 +194,12 @@ class Conversation:
         return self.deadline - time.monotonic()
 
     @property
+    def checkout(self) -> str:
+        """Tells this folder on this machine from any other, and reveals neither."""
+        machine = os.environ.get("COMPUTERNAME", "") if os.name == "nt" else os.uname().nodename
+        return files.key_for(machine, self.state.text("root") or self.state.text("directory"))
+
+    @property
     def denylist(self) -> Denylist:
         root = self.state.text("root") or self.state.text("directory")
         return Denylist(os.path.realpath(self.directory), root, self.settings.deny)
@@ -241,10 +248,11 @@ class Conversation:
         is_placed = self.project or self.state.get("unresolved")
         return bool(self.writes and self.connection.url and is_placed)
 
-    def _wake(self, *, now: bool) -> None:
+    def _wake(self, *, now: bool, survey: bool = False) -> None:
+        place = (self.host, self.session, self.state.text("directory")) if survey else ()
         try:
             if self._has_destination:
-                spool.wake_drainer(now=now)
+                spool.wake_drainer(now=now, then_survey=place)
         except OSError as error:
             self.report(Trouble(f"Cannot start sending: {error.strerror}.", "spool_stuck"))
 

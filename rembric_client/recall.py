@@ -106,6 +106,7 @@ class Recall:
             "moment": moment,
             **conversation.context(),
             **fields,
+            "checkout": conversation.checkout,
             "budget": self.settings.budget,
             "maxBytes": conversation.max_bytes,
             "limit": conversation.most_matches,

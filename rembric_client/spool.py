@@ -53,14 +53,15 @@ def report_path() -> str:
     return files.home("delivery.json")
 
 
-def wake_drainer(*, now: bool = True) -> None:
+def wake_drainer(*, now: bool = True, then_survey: tuple[str, ...] = ()) -> None:
+    """`then_survey` is the host, session and directory of a conversation."""
     stamp = files.home("locks", "woken")
     if now or not 0 <= time.time() - files.modified(stamp) < WAKE_EVERY_SECONDS:
         try:
             os.close(files.create(stamp))
             os.utime(stamp)
         finally:
-            processes.in_background("drain")
+            processes.in_background("drain", *then_survey)
 
 
 def capture_is_off(url: str, project: str) -> bool:

@@ -6,6 +6,7 @@ from memories.access import system_actor
 from memories.sweeps import in_batches, sweep
 from sessions_app import sweeps
 from sessions_app.capture import retention
+from sessions_app.learning.reflection import reflect_next
 
 SWEEPER = system_actor("session sweep")
 
@@ -23,3 +24,8 @@ def empty_sessions(seconds: float) -> int:
 @sweep(every=timedelta(hours=1))
 def trace_retention(seconds: float) -> int:
     return in_batches(retention.expire_traces, seconds)
+
+
+@sweep(every=timedelta(seconds=30))
+def reflection(seconds: float) -> int:
+    return in_batches(reflect_next, seconds)

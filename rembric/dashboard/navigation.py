@@ -28,6 +28,7 @@ SECTIONS = {
     ],
     "Memory": [
         Entry("Memories", "memories", "memory"),
+        Entry("Lessons", "lessons", "lesson"),
         Entry("Sessions", "sessions", "session"),
         Entry("Turns", "turns", "turn"),
         Entry("Prompts", "prompts", "prompt"),

@@ -13,6 +13,7 @@ from memories.models import Entity, Memory
 from memories.search.query import Page
 from memories.sql import among, select_values
 from rembric_client.text import snippet
+from sessions_app.staleness.marks import cautions
 
 SNIPPET = 350
 
@@ -20,6 +21,7 @@ SNIPPET = 350
 class Marks(TypedDict, total=False):
     reviewState: str
     refuted: bool
+    files: str
 
 
 class AnnotationRow(TypedDict):
@@ -76,12 +78,13 @@ class SearchVerdict(TypedDict):
 
 
 def marks(memory: Memory) -> Marks:
-    """A warning on a memory that is overdue or refuted; nothing on any other."""
-    if not memory.needs_review:
-        return {}
-    if memory.refuted_at:
-        return {"reviewState": "needs_review", "refuted": True}
-    return {"reviewState": "needs_review"}
+    """A warning on a memory that is overdue or refuted, or whose files have moved on."""
+    found: Marks = {"reviewState": "needs_review"} if memory.needs_review else {}
+    if memory.needs_review and memory.refuted_at:
+        found["refuted"] = True
+    if memory.file_marks and (files := "; ".join(cautions(memory))):
+        found["files"] = files
+    return found
 
 
 def brief_row(memory: Memory) -> BriefRow:

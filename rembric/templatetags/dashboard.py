@@ -11,11 +11,12 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from memories import clock
-from memories.models import Project
+from memories.models import Memory, Project
 from rembric.dashboard import inbox, navigation
 from rembric.dashboard.doors import counted
 from rembric_client import __version__
 from sessions_app.models import Session
+from sessions_app.staleness.marks import cautions
 
 register = template.Library()
 
@@ -35,6 +36,10 @@ DEEDS = {
     "memory_move": "moved",
     "memory_move_in": "moved in",
     "memory_decay": "archived as unused",
+    "memory_shelve": "stopped injecting",
+    "memory_stale": "found a cited file gone",
+    "memory_fresh": "found the cited files again",
+    "outcome_judge": "judged a recall",
     "judgment_verdict": "gave a verdict",
     "judgment_orphan": "gave up on judgments",
     "prompt_save": "saved a prompt",
@@ -152,3 +157,8 @@ def length_of(session: Session) -> timedelta:
     """An abandoned session is closed long after its last activity."""
     ended = session.ended_at if session.status == Session.Status.ENDED else None
     return (ended or session.last_activity_at) - session.started_at
+
+
+@register.filter
+def file_cautions(memory: Memory) -> str:
+    return "; ".join(cautions(memory))

@@ -51,7 +51,7 @@ class Denylist:
         self.patterns = [_segments(pattern) for pattern in (*ALWAYS, *extra)]
 
     def denies_files(self, paths: list[str]) -> bool:
-        return bool(self._denied_among(paths))
+        return bool(self.denied_among(paths))
 
     def denies_command(self, command: str) -> bool:
         """Whether it names a listed file, or prints one that git ignores.
@@ -79,7 +79,7 @@ class Denylist:
             lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["[… lines cut …]"]
         names = dict.fromkeys(line[:500].partition(":")[0] for line in lines if ":" in line[:500])
         found = [name for name in names if os.path.isfile(self._absolute(name))]
-        denied = tuple(f"{name}{mark}" for name in self._denied_among(found) for mark in ":-")
+        denied = tuple(f"{name}{mark}" for name in self.denied_among(found) for mark in ":-")
         return "\n".join(line for line in lines if not line.startswith(denied))
 
     def from_root(self, path: str) -> str:
@@ -87,7 +87,7 @@ class Denylist:
         real, top = os.path.realpath(self._absolute(path)), os.path.join(self.root, "")
         return real[len(top) :].replace(os.sep, "/") if real.startswith(top) else ""
 
-    def _denied_among(self, paths: list[str]) -> list[str]:
+    def denied_among(self, paths: list[str]) -> list[str]:
         real = {path: os.path.realpath(self._absolute(path)) for path in paths}
         ignored = git.ignored(list(real.values()))
         return [

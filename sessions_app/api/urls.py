@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from sessions_app.api import hooks, lookups, operator, repositories, schema, sessions
+from sessions_app.api import files, hooks, lookups, operator, repositories, schema, sessions
 from sessions_app.api.errors import no_such_route
 
 app_name = "api"
@@ -18,6 +18,8 @@ session_routes = [
 hook_routes = [
     path("events", hooks.StoreEvents.as_view()),
     path("recall", hooks.Recall.as_view()),
+    path("files/cited", files.ListCitedFiles.as_view()),
+    path("files", files.ReportFiles.as_view()),
     path("status", hooks.ReadStatus.as_view()),
     path("activity", hooks.ReadActivity.as_view()),
 ]

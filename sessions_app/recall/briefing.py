@@ -37,6 +37,7 @@ def add_rules(block: Block, asking: Asking, share: float) -> None:
         # One type at a time, so that the index gives the order however many there are.
         for rule in Memory.objects.active()
         .filter(project=project, type=type, refuted_at=None)
+        .filter(Q(only_in=None) | Q(only_in=asking.project))
         .order_by("-created_at")[:_RULES_READ]
         if not (asking.request.pointers and asking.was_shown(rule.id))
     ]

@@ -9,6 +9,7 @@ from rembric_client.text import one_line, snippet
 from sessions_app.models import Injection, Pin
 from sessions_app.recall.block import PERSONAL, Entry, Section
 from sessions_app.recall.request import Asking, Told
+from sessions_app.staleness import marks
 
 CONTENT_LENGTH = 600
 POINTER_LENGTH = 64
@@ -23,7 +24,7 @@ def memory_entry(
     in_full: bool = False,
 ) -> Entry:
     label = f"[{memory.id}] {_origin(asking, memory)}"
-    label += "".join(f"({caution}) " for caution in _cautions(memory))
+    label += "".join(f"({caution}) " for caution in _cautions(asking, memory))
     if asking.request.pointers and asking.was_shown(memory.id) and not in_full:
         pinned = reason == Injection.Reason.PIN
         title = snippet(memory.title, POINTER_LENGTH)
@@ -89,11 +90,14 @@ def _origin(asking: Asking, row: Memory | Pin) -> str:
     return "" if row.project_id == asking.project.id else f"({PERSONAL}) "
 
 
-def _cautions(memory: Memory) -> Iterator[str]:
+def _cautions(asking: Asking, memory: Memory) -> Iterator[str]:
     if memory.refuted_at is not None:
         yield "refuted"
-    elif memory.needs_review:
+    elif memory.needs_review and not (memory.stale_at or memory.shelved_at):
         yield f"unconfirmed since {memory.review_baseline:%Y-%m}"
+    yield from marks.cautions(
+        memory, marks.place_of(asking.request.checkout, asking.request.branch)
+    )
 
 
 def _section(memory: Memory, reason: Injection.Reason) -> Section:

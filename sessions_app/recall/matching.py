@@ -7,9 +7,11 @@ from memories.models import Entity, Memory
 from memories.models.memory import RULE_TYPES
 from memories.search.analysis import analyse_query, count_terms
 from memories.search.query import Query, search_memories
+from sessions_app.learning.diagnosis import diagnose
 from sessions_app.recall.request import Asking
 
 _CANDIDATES = 20
+_SPARES = 5  # To take the place of matches that may not be injected.
 _MOST_FOLDERS = 8
 _MOST_NAMES = 3
 _LONGEST_READ = 4_000
@@ -21,7 +23,15 @@ _COMMON_NAME = re.compile(
 
 
 def about_text(asking: Asking, text: str, limit: int) -> list[Memory]:
-    return _search(asking, Query(text=text, limit=limit, strict=True)) if text.strip() else []
+    query = Query(text=text, limit=limit + _SPARES, strict=True)
+    return _search(asking, query)[:limit] if text.strip() else []
+
+
+def about_error(asking: Asking, limit: int) -> list[Memory]:
+    """The fix for this very error is shown even if prompts have had no use for it."""
+    request = asking.request
+    found = diagnose(asking.actor, asking.projects, request.text, request.command, limit)
+    return [memory for memory, known in found if known or asking.admits(memory)]
 
 
 def about_files(asking: Asking, paths: Sequence[str]) -> list[Memory]:
@@ -30,7 +40,7 @@ def about_files(asking: Asking, paths: Sequence[str]) -> list[Memory]:
     tails = {"/".join(parts[-depth:]) for parts in split for depth in range(2, _MOST_FOLDERS)}
     tails |= {"/".join(parts) for parts in split}
     citing = Entity.objects.filter(project=asking.project, value__in=tails, kind="path")
-    cited = Memory.objects.active().filter(id__in=citing.values("memory"))
+    cited = Memory.objects.active().filter(id__in=citing.values("memory"), shelved_at=None)
     found = list(cited.newest_first()[:_CANDIDATES])
 
     # An identifier is a path only with a folder, so a bare name has to be searched for.
@@ -57,7 +67,8 @@ def about_command(asking: Asking, command: str) -> list[Memory]:
 
 
 def _search(asking: Asking, query: Query) -> list[Memory]:
-    return [hit.memory for hit in search_memories(asking.actor, asking.projects, query).hits]
+    hits = search_memories(asking.actor, asking.projects, query).hits
+    return [hit.memory for hit in hits if asking.admits(hit.memory)]
 
 
 def _is_telling(parts: list[str]) -> bool:

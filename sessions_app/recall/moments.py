@@ -15,7 +15,6 @@ from sessions_app.recall.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, S
 from sessions_app.recall.request import Asking, RecallRequest
 
 SMALL_MATCHES = 3
-_ERROR_EDGE = 500
 
 
 class Recalled(NamedTuple):
@@ -100,11 +99,7 @@ def _before_command(block: Block, asking: Asking) -> None:
 
 
 def _after_failure(block: Block, asking: Asking) -> None:
-    error = asking.request.text.strip()
-    if len(error) > 2 * _ERROR_EDGE:
-        # Some programs name the cause first and some last; the middle is a stack.
-        error = f"{error[-_ERROR_EDGE:]}\n{error[:_ERROR_EDGE]}"
-    _add_few(block, asking, matching.about_text(asking, error, SMALL_MATCHES))
+    _add_few(block, asking, matching.about_error(asking, SMALL_MATCHES))
 
 
 MOMENTS: dict[str, tuple[Callable[[Block, Asking], str | None], int]] = {

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from memories import limits
 from memories.access import Actor
-from memories.models import Project
+from memories.models import Memory, Project
 from sessions_app.capture.shapes import Branch, Key, Name, Shape
 
 # A client's overlong field costs it the excess, not the whole recall.
@@ -22,6 +22,7 @@ class RecallRequest(Shape):
     session: Key = ""
     agent: Name = ""
     branch: Branch = ""
+    checkout: Key = ""
     text: Excerpt = ""
     command: Excerpt = ""
     files: Annotated[list[Excerpt], AfterValidator(lambda all: all[: limits.RECALL_FILES])] = []
@@ -61,6 +62,9 @@ class Asking:
     def told(self) -> dict[str, str]:
         marks = (mark.partition(":") for mark in self.request.seen if len(mark) <= limits.MARK)
         return {id: what for what, _, id in marks if id and id.isprintable()}
+
+    def admits(self, memory: Memory) -> bool:
+        return memory.shelved_at is None and memory.only_in_id in (None, self.project.id)
 
     def was_shown(self, memory_id: str) -> bool:
         return self.told.get(memory_id) in (Told.MEMORY, Told.REFUTED_MEMORY)

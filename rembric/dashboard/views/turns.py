@@ -5,6 +5,7 @@ from django.db.models.functions import Left
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from memories.models import Memory
 from oauth.models import Person
 from rembric.dashboard.doors import Visit, page
 from rembric.dashboard.listing import Listing
@@ -93,12 +94,15 @@ def turn_detail(request: Visit, key: str) -> HttpResponse:
     listing = Listing[Event](request, size=EVENTS_PER_PAGE)
     listing.paginate(turn.events.select_related("checkpoint").order_by("at", "id"))
     injections = request.actor.visible(turn.injections.order_by("id"), "memory__project")
+    shown = {each.memory_id: each for each in injections.select_related("memory").reverse()}
+    outcomes = {outcome.memory_id: outcome for outcome in turn.outcomes.all()}
     in_session = turn.session.turns.order_by("started_at", "id")
     context = {
         "turn": turn,
         "listing": listing,
         "steps": [(event, reading.text_for(request.actor, event)) for event in listing.rows],
-        "injections": injections.select_related("memory"),
+        "injections": [(each, outcomes.get(id)) for id, each in reversed(shown.items())],
+        "learned": request.actor.visible(Memory.objects.filter(lessons__turns=turn).distinct()),
         "earlier": in_session.filter(started_at__lt=turn.started_at).last(),
         "later": in_session.filter(started_at__gt=turn.started_at).first(),
     }

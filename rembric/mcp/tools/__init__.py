@@ -10,6 +10,7 @@ for _subject in (
     "curating",
     "sessions",
     "notes",
+    "learning",
     "prompts",
     "projects",
     "repositories",

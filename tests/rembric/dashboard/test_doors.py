@@ -32,7 +32,7 @@ from tests.rembric.dashboard.sample import populate
 LISTS = [
     *("", "connect", "health", "inbox", "why?q=webhooks", "memories", "memories?q=webhooks"),
     *("memories?q=webh", "sessions", "prompts", "prompts?q=migration", "judgments", "entities"),
-    *("consolidation", "projects", "projects/repositories", "tokens"),
+    *("consolidation", "projects", "projects/repositories", "tokens", "lessons"),
 ]
 MAINTENANCE = ["maintenance", *(f"maintenance/purge/{n}" for n in ("sessions", "memories"))]
 PARAMETERS = ["q", "page", "at", "project", "status", "type", "tag", "entity", "session", "agent"]

@@ -1,0 +1,1 @@
+"""Finds lessons in turns by rules. Nothing here touches the database."""

@@ -1,0 +1,219 @@
+"""Turns a finding into a memory or a proposal, as the project's policy says, and only once."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from django.db.models import Q
+from django.dispatch import receiver
+from django.utils.crypto import salted_hmac
+
+from memories import clock, journal, limits
+from memories.access import Actor, ActorKind, Role
+from memories.erasure import erasing, was_erased
+from memories.lifecycle import reactivate, restore_memories, retire
+from memories.models import Change, JournalEntry, Memory, Project, Proposal
+from memories.proposals import propose, was_rejected
+from memories.saving import Draft, prepare_memories, proposed_save, store_memories
+from memories.search.query import ANY_STATUS, Query, search_memories
+from memories.signals import proposal_approved
+from memories.transactions import writing_to
+from oauth.models import Person
+from oauth.people import private_project
+from sessions_app.learning.finding import prose
+from sessions_app.learning.finding.episodes import Finding
+from sessions_app.models import Lesson, Turn
+
+TAG = "learned"
+_LESSONS_COMPARED = 1_000
+_MEMORIES_COMPARED = 5
+
+
+def learner(person_id: int) -> Actor:
+    return Actor("reflection", ActorKind.SYSTEM, Role.CURATOR, person_id=person_id)
+
+
+def keep(turn: Turn, finding: Finding) -> Lesson | None:
+    """The lesson that now stands for the finding, or None if it was turned down before."""
+    project, actor = turn.project, learner(turn.person_id)
+    draft = _draft(finding).cleaned()
+    if was_erased(draft.content) or was_rejected(project, draft.content):
+        return None
+    alike = list(_alike(project, finding))
+    if known := next((each for each in alike if _counts_for(each, turn.person_id)), None):
+        return _teach_again(actor, known, turn)
+
+    lesson = Lesson(
+        project=project,
+        kind=finding.kind,
+        # One that is somebody's private rule so far is learned once for each person who types it.
+        fingerprint=_fingerprint(finding, turn.person_id if alike else None),
+        person_id=turn.person_id,
+        proposal=alike[0].proposal if alike else None,
+        model=finding.model,
+        gist=finding.gist,
+        error=finding.error,
+        command=finding.command,
+        memory=_saved_already(actor, project, finding),
+    )
+    is_new = lesson.memory is None
+    home = _home(turn, finding) if is_new else None
+    # A session belongs to its own project.
+    session_id = turn.session_id if home == project else None
+    prepared = prepare_memories(actor, home, [draft], session_id, turn.agent) if home else []
+    first, last = (pick(project, home or project, key=lambda p: p.id) for pick in (min, max))
+    with writing_to(first), writing_to(last):
+        if project.lessons.filter(fingerprint=lesson.fingerprint).exists():
+            return None  # Another worker was quicker.
+        if not Turn.objects.filter(id=turn.id).exists():
+            return None  # It was erased meanwhile.
+        if home:
+            prepared[0].memory.only_in = None if home == project else project
+            lesson.memory = store_memories(actor, home, prepared)[0].memory
+        if is_new and home != project and lesson.proposal is None:
+            write = proposed_save(project, draft, turn.session_id, turn.agent)
+            [lesson.proposal] = propose(actor, project, [write], Proposal.Origin.LEARNED)
+        lesson.save(force_insert=True)
+        lesson.turns.add(turn)
+    return lesson
+
+
+def _home(turn: Turn, finding: Finding) -> Project | None:
+    """Where it goes live at once, if anywhere."""
+    project, policy = turn.project, turn.project.learning
+    if project.requires_approval or policy == Project.Learning.INBOX:
+        return None
+    is_rule = finding.kind == Lesson.Kind.RULE
+    if not finding.verified and (is_rule or policy != Project.Learning.LIVE):
+        return None
+    return private_project(turn.person) if is_rule and _is_shared(project) else project
+
+
+def _is_shared(project: Project) -> bool:
+    reach = Q(role=Role.ADMINISTRATOR) | Q(all_projects=True) | Q(projects=project)
+    people = Person.objects.filter(reach, is_active=True).distinct()
+    return project.owner_id is None and people.count() > 1
+
+
+def _draft(finding: Finding) -> Draft:
+    title = finding.content
+    if len(title) > limits.TITLE:
+        title = title[: limits.TITLE - 1].rsplit(" ", 1)[0] + "…"
+    type = Memory.Type.FEEDBACK if finding.kind == Lesson.Kind.RULE else Memory.Type.PROCEDURAL
+    return Draft(type=type, title=title, content=finding.content, tags=[TAG])
+
+
+def _fingerprint(finding: Finding, person_id: int | None = None) -> str:
+    """Keyed, since it outlives an erasure."""
+    is_fix = finding.kind == Lesson.Kind.FIX
+    what = (
+        (finding.error, sorted(finding.remedy)) if is_fix else sorted(prose.claim_of(finding.gist))
+    )
+    text = repr((str(finding.kind), what, person_id))
+    return salted_hmac("rembric.lesson.1", text, algorithm="sha256").hexdigest()
+
+
+def _alike(project: Project, finding: Finding) -> Iterator[Lesson]:
+    lessons = project.lessons.select_related("memory", "proposal")
+    kinds = [each for each in Lesson.Kind if _is_rule(each) == _is_rule(finding.kind)]
+    recent = project.lessons.filter(kind__in=kinds).order_by("-created_at")[:_LESSONS_COMPARED]
+    claim = prose.claim_of(finding.gist)
+    ids = [
+        id
+        for id, gist, error in recent.values_list("id", "gist", "error")
+        if _says_the_same(finding, claim, gist, same_error=bool(error) and error == finding.error)
+    ]
+    yield from lessons.filter(Q(fingerprint=_fingerprint(finding)) | Q(id__in=ids)).order_by("id")
+
+
+def _says_the_same(finding: Finding, claim: prose.Claim, text: str, *, same_error: bool) -> bool:
+    other = prose.claim_of(text)
+    shared, sizes = len(claim & other), (len(claim), len(other))
+    if not shared:
+        return False
+    if _is_rule(finding.kind):
+        # One word exchanged makes another rule, so one has to hold all of the other.
+        return shared == min(sizes) and shared >= (0.4 if claim <= other else 0.75) * max(sizes)
+    return 2 * shared / sum(sizes) >= (0.4 if same_error else 0.75)
+
+
+def _is_rule(kind: str) -> bool:
+    return kind == Lesson.Kind.RULE
+
+
+def _counts_for(lesson: Lesson, person_id: int) -> bool:
+    """Somebody else's private rule does not reach this person, while its proposal waits."""
+    is_private = lesson.memory is not None and lesson.memory.project_id != lesson.project_id
+    waits = lesson.proposal is not None and lesson.proposal.is_pending
+    return lesson.person_id == person_id or not (is_private and waits)
+
+
+def _saved_already(actor: Actor, project: Project, finding: Finding) -> Memory | None:
+    """A memory that an agent or a person saved. If they have archived it, that stands too."""
+    query = Query(text=finding.gist, status=ANY_STATUS, limit=_MEMORIES_COMPARED)
+    claim = prose.claim_of(finding.gist)
+    for hit in search_memories(actor, [project], query).hits:
+        said = [hit.memory.content, *prose.sentences(hit.memory.content[: prose.LONGEST_LINE])]
+        if TAG not in hit.memory.tags and any(
+            _says_the_same(finding, claim, text, same_error=False) for text in said
+        ):
+            return hit.memory
+    return None
+
+
+def _teach_again(actor: Actor, lesson: Lesson, turn: Turn) -> Lesson:
+    with writing_to(turn.project):
+        if lesson.turns.filter(id=turn.id).exists() or not Turn.objects.filter(id=turn.id).exists():
+            return lesson
+        lesson.turns.add(turn)
+        lesson.times_taught += 1
+        lesson.save(update_fields=["times_taught"])
+        Memory.objects.filter(id=lesson.memory_id).update(last_seen_at=clock.now())
+        if (memory := lesson.memory) and memory.project_id == turn.project_id and _decayed(memory):
+            restore_memories(actor, turn.project, [memory.id], "Learned again.")
+    return lesson
+
+
+def _decayed(memory: Memory) -> bool:
+    """Archived for want of use, which is not the same as forgotten."""
+    if memory.status != Memory.Status.ARCHIVED:
+        return False
+    latest = journal.history(memory.id).first()
+    return latest is not None and latest.action == "memory_decay"
+
+
+@receiver(proposal_approved)
+def _promote(proposal: Proposal, entry: JournalEntry, **_: Any) -> None:
+    """The approved memory takes over from each private copy."""
+    if proposal.origin != Proposal.Origin.LEARNED:
+        return
+    approved = proposal.project.memories.active().filter(
+        title=proposal.title, content=proposal.text
+    )
+    for lesson in proposal.lessons.select_related("memory__project"):
+        before, copy = {"memory": lesson.memory_id, "retired": False}, lesson.memory
+        if copy and copy.is_active and copy.project_id != proposal.project_id:
+            with writing_to(copy.project) as revision:
+                retire(copy, revision)
+            before["retired"] = True
+        lesson.memory = approved.first()
+        lesson.save(update_fields=["memory"])
+        after = {"memory": lesson.memory_id}
+        journal.extend(entry, [journal.change("lesson", lesson.id, before, after)])
+
+
+@journal.reverts("lesson")
+def _demote(change: Change, undoing: journal.Undoing) -> None:
+    copy = Memory.objects.filter(id=change.before["memory"]).first()
+    Lesson.objects.filter(id=change.subject_id).update(memory=copy)
+    if copy and change.before["retired"] and not copy.is_active:
+        with writing_to(copy.project) as revision:
+            reactivate(copy, revision)
+
+
+@receiver(erasing, sender=Memory)
+@receiver(erasing, sender=Proposal)
+def _erase_lessons(sender: type, ids: Sequence[str], **_: Any) -> None:
+    lessons = Lesson.objects.filter(**{"memory__in" if sender is Memory else "proposal__in": ids})
+    lessons.update(gist="", error="", command="")
+    if sender is Memory:
+        Proposal.objects.filter(id__in=list(lessons.values_list("proposal", flat=True))).delete()

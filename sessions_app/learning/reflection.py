@@ -1,0 +1,140 @@
+"""When turns are reflected on. A turn owes reflection for as long as it has a `reflect_at`."""
+
+import logging
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+from django.dispatch import receiver
+
+from memories import clock
+from memories.access import Actor
+from memories.models import Project
+from memories.sweeps import wake
+from memories.transactions import writing
+from sessions_app.learning import distilling, keeping, scoring, summary
+from sessions_app.learning.endpoint import ModelFailure
+from sessions_app.learning.finding.episodes import episode_of
+from sessions_app.learning.finding.lessons import find_lessons
+from sessions_app.models import Event, Lesson, Session, Turn
+from sessions_app.signals import events_stored, session_moved
+
+logger = logging.getLogger(__name__)
+
+SWEEP = "reflection"
+BACKGROUND_TURNS = 2
+UNANSWERED_WAIT = timedelta(hours=1)
+FIRST_RETRY = timedelta(seconds=20)
+MODEL_ATTEMPTS = 3
+ATTEMPTS = 6
+_TURNS_ON_REQUEST = 50
+
+
+def owed() -> QuerySet[Turn]:
+    return Turn.objects.filter(reflect_at__isnull=False)
+
+
+def reflect_next() -> int:
+    """Reflects on the turn that has waited longest. Returns 0 if none is due."""
+    due = owed().filter(reflect_at__lte=clock.now()).order_by("reflect_at", "started_at")
+    turn = due.select_related("project", "session", "person").first()
+    if turn is None:
+        return 0
+    _attempt(turn)
+    return 1
+
+
+def reflect_on_request(actor: Actor, session: Session) -> int:
+    """Does now what needs no model, and queues the rest. Returns how many turns still wait."""
+    actor.require_session_owner(session.project, session.principal_id)
+    waiting = owed().filter(session=session)
+    if settings.LLM_URL:
+        with writing():
+            waiting.update(reflect_at=clock.now())
+            wake(SWEEP)
+    else:
+        turns = waiting.select_related("project", "session", "person").order_by("started_at")
+        for turn in turns[:_TURNS_ON_REQUEST]:
+            _attempt(turn)
+    return waiting.count()
+
+
+def lessons_of(session: Session) -> QuerySet[Lesson]:
+    taught = Lesson.objects.filter(turns__session=session).distinct()
+    return taught.select_related("memory", "proposal").order_by("id")
+
+
+def _attempt(turn: Turn) -> None:
+    pause = None
+    try:
+        _reflect(turn)
+    except ModelFailure as failure:
+        logger.warning("%s Reflection will try again.", failure)
+        pause = failure.wait
+    except Exception:
+        # One turn that cannot be read must not hold up the others.
+        logger.exception("Could not reflect on turn %s.", turn.id)
+        pause = timedelta() if turn.reflect_attempts + 1 < ATTEMPTS else None
+    # If events have arrived since it was read, it is owed again.
+    unchanged = Turn.objects.filter(id=turn.id, changed_at=turn.changed_at)
+    with writing():
+        if pause is None:
+            unchanged.update(reflect_at=None, reflect_attempts=0)
+        else:
+            again = clock.now() + max(pause, FIRST_RETRY * 3**turn.reflect_attempts)
+            unchanged.update(reflect_at=again, reflect_attempts=F("reflect_attempts") + 1)
+
+
+def _reflect(turn: Turn) -> None:
+    session, project = turn.session, turn.project
+    if session.deleted_at or project.is_archived:
+        return
+    earlier = session.turns.filter(started_at__lt=turn.started_at).order_by("-started_at")
+    background = list(earlier.prefetch_related("events")[:BACKGROUND_TURNS])[::-1]
+    if background and scoring.is_correction(turn.prompt, background[-1].reply):
+        scoring.score_turn(background[-1])
+    scoring.score_turn(turn)
+    if project.learning == Project.Learning.OFF:
+        return
+
+    last_chance = turn.reflect_attempts + 1 >= MODEL_ATTEMPTS
+    episodes = [episode_of(each) for each in (*background, turn)]
+    findings = find_lessons(episodes)
+    # A model words a lesson anew each time, so it is not asked about a turn that has taught.
+    if not turn.lessons.exists():
+        findings = distilling.improve_lessons(episodes, findings, last_chance=last_chance)
+    for finding in findings:
+        keeping.keep(turn, finding)
+    if not (session.is_active or owed().filter(session=session).exclude(id=turn.id).exists()):
+        summary.summarise(session, last_chance=last_chance)
+
+
+@receiver(events_stored)
+def _note_events(session: Session, events: Sequence[Event], **_: Any) -> None:
+    """A turn is due once it is answered, or the next has begun, or its session has closed."""
+    turns = {event.turn.id: event.turn for event in events if event.turn}
+    if not turns:
+        return
+    now = clock.now()
+    newest = session.turns.order_by("-started_at").values_list("id", flat=True).first()
+    running = newest in turns and session.is_active and turns[newest].replied_at is None
+    Turn.objects.filter(id__in=turns).update(reflect_at=now, reflect_attempts=0)
+    hurried = session.turns.filter(reflect_at__gt=now, reflect_attempts=0).exclude(id=newest)
+    if hurried.update(reflect_at=now) or len(turns) > running:
+        wake(SWEEP)
+    if running:
+        Turn.objects.filter(id=newest).update(reflect_at=now + UNANSWERED_WAIT)
+
+
+@receiver(session_moved)
+def _note_closing(session: Session, **_: Any) -> None:
+    if session.is_active or session.deleted_at:
+        return
+    # The summary is written after the last turn, so that one is owed even if it was read before.
+    last = session.turns.order_by("-started_at").values("id")[:1]
+    now = clock.now()
+    # `changed_at` moves too, so that a reflection under way does not strike the turn off.
+    if Turn.objects.filter(id__in=last).update(reflect_at=now, changed_at=now):
+        wake(SWEEP)

@@ -1,0 +1,80 @@
+"""A plain summary for a session that nobody summarised. It quotes nothing that a tool returned."""
+
+from dataclasses import replace
+
+from django.db.models.functions import Left
+
+from memories import limits
+from memories.access import ActorKind
+from memories.errors import Held
+from rembric_client.text import one_line, snippet
+from sessions_app.learning import distilling
+from sessions_app.learning.finding import commands, prose
+from sessions_app.learning.finding.episodes import Step, step_of
+from sessions_app.learning.keeping import learner
+from sessions_app.models import Event, Session
+from sessions_app.recall.prompts import is_filler
+from sessions_app.summaries import write_summary
+
+_LINE = 240
+_LINES = 6
+_FILES = 20
+_MESSAGES_READ = 200
+_CALLS_READ = 300
+
+
+def summarise(session: Session, *, last_chance: bool) -> None:
+    if session.summary_final or not (sections := _sections(session)):
+        return
+    text = "\n\n".join(
+        f"## {heading}\n" + "\n".join(f"- {line}" for line in lines)
+        for heading, lines in sections.items()
+        if lines
+    )
+    text = distilling.improve_summary(text, last_chance=last_chance)
+    # As the session's own agent, so that a project that holds agents' text holds this too.
+    actor = replace(
+        learner(session.principal.person_id),
+        kind=ActorKind.AGENT,
+        principal_id=session.principal_id,
+    )
+    title = snippet(sections["Goal"][0], limits.TITLE)
+    try:
+        write_summary(actor, session, summary=text[: limits.SUMMARY], title=title, final=False)
+    except Held:
+        return
+
+
+def _sections(session: Session) -> dict[str, list[str]]:
+    events = session.events.order_by("at", "id")
+    spoken = events.filter(subagent="").values_list(Left("text", 4 * _LINE), flat=True)
+    prompts = spoken.filter(kind=Event.Kind.PROMPT)[:_MESSAGES_READ]
+    asked = _distinct([_opening(text) for text in prompts if not is_filler(text)])
+    if not asked:
+        return {}
+    replies = list(spoken.filter(kind=Event.Kind.REPLY).reverse()[:_LINES])[::-1]
+    calls = list(events.filter(kind=Event.Kind.TOOL).reverse()[:_CALLS_READ])[::-1]
+    steps = [step_of(call) for call in calls if not call.data.get("interrupted")]
+    latest: dict[str, tuple[str, Step]] = {
+        run.task: (f"`{snippet(run.text, _LINE)}`", step)
+        for step in steps
+        if (run := commands.run_of(step.command))
+    }
+    failing = [text for text, step in latest.values() if commands.has_failed(step)]
+    passing = [text for text, _ in latest.values() if text not in failing]
+    return {
+        "Goal": asked[:1] + asked[1:][1 - _LINES :],
+        "Accomplished": _distinct([_opening(text) for text in replies]),
+        "Verified": [f"{text} succeeded." for text in passing[-_LINES:]],
+        "Unfinished": [f"{text} failed when it was last run." for text in failing[-_LINES:]],
+        "Files": _distinct([path for s in steps for path in commands.files_written(s)])[:_FILES],
+    }
+
+
+def _opening(text: str) -> str:
+    paragraph = next((line for line in prose.prose_lines(text) if line.strip("# \t")), "")
+    return snippet(one_line(" ".join(prose.sentences(paragraph))), _LINE)
+
+
+def _distinct(lines: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, lines)))

@@ -1,0 +1,1 @@
+"""Ties memories to the files that they cite. Clients report hashes, never content."""

@@ -1,0 +1,87 @@
+import pytest
+
+from memories import erasure, journal, projects, proposals, purging
+from memories.lifecycle import archive_memories
+from memories.models import Memory, Proposal
+from sessions_app.models import Lesson
+from tests.hooks import Hooks
+from tests.sessions_app.learning.conftest import FIX, LEARNING, RULE, play
+
+ALL = f"{FIX}{RULE}{LEARNING}"
+
+
+def briefing(hooks):
+    hooks.seen = []
+    return hooks.block("Which is it, pnpm or npm?", briefing=True, session="another-one")
+
+
+def rules_for(hooks):
+    return [line for line in briefing(hooks).splitlines() if "pnpm" in line and "] " in line]
+
+
+@pytest.mark.parametrize(
+    ("policy", "live", "waiting"),
+    [("verified", 2, 1), ("live", 3, 0), ("inbox", 0, 3), ("off", 0, 0)],
+)
+def test_the_policy_says_what_goes_live(policy, live, waiting, hooks, project, operator):
+    projects.set_learning_policy(operator, project, policy)
+    play(hooks, ALL)
+    assert (Memory.objects.count(), Proposal.objects.pending().count()) == (live, waiting)
+
+
+def test_where_agents_need_approval_so_do_lessons(hooks, project, operator):
+    projects.set_approval_policy(operator, project, True)
+    play(hooks, ALL)
+    assert (Memory.objects.count(), Proposal.objects.pending().count()) == (0, 3)
+
+
+def test_a_rule_reaches_only_its_author_until_it_is_promoted(hooks, project, other_project):
+    ben, cy, elsewhere = Hooks(project, "ben"), Hooks(project, "cy"), Hooks(other_project)
+    play(hooks, RULE)
+    assert "(personal)" in rules_for(hooks)[0]
+    assert rules_for(ben) == rules_for(elsewhere) == []
+
+    play(ben, RULE)
+    play(ben, RULE)
+    assert [len(rules_for(each)) for each in (hooks, ben, cy)] == [1, 1, 0]
+
+    curator = cy.person.as_actor()
+    entry = proposals.approve(curator, Proposal.objects.get())
+    assert rules_for(hooks) == rules_for(ben) == rules_for(cy) != []
+
+    assert journal.undo(curator, entry).skipped == []
+    assert [len(rules_for(each)) for each in (hooks, ben, cy)] == [1, 1, 0]
+
+
+def test_a_rejected_lesson_is_not_learned_again(hooks, project, operator):
+    projects.set_learning_policy(operator, project, "inbox")
+    play(hooks, ALL)
+    for proposal in Proposal.objects.all():
+        proposals.reject(operator, proposal)
+    projects.set_learning_policy(operator, project, "live")
+
+    play(hooks, ALL.replace("From now on use", "Always use").replace("each author", "every author"))
+
+    assert not Memory.objects.exists()
+    assert not Proposal.objects.pending().exists()
+
+
+def test_a_forgotten_lesson_is_not_learned_again_even_once_purged(hooks, project, operator):
+    play(hooks, FIX + RULE)
+    archive_memories(hooks.actor, project, list(Memory.objects.values_list("id", flat=True)))
+    play(hooks, FIX + RULE)
+    assert not Memory.objects.active().exists()
+    assert len(purging.purge_archived_memories(operator)) == 2
+    play(hooks, FIX + RULE)
+    assert not Memory.objects.exists()
+
+
+def test_an_erased_lesson_leaves_no_text_and_is_not_learned_again(hooks, operator):
+    play(hooks, ALL)
+    erasure.erase(operator, [*Memory.objects.all(), Proposal.objects.get()])
+    assert set(Lesson.objects.values_list("gist", "error", "command")) == {("", "", "")}
+
+    play(hooks, ALL.replace("only verifies if", "needs what").replace("From now on", "Always"))
+
+    assert not Memory.objects.exists()
+    assert not Proposal.objects.exists()
