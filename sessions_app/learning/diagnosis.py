@@ -1,5 +1,6 @@
 """Matches an error against the failures that were fixed before. It only reads."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,11 @@ from sessions_app.models import Lesson
 
 _FIXES_COMPARED = 2_000
 _LEAST_LIKENESS = 0.8
-_TELLING_WORDS = 4  # A shorter error is too common to go by, unless the command is the same.
+_TELLING_WORDS = 3  # With fewer, an error is too common to go by unless the command is the same.
+_IN_ANY_FAILURE = re.compile(
+    r"assert\w*|error|fail\w*"
+    r"|expected|actual|got|want|but|was|to|be|is|not|true|false|none|left|right"
+)
 _EDGE = 500
 
 
@@ -52,10 +57,13 @@ def _known_fixes(project: Project, error: str, command: str, limit: int) -> list
     ranked = []
     for memory_id, signature, failed in rows:
         words = set(signature.split())
-        if not words or (len(words) < _TELLING_WORDS and failed != task):
+        likeness = (
+            1 if f" {signature} " in whole else len(words & named) / (len(words | named) or 1)
+        )
+        if likeness < _LEAST_LIKENESS:
             continue
-        likeness = 1 if f" {signature} " in whole else len(words & named) / len(words | named)
-        if likeness >= _LEAST_LIKENESS:
+        telling = sum(not _IN_ANY_FAILURE.fullmatch(word) for word in words)
+        if telling >= (1 if failed == task else _TELLING_WORDS):
             ranked.append((likeness, failed == task, memory_id))
     ids = [id for *_, id in sorted(ranked, reverse=True)[: 3 * limit]]
     found = Memory.objects.in_bulk(ids)

@@ -15,7 +15,7 @@ _SAYS_NOTHING = re.compile(
     r"|^(?:error:? )?(?:command failed|process completed|exit (?:code|status)|could not compile"
     r"|aborting due|test failed, to rerun|build fail|failures?:|tests?:|test result|test suites:)"
     r"|^\W*\d+ (?:failed|failing|errors?|examples?|tests?)\b|^found \d+ errors?|^fail\s+\S+\s*\S*$"
-    r"|\bwarn(?:ing)?\b[: ]",
+    r"|\bwarn(?:ing)?\b[: ]|ld returned \d|panicked at \S+$",
     re.IGNORECASE,
 )
 _TELLING = (

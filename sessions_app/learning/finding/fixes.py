@@ -17,12 +17,14 @@ ERROR_LENGTH = 120
 COMMAND_LENGTH = 80
 _MOST_STEPS_BETWEEN = 60
 _MOST_NAMED = 3
+_SUBSTANTIAL = 7  # Terms in a sentence.
 
 _NAMES_A_CAUSE = re.compile(
     r"\b(?:because|caused by|root cause|due to|turn(?:s|ed) out|culprit|c[ao]mes? from|that's why"
     r"|the (?:\w+ )?(?:cause|reason|problem|issue|bug|catch|trouble|failure)s? (?:was|is|were|here)"
     r"|which (?:is why|meant|means|made|makes|broke|breaks|caused|left)|otherwise"
     r"|only (?:\w+ ){0,4}(?:if|when|after|with|once)|porque|parce qu|weil|perché|потому что|из-за)"
+    r"|\b(?:surpris|gotcha|quirk|trap\b|what happened)"
     r"|^(?:cause|why|reason|problem):|因为|原因|ため|때문",
     re.IGNORECASE,
 )
@@ -66,7 +68,8 @@ _PASSING_TROUBLE = re.compile(
 _SHALLOW_ERROR = re.compile(
     r"SyntaxError|IndentationError|NameError|NotImplemented|not (?:yet )?implemented|syntax error"
     r"|unrecogni[sz]ed (?:arg|option)|unknown (?:option|flag|command)|would reformat|unused"
-    r"|not used|never used|trailing whitespace|line too long|code style issues",
+    r"|not used|never used|trailing whitespace|line too long|code style issues"
+    r"|undefined: |is not defined|cannot find (?:name|symbol|value|function)",
     re.IGNORECASE,
 )
 _ROUTINE = re.compile(
@@ -75,6 +78,7 @@ _ROUTINE = re.compile(
     r"|git (?:add|commit|pull|fetch|rebase|checkout|switch)|mkdir|touch"
     r"|.*\b(?:prettier|black|gofmt|fmt|format|isort|--fix)\b"
 )
+_TEST_FILE = re.compile(r"(?:(?:^|/)test_|[._](?:test|spec)\.|Tests?\.)[\w.]+$|\.snap$")
 _CHECK = re.compile(r"test|spec|lint|check|tsc|mypy|vet|clippy|jest|phpunit")
 
 
@@ -143,8 +147,13 @@ def may_teach(recovery: Recovery, turn: Episode, explanation: str = "") -> bool:
         or (
             _SHALLOW_ERROR.search(recovery.error) and (recovery.follows_own_edit or not explanation)
         )
-        or (recovery.follows_own_edit and _LOOSE_END.search(explanation))
+        or (recovery.follows_own_edit and _is_loose_end(recovery, explanation))
     )
+
+
+def _is_loose_end(recovery: Recovery, explanation: str) -> bool:
+    """Bringing callers and tests into line with one's own change teaches nothing."""
+    return bool(_LOOSE_END.search(explanation)) or all(map(_TEST_FILE.search, recovery.remedy))
 
 
 def recoveries(episodes: Sequence[Episode]) -> Iterator[Recovery]:
@@ -231,8 +240,8 @@ def _explanation(told: list[str], recovery: Recovery, sources: trust.Sources) ->
         and len(telling_terms(sentence)) >= 4
         and not sources.taint(sentence, except_for=recovery.error)
     ]
-    weights = [_weight(sentence, subject) for sentence in usable]
-    if max(weights, default=0) < (2 if recovery.follows_own_edit else 1):
+    weights = [_weight(sentence, subject, recovery) for sentence in usable]
+    if not any(weights):
         return ""
     place = weights.index(max(weights))
     chosen = [usable[place]]
@@ -244,13 +253,17 @@ def _explanation(told: list[str], recovery: Recovery, sources: trust.Sources) ->
     return " ".join(map(prose.as_sentence, chosen))
 
 
-def _weight(sentence: str, subject: set[int]) -> float:
+def _weight(sentence: str, subject: set[int], recovery: Recovery) -> float:
+    """0 for one that explains nothing."""
     is_causal = _NAMES_A_CAUSE.search(sentence) is not None
     if not is_causal and (_REPORTS_WORK.match(sentence) or _ONLY_STATUS.search(sentence)):
         return 0
     constraints = min(len(_STATES_A_CONSTRAINT.findall(sentence)), 2)
     shared = min(len(subject.intersection(telling_terms(sentence))), 3)
-    return 2 * is_causal + constraints + (shared > 0) + shared / 10
+    if recovery.follows_own_edit and not (is_causal or (constraints and shared)):
+        return 0  # The reply is about the work, then, and seldom about the failure.
+    is_substantial = len(telling_terms(sentence)) >= _SUBSTANTIAL
+    return 2 * is_causal + constraints + (shared > 0) + shared / 10 + is_substantial / 2
 
 
 def _code(command: str) -> str:

@@ -71,9 +71,8 @@ _STANDING = re.compile(
             r"^I (?:always |generally |usually |much )?prefer\b|^I (?:always|never) want\b",
             r"^remember(?: that|:|,) ",
             r"^(?:all|every|any) (?:new |future )\w+.*\b(?:must|should|needs?|ha(?:s|ve) to)\b",
-            r"^(?!(?:the|this|that|it|I|there)\b)(?:\S+ ){1,4}(?:must|should) (?:always|never)\b",
             r"^(?!(?:the|this|that|it|I|there)\b)(?:\S+ ){1,4}always\b.*, (?:never|not) ",
-            r"^(?:all|every) (?:\S+ ){1,4}(?:must|ha(?:s|ve) to|needs? to) (?!pass|be green|still)",
+            r"\bfor the future: \S",
             rf"^(?:in general|for (?:future reference|the future)|as a habit)[,:] (?:we |{_VERB})",
             rf"^I(?: keep telling|(?:'ve| have)? (?:already )?told) you\b.{{0,30}}[,:] {_VERB}",
             rf"^{_VERB}.*[, ] ?(?:always|every time|no exceptions)[.!]?$",
@@ -85,6 +84,18 @@ _STANDING = re.compile(
         )
     ),
     re.IGNORECASE,
+)
+# Beside a request to build something, these specify it.
+_REQUIREMENT = re.compile(
+    r"(?!(?:the|this|that|it|I|there|users?|customers?|visitors?|admins?|people|guests?)\b)"
+    r"(?:(?:\S+ ){1,4}(?:must|should) (?:always|never)\b"
+    r"|(?:all|every) (?:\S+ ){1,4}(?:must|ha(?:s|ve) to|needs? to) (?!pass|be green|still))",
+    re.IGNORECASE,
+)
+_ASKS_TO_BUILD = re.compile(
+    r"(?:^|[.!?] )(?:please |can you |let's |now )?"
+    r"(?:build|implement|add|create|write|make|design)\b",
+    re.IGNORECASE | re.MULTILINE,
 )
 _ONE_OFF = re.compile(
     r"\b(?:for now|right now|this time|this once|today|tonight|tomorrow|for the (?:moment|rest)|yet"
@@ -111,12 +122,12 @@ _GIVES_THE_REASON = re.compile(r"(?:because|otherwise|it|it's|they|they're|that)
 
 
 def find_rules(prompt: str) -> Iterator[Finding]:
-    found = []
+    found, specifies = [], _ASKS_TO_BUILD.search(prompt[:_LONGEST_TYPED]) is not None
     for typed in map(prose.sentences, typed_lines(prompt)):
         for sentence, following in zip(typed, [*typed[1:], ""], strict=False):
             lead_in = _LEAD_IN.match(sentence)
             rule = sentence[lead_in.end() if lead_in else 0 :]
-            if _is_standing(rule):
+            if _is_standing(rule, specifies=specifies):
                 content = prose.as_sentence(rule)
                 if _GIVES_THE_REASON.match(following) and _is_statement(f"{rule} {following}"):
                     content += f" {prose.as_sentence(following)}"
@@ -149,8 +160,10 @@ def is_one_off(sentence: str) -> bool:
     return bool(_ONE_OFF.search(sentence) or _ABOUT_THE_PRODUCT.search(sentence))
 
 
-def _is_standing(sentence: str) -> bool:
-    if not (_is_statement(sentence) and _STANDING.search(sentence)) or is_one_off(sentence):
+def _is_standing(sentence: str, *, specifies: bool) -> bool:
+    if not _is_statement(sentence) or is_one_off(sentence):
+        return False
+    if not (_STANDING.search(sentence) or (_REQUIREMENT.match(sentence) and not specifies)):
         return False
     substance = len(prose.claim_of(sentence))
     return substance >= (5 if _DANGLES.search(sentence) else 2)

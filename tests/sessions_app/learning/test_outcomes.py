@@ -203,3 +203,10 @@ def test_diagnose_follows_a_correction_and_forgets_the_archived(hooks, agent, pr
     assert agent.call("memory.diagnose", error=AGAIN)["matches"][0]["id"] == revised.id
     archive_memories(operator, project, [revised.id])
     assert agent.call("memory.diagnose", error=AGAIN)["matches"] == []
+
+
+def test_a_bare_assertion_is_no_known_error(hooks, agent):
+    play(hooks, FIX.replace("SignatureError: digest mismatch at", "AssertionError: 1 != 2\n  "))
+    found = agent.call("memory.diagnose", error="AssertionError: 5 != 6", command="pytest")
+    assert Memory.objects.exists()
+    assert not any(match["known"] for match in found["matches"])

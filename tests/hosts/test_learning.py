@@ -1,0 +1,44 @@
+import re
+
+import pytest
+
+from sessions_app.recall.block import count_tokens
+from tests.hosts.drivers import ClaudeCode, Codex
+from tests.hosts.model import Say
+from tests.server import wait_until
+
+pytestmark = pytest.mark.full
+
+CHECK = 'grep -q raw store.py || { echo "SignatureError: digest mismatch at line $$"; exit 1; }\n'
+CAUSE = "A replayed webhook only verifies if the exact raw request bytes were stored."
+PROMPT = "Add a second replay target and make sure the signature still verifies."
+
+
+@pytest.mark.parametrize(("first", "second"), [(ClaudeCode, Codex), (Codex, ClaudeCode)])
+def test_a_lesson_from_one_host_reaches_the_model_in_the_other(
+    first, second, start, machine, account, slug
+):
+    (machine.repository / "check.sh").write_text(CHECK)
+    (machine.repository / "store.py").write_text("BODY = 'parsed'\n")
+    learner, reader = start(first), start(second)
+
+    def lessons():
+        return account.call(slug, "memory.search", tag="learned")["memories"]
+
+    commands = ["sh check.sh", "sed -i s/parsed/raw/ store.py", "sh check.sh"]
+    learner.ask("The replay check fails.", [*map(learner.shell, commands), Say(f"Fixed. {CAUSE}")])
+    machine.settle()
+    wait_until(lessons)
+    steps = reader.ask(PROMPT, [Say("Storing the exact raw bytes for it too.")])
+
+    block = re.search(r"<rembric-memory .*?</rembric-memory>", steps[0])[0]
+    assert CAUSE in block
+    assert count_tokens(block) < 150
+
+    # The hooks alone notice that the file has gone, and the same failure brings the fix.
+    wait_until(lambda: machine.activity("--kind", "reply")[1:])
+    (machine.repository / "store.py").unlink()
+    steps = learner.ask("Run it.", [learner.shell("sh check.sh"), Say("It fails.")])
+    assert steps[1].count("<rembric-memory") > steps[0].count("<rembric-memory")
+    machine.settle()
+    wait_until(lambda: lessons()[0].get("files") == "stale: store.py is gone")
