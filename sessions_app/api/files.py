@@ -18,7 +18,7 @@ class ListCitedFiles(HookView):
     writes = True
 
     class Takes(Shape):
-        checkout = Text()
+        checkout = Text(allow_blank=True)
 
     class Returns(HookReply):
         files = serializers.ListField(child=serializers.DictField())
@@ -39,7 +39,7 @@ class ReportFiles(HookView):
     writes = True
 
     class Takes(Shape):
-        checkout = Text()
+        checkout = Text(allow_blank=True)
         files = serializers.ListField(max_length=limits.SURVEY_FILES)
 
     Returns = HookReply

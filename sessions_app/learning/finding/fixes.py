@@ -78,6 +78,9 @@ _ROUTINE = re.compile(
     r"|git (?:add|commit|pull|fetch|rebase|checkout|switch)|mkdir|touch"
     r"|.*\b(?:prettier|black|gofmt|fmt|format|isort|--fix)\b"
 )
+_COMPILER_ERROR = re.compile(
+    r"error(?:\[E\d+\]| (?:TS|CS)\d+)|[Ii]ncompatible (?:return |value )?type"
+)
 _TEST_FILE = re.compile(r"(?:(?:^|/)test_|[._](?:test|spec)\.|Tests?\.)[\w.]+$|\.snap$")
 _CHECK = re.compile(r"test|spec|lint|check|tsc|mypy|vet|clippy|jest|phpunit")
 
@@ -153,7 +156,9 @@ def may_teach(recovery: Recovery, turn: Episode, explanation: str = "") -> bool:
 
 def _is_loose_end(recovery: Recovery, explanation: str) -> bool:
     """Bringing callers and tests into line with one's own change teaches nothing."""
-    return bool(_LOOSE_END.search(explanation)) or all(map(_TEST_FILE.search, recovery.remedy))
+    if _LOOSE_END.search(explanation) or all(map(_TEST_FILE.search, recovery.remedy)):
+        return True
+    return bool(_COMPILER_ERROR.search(recovery.error)) and recovery.remedy == recovery.files
 
 
 def recoveries(episodes: Sequence[Episode]) -> Iterator[Recovery]:
@@ -260,7 +265,7 @@ def _weight(sentence: str, subject: set[int], recovery: Recovery) -> float:
         return 0
     constraints = min(len(_STATES_A_CONSTRAINT.findall(sentence)), 2)
     shared = min(len(subject.intersection(telling_terms(sentence))), 3)
-    if recovery.follows_own_edit and not (is_causal or (constraints and shared)):
+    if recovery.follows_own_edit and not (is_causal or (constraints > 1 and shared)):
         return 0  # The reply is about the work, then, and seldom about the failure.
     is_substantial = len(telling_terms(sentence)) >= _SUBSTANTIAL
     return 2 * is_causal + constraints + (shared > 0) + shared / 10 + is_substantial / 2

@@ -32,6 +32,7 @@ _MACHINE_LINE = re.compile(
 )
 _LEAD_IN = re.compile(
     r"(?:(?:no|nope|ok|okay|yes|yeah|thanks|great|good|also|and|but|oh|hey|btw|fyi|ugh|wait|again"
+    r"|for the record"
     r"|actually|please|pls|one more thing|by the way|note|important|reminder|heads up|so)\b"
     r"[\s,:;!—–-]+)+",
     re.IGNORECASE,
@@ -45,7 +46,7 @@ _VERB = (
 _NOT_AN_ORDER = (
     r"(?!mind|\w+(?<!e)ed\b|\w+[^su\W]s\b|\w{3,}ing\b|(?:the|a|an|been|seen|had|saw|got|get|heard"
     r"|thought|knew|did|was|were|is|ran|made|said|on|in|at|true|false|null|seem|forget about"
-    r"|have (?:trouble|problems|issues)|end|hit|see|know|wonder)\b)"
+    r"|have (?:to|trouble|problems|issues)|end|hit|see|know|wonder)\b)"
 )
 _HERE = r"(?:in|for|on|across) (?:this|our) (?:repo|repository|project|codebase|team|monorepo)"
 _STANDING = re.compile(
@@ -72,7 +73,8 @@ _STANDING = re.compile(
             r"^remember(?: that|:|,) ",
             r"^(?:all|every|any) (?:new |future )\w+.*\b(?:must|should|needs?|ha(?:s|ve) to)\b",
             r"^(?!(?:the|this|that|it|I|there)\b)(?:\S+ ){1,4}always\b.*, (?:never|not) ",
-            r"\bfor the future: \S",
+            r"\bfor the future: \S|^under no circumstances\b",
+            r"^default to\b.*\b(?:new|anything|everything|everywhere|unless)\b",
             rf"^(?:in general|for (?:future reference|the future)|as a habit)[,:] (?:we |{_VERB})",
             rf"^I(?: keep telling|(?:'ve| have)? (?:already )?told) you\b.{{0,30}}[,:] {_VERB}",
             rf"^{_VERB}.*[, ] ?(?:always|every time|no exceptions)[.!]?$",
@@ -102,13 +104,15 @@ _ONE_OFF = re.compile(
     r"|until|just (?:for|this)|(?:for|in|on|during) this (?:one|task|pr|change|commit|session|run"
     r"|file|function|test|case|branch|ticket|conversation|chat|demo|script|method|endpoint)"
     r"|the (?:first|second|last|other|former|latter) (?:one|option|version|approach)|option \w"
-    r"|maybe|might|perhaps|not sure|I wonder|I'll|we'll|I will|we will)\b",
+    r"|maybe|might|perhaps|not sure|I wonder)\b|^[^,]*\b(?:I|we)(?:'ll| will)\b",
     re.IGNORECASE,
 )
 # What the program is to do, which is a feature request however lasting it sounds.
 _ABOUT_THE_PRODUCT = re.compile(
     r"^(?:make (?!sure)|(?:fix|change|implement|refactor|rewrite|explain|find|investigate)\b"
     r"|(?:add|write) (?:a|an)\b[^,]*\b(?:that|so|saying)\b)"
+    r"|\b(?:always|never) (?:show|hide|display|disable|enable|redirect|render|highlight|sort)\b"
+    r".*\b(?:button|screen|page|banner|modal|dialog|field|tab|menu|list|table|column|icon)s?\b"
     r"|\b(?:the|this|that) (?:\S+ ){1,3}(?:should|must|will) (?:always |never )?(?:be )?"
     r"(?:return|show|display|visible|shown|open|redirect|render|null|empty|negative|disabled)",
     re.IGNORECASE,
