@@ -136,7 +136,7 @@ class Checkout:
             for path, full in real.items()
             if os.path.realpath(full) == full
             and full.startswith(self.root + os.sep)
-            and ".git" not in path.lower().split("/")
+            and {"", ".git"}.isdisjoint(path.lower().split("/"))
             and (not os.path.lexists(full) or _is_small_file(full))
         }
         denied = {

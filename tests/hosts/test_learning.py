@@ -5,13 +5,22 @@ import pytest
 from sessions_app.recall.block import count_tokens
 from tests.hosts.drivers import ClaudeCode, Codex
 from tests.hosts.model import Say
-from tests.server import wait_until
+from tests.machine import Account
+from tests.server import Server, wait_until
 
 pytestmark = pytest.mark.full
 
 CHECK = 'grep -q raw store.py || { echo "SignatureError: digest mismatch at line $$"; exit 1; }\n'
 CAUSE = "A replayed webhook only verifies if the exact raw request bytes were stored."
 PROMPT = "Add a second replay target and make sure the signature still verifies."
+
+
+@pytest.fixture(scope="module")
+def account(downloaded_model):
+    """On a server with the default embedding model, as a user's has."""
+    with Server(REMBRIC_EMBEDDING_MODEL=downloaded_model) as server:
+        wait_until(lambda: f"model {downloaded_model} is ready" in server.log)
+        yield Account(server)
 
 
 @pytest.mark.parametrize(("first", "second"), [(ClaudeCode, Codex), (Codex, ClaudeCode)])
@@ -32,6 +41,7 @@ def test_a_lesson_from_one_host_reaches_the_model_in_the_other(
     steps = reader.ask(PROMPT, [Say("Storing the exact raw bytes for it too.")])
 
     block = re.search(r"<rembric-memory .*?</rembric-memory>", steps[0])[0]
+    print(f"{count_tokens(block)} tokens: {block}")
     assert CAUSE in block
     assert count_tokens(block) < 150
 
