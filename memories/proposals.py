@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from memories import journal
+from memories import journal, limits
 from memories.access import Actor, ActorKind, Role
 from memories.errors import Conflict, Held
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
@@ -62,8 +62,18 @@ def label_of(proposal: Proposal) -> str:
 
 def hold_if_required(actor: Actor, project: Project, *writes: Proposed) -> None:
     """Where the policy asks for approval, stores the writes as proposals and raises `Held`."""
-    if writes and actor.needs_approval(project):
-        raise Held([proposal.id for proposal in propose(actor, project, writes)])
+    if not (writes and actor.needs_approval(project)):
+        return
+    with writing_to(project):
+        before = _queued_by(actor, project)
+        filed = propose(actor, project, writes)
+        if _queued_by(actor, project) > max(before, limits.PENDING_PROPOSALS):
+            raise Conflict(
+                f"{actor.name} may have {limits.PENDING_PROPOSALS} writes waiting for approval, "
+                "so this one was not kept. Ask the user to have a curator decide on them.",
+                code="proposal_limit_reached",
+            )
+    raise Held([proposal.id for proposal in filed])
 
 
 def propose(
@@ -116,6 +126,12 @@ def was_rejected(project: Project, text: str) -> bool:
 
 def digest_of(text: str) -> str:
     return hashlib.blake2b(comparable(text).encode(), digest_size=16).hexdigest()
+
+
+def _queued_by(actor: Actor, project: Project) -> int:
+    """A host's transcripts do not count: they fill slots, and must not keep a session open."""
+    waiting = project.proposals.filter(status=Proposal.Status.PENDING, slot="")
+    return waiting.filter(principal=actor.principal_id, origin=Proposal.Origin.POLICY).count()
 
 
 def _file(actor: Actor, project: Project, write: Proposed, origin: str) -> tuple[Proposal, bool]:

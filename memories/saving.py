@@ -110,12 +110,11 @@ def save_memories(
     actor.require_write(project)
     if actor.needs_approval(project):
         drafts = [draft.cleaned() for draft in drafts]
-        new = [d for d in drafts if d.replaces or not _active_twin(project.id, d.digest)]
-        hold_if_required(
-            actor, project, *(proposed_save(project, d, session_id, agent) for d in new)
-        )
+        _hold_new(actor, project, drafts, session_id, agent)
     prepared = prepare_memories(actor, project, drafts, session_id, agent)
     with writing_to(project) as revision:
+        if actor.needs_approval(project):  # What they repeat may have been retired meanwhile.
+            _hold_new(actor, project, drafts, session_id, agent)
         if session_id is not None:
             session_used.send(Memory, session_id=session_id)
         return [_store(actor, project, item, revision) for item in prepared]
@@ -203,6 +202,13 @@ def build_memory(
     memory.last_seen_at = memory.created_at
     memory.schedule_review()
     return memory
+
+
+def _hold_new(
+    actor: Actor, project: Project, drafts: Sequence[Draft], session_id: str | None, agent: str
+) -> None:
+    new = [d for d in drafts if d.replaces or not _active_twin(project.id, d.digest)]
+    hold_if_required(actor, project, *(proposed_save(project, d, session_id, agent) for d in new))
 
 
 def _prepare(memory: Memory, replaces: Sequence[str]) -> _Prepared:

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from memories import journal, proposals
+from memories import journal, limits, proposals, saving
 from memories.confirmations import confirm_memories
 from memories.errors import Conflict, Forbidden, Held, NotFound
 from memories.lifecycle import archive_memories
@@ -182,3 +184,33 @@ def test_a_session_starts_at_once_and_its_description_waits(governed, agent, ope
     assert Session.objects.get().description == "Fix it"
     journal.undo(operator, entry)
     assert Session.objects.get().description is None
+
+
+def test_an_agent_cannot_fill_the_queue_without_end(governed, agent, operator, monkeypatch):
+    monkeypatch.setattr(limits, "PENDING_PROPOSALS", 1)
+    another = replace(DRAFT, content="We use SQS.")
+    first = held(lambda: save_memory(agent, governed, DRAFT))
+    with pytest.raises(Conflict) as refusal:
+        save_memory(agent, governed, another)
+    assert refusal.value.code == "proposal_limit_reached"
+    assert list(Proposal.objects.all()) == [first]
+
+    assert held(lambda: save_memory(agent, governed, DRAFT)) == first
+    session = start_session(agent, governed).session
+    held(lambda: write_summary(agent, session, summary="A transcript", final=False))
+    proposals.reject(operator, first)
+    held(lambda: save_memory(agent, governed, another))
+
+
+def test_a_repeat_of_a_memory_that_is_archived_meanwhile_is_held(
+    governed, agent, operator, monkeypatch
+):
+    twin, prepare = save_memory(operator, governed, DRAFT).memory, saving.prepare_memories
+
+    def archive_first(*arguments):
+        archive_memories(operator, governed, [twin.id])
+        return prepare(*arguments)
+
+    monkeypatch.setattr(saving, "prepare_memories", archive_first)
+    held(lambda: save_memory(agent, governed, DRAFT))
+    assert not Memory.objects.active().exists()
