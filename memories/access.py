@@ -1,6 +1,6 @@
 """Who is acting, and what they may do. Every door turns its caller into an `Actor`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from django.db import models
@@ -63,6 +63,12 @@ class Actor:
         """An administrator's API token of scope `*`, which the operator's routes ask for."""
         everything = self.writes and self.reaches_all_projects
         return everything and self.role == Role.ADMINISTRATOR and not self.via_oauth
+
+    def including(self, project: Project) -> "Actor":
+        """The actor for the rest of a request in which it has created this project."""
+        if self.project_ids is None:
+            return self
+        return replace(self, project_ids=self.project_ids | {project.id})
 
     def can_read(self, project: Project) -> bool:
         if self.kind == ActorKind.SYSTEM:

@@ -1,7 +1,6 @@
 """Binding repositories to projects, and deciding on those that wait."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -86,9 +85,7 @@ def create_bound_project(
     """Creates a project and binds the repository to it: both or neither."""
     with writing():
         project = create_project(actor, slug, display_name)
-        if actor.project_ids is not None:
-            actor = replace(actor, project_ids=actor.project_ids | {project.id})
-        bind_repository(actor, project, fingerprint)
+        bind_repository(actor.including(project), project, fingerprint)
     return project
 
 

@@ -44,6 +44,7 @@ def use(call: Call, arguments: UseArguments) -> UseResult:
     if previous is not None and previous != known:
         _check_switch(call, previous, arguments)
     project = known or projects.create_project(call.actor, slug)
+    call.actor = call.actor.including(project)
     if previous != project:
         choose(call, project)
     result: UseResult = {

@@ -7,6 +7,7 @@ import pytest
 
 from memories import clock, projects
 from memories.models import Memory, Project
+from oauth.models import Person
 from rembric.mcp.roots import slug_in
 from sessions_app.lifecycle import delete_session
 from sessions_app.models import Session
@@ -164,3 +165,10 @@ def test_summaries_merge_until_the_session_ends(agent, administrator):
     read = reader.call("memory.session_get_batch", ids=[session, "gone"])
     assert (read["sessions"][0]["summary"], len(read["errors"])) == (merged["summary"], 1)
     assert Session.objects.get().versions.exclude(summary=None).count() == 2
+
+
+def test_a_limited_curator_works_in_the_project_that_they_create(project):
+    person = Person.objects.create(username="sam", role="curator", can_create_projects=True)
+    agent = Agent(mint(person), "/mcp").connect()
+    assert agent.call("project.use", slug="fresh", autocreate=True)["created"]
+    assert Memory.objects.get(id=agent.save("A fact")).project.slug == "fresh"
