@@ -36,6 +36,7 @@ OPEN_MEM_BATCH = 500
 MERGE = 10
 PENDING_PROPOSALS = 500  # From one token or OAuth client, in one project.
 ADMIN_SELECTION = 100
+ADMIN_SEARCH_WORDS = 100  # Where each word becomes a condition in SQL.
 ERASED_PHRASE_MIN = 8  # No shorter than the mark that takes its place.
 ERASED_QUOTE_MIN = 16  # A shorter text is too likely to turn up by chance.
 JSON_NESTING = 64

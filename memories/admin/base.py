@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.contrib import admin, messages
-from django.contrib.admin.utils import label_for_field, lookup_field, model_ngettext, unquote
+from django.contrib.admin.utils import label_for_field, lookup_field, model_ngettext
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import URLPattern, path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
-from django.utils.text import capfirst
+from django.utils.text import capfirst, smart_split
 
 from memories import journal, limits
 from memories.admin import cells
@@ -103,6 +103,13 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         }
         return super().changelist_view(request, context)
 
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Row], search_term: str
+    ) -> tuple[QuerySet[Row], bool]:
+        if len(list(smart_split(search_term))) > limits.ADMIN_SEARCH_WORDS:
+            raise InvalidInput(f"The search has more than {limits.ADMIN_SEARCH_WORDS} words.")
+        return super().get_search_results(request, queryset, search_term)
+
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[Listing]:
         return Listing
 
@@ -112,7 +119,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         return BoundedPaginator(queryset, per_page, request.GET.get("p", ""))
 
     def detail_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        [row] = self.find(request, [unquote(object_id)])
+        [row] = self.find(request, [object_id])
         operations = self.allowed_operations(request, Takes.ONE_ROW, Takes.ANY_ROWS)
         subject = str(row.pk)
         changes = Change.objects.filter(kind__in=self.journal_kinds, subject_id=subject)
@@ -260,7 +267,9 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         if isinstance(result, HttpResponse):
             return result
         if operation.done:
-            made = journal.visible_entries(actor).filter(id__gt=start, person=actor.person_id)
+            # The person's agents may have written meanwhile, and Undo must leave that alone.
+            own = {"person": actor.person_id, "actor_kind": actor.kind}
+            made = journal.visible_entries(actor).filter(id__range=(start, new_id()), **own)
             undoable = [entry.id for entry in made if journal.can_undo(actor, entry)]
             message = operation.done.format(rows=self.counted(len(rows)))
             if passed_over:

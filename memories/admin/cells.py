@@ -6,7 +6,6 @@ from operator import attrgetter
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.utils import quote
 from django.db.models import Model
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
@@ -18,9 +17,7 @@ NOTHING = "—"
 
 
 def url_of(row: Model) -> str:
-    return reverse(
-        f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[quote(row.pk)]
-    )
+    return reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[row.pk])
 
 
 def link(row: Model, label: object = None) -> str:

@@ -122,7 +122,7 @@ class ProjectAdmin(GovernedAdmin[Project]):
     @Operation(
         "Archive",
         "Archived {rows}.",
-        help="An archived project keeps its data, and refuses agents' connections and all writes.",
+        help="An archived project keeps its data, and refuses agents and anything new.",
         who=administrators,
         when=lambda project: not (project.is_archived or project.is_default),
         form=OperationForm,

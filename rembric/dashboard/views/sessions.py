@@ -1,4 +1,4 @@
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
@@ -37,7 +37,9 @@ def session_list(request: Visit) -> HttpResponse:
 
     listing.fill(_active_first(sessions.defer("summary"), listing.offset, listing.size + 1))
     listing.prefetch("project", "principal")
-    memories = _per_session(Memory.objects.filter(session__in=listing.rows))
+    memories = _per_session(
+        Memory.objects.filter(session__in=listing.rows, project=F("session__project"))
+    )
     prompts = _per_session(Prompt.objects.live().filter(session__in=listing.rows))
     rows = [(each, memories.get(each.id, 0), prompts.get(each.id, 0)) for each in listing.rows]
     return render(request, "dashboard/sessions.html", {"listing": listing, "rows": rows})

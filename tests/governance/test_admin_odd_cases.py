@@ -1,0 +1,45 @@
+import re
+
+from django.contrib import admin
+
+from memories import lifecycle
+from memories.models import Memory
+from oauth.people import private_project
+from sessions_app.lifecycle import start_session
+from tests.governance.visitor import Visitor, address
+
+
+def test_a_session_id_that_looks_like_an_escape_leads_to_its_page(site, agent, project):
+    session = start_session(agent, project, session_id="ses_40af_5F_22").session
+    page = site.get(f"/dashboard/sessions/{session.id}")
+    [twin] = re.findall(r'href="(/admin/sessions_app/session/[^"]+)"', page.text)
+    assert site.get(twin).context["row"] == session
+    assert site.open(session).context["row"] == session
+
+
+def test_undo_leaves_alone_what_ones_agent_wrote_meanwhile(site, agent, remember, monkeypatch):
+    archive = lifecycle.archive_memories
+
+    def archive_beside_a_save(*arguments):
+        remember("The agent's", actor=agent)
+        return archive(*arguments)
+
+    monkeypatch.setattr(lifecycle, "archive_memories", archive_beside_a_save)
+    site.undo(site.do("archive", remember("Mine")))
+    assert Memory.objects.active().count() == 2
+
+
+def test_no_list_fails_on_a_search_of_many_words(site):
+    pasted = " ".join(f"w{number}" for number in range(1_500))
+    for model in admin.site._registry:
+        assert site.get(address(model, "changelist"), q=pasted).status_code in (200, 400)
+
+
+def test_a_session_does_not_count_private_memories_for_others(
+    viewer, administrator, agent, project, remember
+):
+    session = start_session(agent, project).session
+    remember("Shared"), remember("Personal", project=private_project(administrator))
+    Memory.objects.update(session=session)
+    [(_, memories, _)] = Visitor(viewer).get("/dashboard/sessions").context["rows"]
+    assert memories == 1
