@@ -10,7 +10,7 @@ from memories.lifecycle import retire, topic_holder
 from memories.models import Change, JournalEntry, Memory, Project
 from memories.reading import get_memories
 from memories.saving import Draft, Saved, prepare_memories, store_memories
-from memories.transactions import writing_to
+from memories.transactions import writing_to, writing_to_all
 
 
 def draft_of(memory: Memory) -> Draft:
@@ -59,9 +59,7 @@ def move_memories(
         for memory in get_memories(project, ids)
     ]
     prepared = prepare_memories(actor, target, drafts)
-    # Locked in one order, so that two opposite moves cannot deadlock.
-    first, second = sorted([project, target], key=lambda each: each.id)
-    with writing_to(first), writing_to(second), writing_to(project) as revision:
+    with writing_to_all([project, target]), writing_to(project) as revision:
         originals = get_memories(project, ids)
         changes = [retire(original, revision) for original in originals]
         for draft in drafts:

@@ -6,7 +6,6 @@ depend on an erasable row without a cascade listens to `erasing`.
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from django.db import models
@@ -30,7 +29,7 @@ from memories.models import (
 )
 from memories.search.indexing import force_rebuild
 from memories.text import comparable
-from memories.transactions import compact, writing_to
+from memories.transactions import compact, writing_to_all
 
 MARK = "[erased]"
 BACKUP_WARNING = "Backups and exports made before now still hold the text."
@@ -171,9 +170,7 @@ def _erase(
     phrase: str | None,
     reason: str | None,
 ) -> Erased:
-    with ExitStack() as locks:
-        for project in sorted(projects, key=lambda each: each.id):
-            locks.enter_context(writing_to(project))
+    with writing_to_all(projects):
         rows = find()
         texts = {getattr(row, _erasables[type(row)].text) or "" for row in rows} - {""}
         titles = {getattr(row, _erasables[type(row)].title) or "" for row in rows}

@@ -17,7 +17,7 @@ from memories.access import Actor
 from memories.errors import Conflict
 from memories.models import Change, JournalEntry, Project, SweepRun
 from memories.text import clean_optional
-from memories.transactions import writing, writing_to
+from memories.transactions import writing, writing_to, writing_to_all
 
 
 class CannotRevert(Conflict):
@@ -145,9 +145,22 @@ def undo(actor: Actor, entry: JournalEntry, reason: str | None = None) -> Undone
 
 
 def undo_run(actor: Actor, run: SweepRun) -> list[Undone]:
-    entries = run.entries.filter(undoable=True, undone_by=None).order_by("-created_at", "-id")
-    with writing():
-        return [undo(actor, entry) for entry in entries]
+    entries = run.entries.filter(undoable=True, undone_by=None)
+    return undo_all(actor, entries)
+
+
+def undo_all(
+    actor: Actor, entries: Iterable[JournalEntry], reason: str | None = None
+) -> list[Undone]:
+    """All or none, the newest first."""
+    entries = sorted(entries, key=lambda entry: (entry.created_at, entry.id), reverse=True)
+    with writing_to_all(entry.project for entry in entries if entry.project):
+        return [undo(actor, entry, reason) for entry in entries]
+
+
+def outcome_of(results: Iterable[Undone]) -> str:
+    skipped = [reason for result in results for reason in result.skipped]
+    return f"Partly undone. {' '.join(skipped[:3])}" if skipped else "Undone."
 
 
 def _undo(undoing: Undoing, entry: JournalEntry, reason: str | None) -> Undone:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from memories import journal, limits
 from memories.access import Actor, ActorKind, Role
+from memories.bodies import compact_json
 from memories.errors import Conflict, Held
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
 from memories.signals import proposal_approved
@@ -116,6 +117,12 @@ def reject(actor: Actor, proposal: Proposal, reason: str | None = None) -> Journ
     with writing_to(project), journal.as_one(actor, "proposal_reject", project, reason) as entry:
         _decide(proposal, Proposal.Status.REJECTED, entry)
     return entry
+
+
+def fingerprint(*proposals: Proposal) -> str:
+    """An agent may rewrite a waiting proposal. What is approved must be what was read."""
+    asked = [_asked(each) for each in sorted(proposals, key=lambda each: each.id)]
+    return hashlib.sha256(compact_json(asked).encode()).hexdigest()
 
 
 def was_rejected(project: Project, text: str) -> bool:

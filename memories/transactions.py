@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from django.db import OperationalError, connection, transaction
@@ -46,6 +46,15 @@ def writing_to(project: Project) -> Iterator[int]:
             )
             [(revision,)] = cursor.fetchall()
         yield revision
+
+
+@contextmanager
+def writing_to_all(projects: Iterable[Project]) -> Iterator[None]:
+    """Takes their locks in one order, so that two such transactions cannot deadlock."""
+    with writing(), ExitStack() as locks:
+        for project in sorted(set(projects), key=lambda each: each.id):
+            locks.enter_context(writing_to(project))
+        yield
 
 
 def by_project(rows: Iterable[Any]) -> list[tuple[Project, list[str]]]:

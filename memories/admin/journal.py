@@ -129,11 +129,8 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
         tone="primary",
     )
     def undo(self, request: HttpRequest, rows: list[JournalEntry], reason: str) -> None:
-        results = [journal.undo(actor_of(request), entry, reason) for entry in rows]
-        skipped = [why for result in results for why in result.skipped]
-        messages.success(
-            request, f"Partly undone. {' '.join(skipped[:3])}" if skipped else "Undone."
-        )
+        results = journal.undo_all(actor_of(request), rows, reason)
+        messages.success(request, journal.outcome_of(results))
 
     @Operation(
         "Erase a secret",

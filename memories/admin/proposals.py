@@ -21,15 +21,11 @@ STATUSES = choices_of("status", Proposal.Status.choices[1:]) | {"any": ("Any sta
 STATES = {"pending": "pending", "approved": "good", "rejected": "bad"}
 
 
-def reading_of(rows: list[Proposal]) -> str:
-    return proposals.digest_of(" ".join(sorted(f"{row.title} {row.text}" for row in rows)))
-
-
 class DecisionForm(ReasonForm):
     read = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def prepare(self) -> None:
-        self.initial["read"] = reading_of(list(self.rows))
+        self.initial["read"] = proposals.fingerprint(*self.rows)
 
 
 @admin.register(Proposal)
@@ -55,7 +51,7 @@ class ProposalAdmin(GovernedAdmin[Proposal]):
     def details(self, request: HttpRequest, row: Proposal) -> dict[str, Any]:
         is_save = row.kind == "memory_save" and row.is_pending
         return {
-            "read": reading_of([row]),
+            "read": proposals.fingerprint(row),
             "memories": row.memories.order_by("-created_at"),
             "holder": is_save and topic_holder(row.project_id, row.details.get("topic_key")),
             "arguments": [
@@ -86,7 +82,7 @@ class ProposalAdmin(GovernedAdmin[Proposal]):
         atomic=False,
     )
     def approve(self, request: HttpRequest, rows: list[Proposal], reason: str, read: str) -> None:
-        if read and read != reading_of(rows):
+        if read and read != proposals.fingerprint(*rows):
             raise Conflict("The text has changed since you opened it. Go back and read it again.")
         self._decide(request, rows, reason, proposals.approve, "Approved")
 

@@ -1,8 +1,12 @@
 """What passes to a successor, and what an undo or a restore leaves behind."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
+from threading import Barrier
 
 import pytest
+from django.db import connection
 
 from memories import erasure, journal, limits
 from memories.annotations import annotations_of
@@ -94,3 +98,20 @@ def test_undoing_an_old_revision_of_a_prompt_leaves_one_version(operator, projec
     with pytest.raises(Conflict):
         journal.undo(operator, journal.history(versions[1].id).last())
     assert list(Prompt.objects.live()) == [versions[2]]
+
+
+def test_undos_that_cross_two_projects_do_not_deadlock(operator, project, other_project, remember):
+    def archived(home, number):
+        return archive_memories(operator, home, [remember(f"Fact {number}", project=home).id])
+
+    def undo(entries):
+        with closing(connection):
+            start.wait()
+            return journal.undo_all(operator, entries)
+
+    homes, start = [project, other_project], Barrier(2)
+    forth = [archived(home, number) for home in homes for number in range(3)]
+    back = [archived(home, number) for home in reversed(homes) for number in range(3, 6)]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(undo, [forth, back]))
+    assert Memory.objects.active().count() == 12

@@ -9,7 +9,6 @@ from memories.errors import Conflict
 from memories.models import Change, Memory, Relation, SweepRun
 from rembric.dashboard.doors import Done, Visit, action, counted, found, page
 from rembric.dashboard.listing import Listing, tally
-from rembric.dashboard.views.undo import report
 from sessions_app.sweeps import consolidate_now
 
 
@@ -84,4 +83,4 @@ def undo_run(request: Visit, key: str) -> Done:
     results = journal.undo_run(request.actor, found(_visible_runs(request.actor), key))
     if not results:
         raise Conflict("This run has nothing left to undo.")
-    return report(results)
+    return Done(journal.outcome_of(results))

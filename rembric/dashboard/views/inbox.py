@@ -1,6 +1,5 @@
 """The queue is addressed by position: a decision brings up the next item, and an undo the last."""
 
-import hashlib
 from typing import Any, NamedTuple
 
 from django.db.models import prefetch_related_objects
@@ -8,7 +7,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from memories import proposals
-from memories.bodies import compact_json
 from memories.errors import Conflict
 from memories.models import Memory, Proposal
 from rembric.dashboard.doors import Done, Visit, action, chosen_verb, page, selected
@@ -56,22 +54,16 @@ def _particulars(request: Visit, row: object) -> dict[str, Any]:
         return {
             "label": proposals.label_of(row),
             "affected": request.actor.visible(row.memories.order_by("-id")),
-            "seen": _fingerprint(row),
+            "seen": proposals.fingerprint(row),
         }
     return {}
-
-
-def _fingerprint(proposal: Proposal) -> str:
-    """An agent may rewrite a waiting proposal. What is approved must be what was read."""
-    asked = compact_json([proposal.title, proposal.text, proposal.details])
-    return hashlib.sha256(asked.encode()).hexdigest()
 
 
 @action
 def proposal_action(request: Visit) -> Done:
     verb = chosen_verb(request, ["approve", "reject"])
     proposal = selected(request, request.actor.visible(Proposal.objects.all()))[0]
-    if request.POST.get("seen") != _fingerprint(proposal):
+    if request.POST.get("seen") != proposals.fingerprint(proposal):
         raise Conflict("The agent has changed this proposal. Read it again.")
     if verb == "approve":
         return Done(f"Approved “{proposal}”.", [proposals.approve(request.actor, proposal)])
