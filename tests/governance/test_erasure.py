@@ -16,6 +16,8 @@ from memories.models import Memory, Prompt, Proposal
 from memories.prompts import save_prompt
 from memories.relations import Verdict, compare
 from sessions_app.lifecycle import start_session
+from sessions_app.notes.handoffs import leave_handoff
+from sessions_app.notes.pins import pin_text
 from sessions_app.summaries import write_summary
 
 SECRET = "zebrafjord"
@@ -81,6 +83,13 @@ def test_a_phrase_goes_from_every_project(quoted, operator, other_project, remem
     assert (Memory.objects.count(), Prompt.objects.count()) == (2, 0)
     with pytest.raises(InvalidInput):
         erasure.erase_phrase(operator, "the")
+
+
+def test_a_phrase_goes_from_branches_and_addressees(project, agent, operator):
+    pin_text(agent, project, "No deploys", scope="branch", branch=f"fix/{SECRET}")
+    leave_handoff(agent, project, "Review it", to=SECRET)
+    erasure.erase_phrase(operator, SECRET)
+    assert places_holding(SECRET) == []
 
 
 def test_erased_text_is_known_again_but_only_with_the_key(operator, remember, settings):
