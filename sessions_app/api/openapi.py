@@ -82,3 +82,26 @@ class RouteSchema(AutoSchema):
         if direction == "request" and "required" not in schema:
             schema["type"] = ["object", "null"]  # `null` counts as no body.
         return schema
+
+
+def add_health_check(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """`/healthz` is a plain Django view, which the generator does not see."""
+
+    def reply(description: str, schema: dict[str, Any]) -> dict[str, Any]:
+        return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+    fields = {"ok": {"type": "boolean"}, "version": {"type": "string"}}
+    healthy = {"type": "object", "properties": fields, "required": [*fields]}
+    refusal = {"$ref": "#/components/schemas/Refusal"}
+    reasons = {401: REFUSALS[401], 429: REFUSALS[429], 503: "The database is unreachable."}
+    result["paths"]["/healthz"] = {
+        "get": {
+            "operationId": "healthz",
+            "description": "Checks the token and the database, and gives the server's version.",
+            "tags": ["operator"],
+            "security": [{BearerScheme.name: []}],
+            "responses": {"200": reply("Done.", healthy)}
+            | {str(status): reply(reason, refusal) for status, reason in reasons.items()},
+        }
+    }
+    return result

@@ -43,6 +43,9 @@ def test_the_schema_is_valid_and_states_the_rules(plugin):
     body = schema["components"]["schemas"]["StartSessionRequest"]
     assert body["required"] == ["id"]
     assert body["properties"]["id"]["pattern"] == "^[A-Za-z0-9_-]{8,128}$"
+    health = schema["paths"]["/healthz"]["get"]["responses"]["200"]["content"]["application/json"]
+    assert set(plugin.client.get("/healthz").json()) == set(health["schema"]["required"])
+    assert "Refusal" in schema["components"]["schemas"]
 
 
 @pytest.mark.full
