@@ -11,7 +11,7 @@ from memories import curation, lifecycle
 from memories.admin import cells, memory_forms
 from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import ProjectFilter, box, choices_of, in_order, menu
+from memories.admin.listing import Filter, ProjectFilter, box, choices_of, in_order, menu
 from memories.admin.operations import (
     Operation,
     ReasonForm,
@@ -24,6 +24,7 @@ from memories.lineage import head_of, predecessors_of
 from memories.models import Change, Confirmation, Memory, Project, Relation
 from memories.saving import Draft
 from memories.search.query import Query, search_memories
+from memories.search.tags import with_tag
 from memories.transactions import by_project
 
 MOST_HITS = 200
@@ -40,6 +41,19 @@ REVIEW_STATES = {
     ),
     "fresh": ("Fresh", lambda rows: rows.fresh()),
 }
+
+
+def chosen_projects(request: HttpRequest) -> list[Project]:
+    slug = request.GET.get("project", "")
+    return [project for project in actor_of(request).projects() if slug in ("", project.slug)]
+
+
+class TagFilter(Filter):
+    parameter_name, title = "tag", "Tag"
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        tag = (self.value() or "").strip()
+        return with_tag(queryset, chosen_projects(request), tag) if tag else queryset
 
 
 def is_active(memory: Memory) -> bool:
@@ -64,7 +78,7 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         menu("type", "All types", choices_of("type", Memory.Type.choices)),
         menu("status", "Active", STATUSES, unset=Q(status=Memory.Status.ACTIVE)),
         menu("review", "Any review state", REVIEW_STATES),
-        box("tag", "Tag", lambda rows, tag: rows.tagged(tag)),
+        TagFilter,
         box("agent", "Agent", lambda rows, x: rows.filter(Q(agent=x) | Q(actor_name=x))),
     ]
     fields = [
@@ -93,7 +107,7 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         if (named := self.get_queryset(request).filter(id=text)).exists():
             return named, False
         actor, asked = actor_of(request), request.GET
-        projects = [p for p in actor.projects() if asked.get("project", "") in ("", p.slug)]
+        projects = chosen_projects(request)
         status = asked["status"] if asked.get("status") in STATUSES else Memory.Status.ACTIVE
         narrowing: dict[str, Any] = {
             "type": asked["type"] if asked.get("type") in Memory.Type.values else None,

@@ -175,6 +175,8 @@ class Memory(UlidModel):
                 name="memory_refuted",
             ),
             models.Index(fields=["project", "revision"], name="memory_catch_up"),
+            models.Index(fields=["agent"], name="memory_by_agent"),
+            models.Index(fields=["actor_name"], name="memory_by_actor"),
             models.Index(fields=["project", "digest"], name="memory_duplicates"),
             models.Index(fields=["project", "topic_key"], name="memory_topic"),
             models.Index(fields=["project", "status", "last_seen_at"], name="memory_last_seen"),

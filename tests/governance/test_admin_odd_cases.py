@@ -1,9 +1,11 @@
 import re
 
+import pytest
 from django.contrib import admin
 
 from memories import lifecycle
 from memories.models import Memory
+from memories.search import tags
 from oauth.people import private_project
 from sessions_app.lifecycle import start_session
 from tests.governance.visitor import Visitor, address
@@ -43,3 +45,19 @@ def test_a_session_does_not_count_private_memories_for_others(
     Memory.objects.update(session=session)
     [(_, memories, _)] = Visitor(viewer).get("/dashboard/sessions").context["rows"]
     assert memories == 1
+
+
+@pytest.mark.parametrize("most_listed", [0, 10])
+def test_a_tag_is_found_whether_rare_or_common(
+    site, operator, project, other_project, remember, monkeypatch, most_listed
+):
+    monkeypatch.setattr(tags, "MOST_LISTED", most_listed)
+    here = remember("Here", tags=["ci"])
+    there = remember("There", tags=["ci", "db"], project=other_project)
+    remember("Mentions ci")
+    assert site.list(Memory, tag="ci") == [there, here]
+    assert site.list(Memory, tag="unused") == []
+
+    lifecycle.archive_memories(operator, project, [here.id])
+    assert site.list(Memory, tag="ci", status="archived", project="app") == [here]
+    assert site.get("/dashboard/memories", tag="ci").context["listing"].rows == [there]

@@ -11,6 +11,7 @@ from memories.lineage import head_of, predecessors_of
 from memories.models import Entity, JournalEntry, Memory, Project, Relation
 from memories.models.memory import MemoryQuerySet
 from memories.search.query import ANY_STATUS, Query, filtered_memories, search_memories
+from memories.search.tags import with_tag
 from memories.transactions import by_project, writing
 from rembric.dashboard.doors import (
     Done,
@@ -48,7 +49,9 @@ def memory_list(request: Visit) -> HttpResponse:
         status=listing.choice("status", "Active", STATUSES) or "active",
         tag=listing.link_filter("tag", "Any tag"),
     )
-    memories = filtered_memories(query)
+    memories = filtered_memories(replace(query, tag=None))
+    if query.tag:
+        memories = with_tag(memories, projects, query.tag)
     if listing.choice("review", "Any review state", [("needs_review", "Needs review")]):
         memories = memories.needing_review()
     if listing.choice("pinned", "Pinned or not", [("1", "Pinned")]):
