@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.utils import label_for_field, lookup_field, model_ngettext
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
@@ -94,6 +95,8 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if len(request.GET.get("q", "")) > limits.QUERY:
             raise InvalidInput(f"The search is longer than {limits.QUERY:,} characters.")
+        if ticked := request.POST.getlist(ACTION_CHECKBOX_NAME):
+            self.find(request, ticked)  # Django would pass any key on to the database.
         context = {
             "title": self.plural,
             "about": self.about,

@@ -6,6 +6,7 @@ from django.contrib import admin
 from memories import lifecycle
 from memories.models import Memory
 from memories.search import tags
+from oauth.models import Person
 from oauth.people import private_project
 from sessions_app.lifecycle import start_session
 from tests.governance.visitor import Visitor, address
@@ -61,3 +62,16 @@ def test_a_tag_is_found_whether_rare_or_common(
     lifecycle.archive_memories(operator, project, [here.id])
     assert site.list(Memory, tag="ci", status="archived", project="app") == [here]
     assert site.get("/dashboard/memories", tag="ci").context["listing"].rows == [there]
+
+
+@pytest.mark.parametrize("key", ["x", "9" * 30])
+def test_a_ticked_key_that_no_row_could_have_is_not_found(site, key):
+    form = {"action": "deactivate", "index": 0, "_selected_action": key}
+    assert site.client.post(address(Person, "changelist"), form).status_code == 404
+
+
+@pytest.mark.parametrize("moment", ["9999-12-31T23:59-23:00", "0001-01-01T00:00+23:00"])
+def test_a_moment_past_the_calendar_is_refused(site, project, moment):
+    draft = {"project": project.id, "title": "T", "content": "C", "type": "project"}
+    page = site.do("add", model=Memory, occurred_at=moment, **draft)
+    assert list(page.context["form"].errors) == ["occurred_at"]
