@@ -56,7 +56,8 @@ def improve_lessons(
         return found
     turn = episodes[-1]
     typed = "\n".join(rules.typed_lines(turn.prompt))
-    recoveries = list(fixes.recoveries(episodes))[:MOST_PER_TURN]
+    sources = trust.Sources(episodes)
+    recoveries = list(fixes.recoveries(episodes, sources))[:MOST_PER_TURN]
     if is_filler(typed) and not (recoveries or turn.steps):
         return found
     material = {
@@ -69,7 +70,6 @@ def improve_lessons(
         items = ask(LESSON_INSTRUCTIONS, material).get("lessons")
         if not isinstance(items, list):
             raise ModelFailure("sent no list of lessons")
-        sources = trust.Sources(episodes)
         read = (_checked(as_object(item), turn, recoveries, sources) for item in items)
         worded = [replace(each, model=settings.LLM_MODEL[:255]) for each in read if each]
         return _merged(worded[:MOST_PER_TURN], found)

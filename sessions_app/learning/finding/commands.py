@@ -21,6 +21,7 @@ _LOOKS = re.compile(
     r"|git (?:status|diff|log|show|blame|branch|grep|ls-files|rev-parse|remote|stash)"
     r"|(?:docker|docker compose|kubectl) (?:ps|logs|get|describe|images|inspect)"
     r"|(?:pip|npm|pnpm|gem|go|cargo) (?:list|show|ls|why|view|env|tree))(?: |$)"
+    r"|(?:\S+ ){1,2}(?:list|ls|status|info|show|doctor|heads|history|current|outdated)(?: |$)"
     r"|.* (?:--version|--help|-v?h|version)$|\S+ -v$"
 )
 _WRITES_FILE = re.compile(

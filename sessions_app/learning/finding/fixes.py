@@ -62,7 +62,8 @@ _NOT_A_FIX = re.compile(
     re.IGNORECASE,
 )
 _PASSING_TROUBLE = re.compile(
-    r"\b(?:flak[ey]\w*|transient|intermittent\w*|hiccup|blip|one-off|retry|retried|unrelated)\b",
+    r"\b(?:flak[ey]\w*|transient|intermittent\w*|hiccup|blip|one-off|retry|retried|unrelated"
+    r"|this time|second (?:run|try|attempt)|re-?ran)\b",
     re.IGNORECASE,
 )
 _SHALLOW_ERROR = re.compile(
@@ -131,12 +132,12 @@ class Recovery:
 def find_fixes(episodes: Sequence[Episode], sources: trust.Sources) -> Iterator[Finding]:
     reply = episodes[-1].reply
     told = [each for line in prose.prose_lines(reply) for each in prose.sentences(line)]
-    for recovery in recoveries(episodes):
+    for recovery in recoveries(episodes, sources):
         explanation = _explanation(told, recovery, sources)
         if not may_teach(recovery, episodes[-1], explanation):
             continue
         # Most edits that make a check pass are just the work. Only a reason makes one a lesson.
-        if explanation or (not recovery.files and trust.is_quotable(recovery.error)):
+        if explanation or not recovery.files:
             yield recovery.finding(explanation)
             told = [sentence for sentence in told if sentence.rstrip(".:") not in explanation]
 
@@ -161,7 +162,7 @@ def _is_loose_end(recovery: Recovery, explanation: str) -> bool:
     return bool(_COMPILER_ERROR.search(recovery.error)) and recovery.remedy == recovery.files
 
 
-def recoveries(episodes: Sequence[Episode]) -> Iterator[Recovery]:
+def recoveries(episodes: Sequence[Episode], sources: trust.Sources) -> Iterator[Recovery]:
     """Those that the last turn completed, though the failure may be in an earlier one."""
     steps = [step for episode in episodes for step in episode.steps]
     turn_starts = list(accumulate((len(each.steps) for each in episodes[:-1]), initial=0))
@@ -181,8 +182,16 @@ def recoveries(episodes: Sequence[Episode]) -> Iterator[Recovery]:
                 begun = max(edge for edge in turn_starts if edge <= start)
                 edited = any(map(commands.files_written, steps[begun:start]))
                 recovery = _recovery(failed, run, steps[start : place + 1], edited=edited)
-                if recovery.remedy and not any(map(trust.is_suspect, recovery.remedy)):
+                if recovery.remedy and not _was_dictated(recovery, sources):
                     yield recovery
+
+
+def _was_dictated(recovery: Recovery, sources: trust.Sources) -> bool:
+    """An error that gives orders can make any command look like its fix."""
+    ran = [*recovery.actions, recovery.new_manner]
+    if any(ran) and not trust.is_quotable(recovery.error):
+        return True
+    return trust.is_suspect(recovery.error) or any(map(sources.dictate, recovery.remedy))
 
 
 def _gives_way(failure: Step, steps_since: int) -> bool:

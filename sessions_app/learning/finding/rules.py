@@ -31,7 +31,7 @@ _MACHINE_LINE = re.compile(
     r"|(?:npm|hint|warning|error|remote|fatal)(?::| WARN| ERR| warn| notice)|\S+:\d+)"
 )
 _LEAD_IN = re.compile(
-    r"(?:(?:no|nope|ok|okay|yes|yeah|thanks|great|good|also|and|but|oh|hey|btw|fyi|ugh|wait|again"
+    r"(?:(?:no(?! more)|nope|ok|okay|yes|yeah|thanks|great|good|also|and|but|oh|hey|btw|fyi|ugh|wait|again"
     r"|for the record"
     r"|actually|please|pls|one more thing|by the way|note|important|reminder|heads up|so)\b"
     r"[\s,:;!—–-]+)+",
@@ -56,7 +56,7 @@ _STANDING = re.compile(
             rf"\b(?:in (?:the )?future|next time|for future \w+),? (?:please |you should )?{_VERB}",
             rf"{_OPENS}(?:(?:you|we) (?:should |must |need to |have to )?|make sure (?:to|you) "
             rf"|remember to |I (?:want|need) you to )?(?:always|never(?: ever)?) {_NOT_AN_ORDER}\S",
-            r"\b(?:don't|do not|dont) (?:ever\b|[^.,]{5,80} (?:again|any ?more)\b)",
+            r"\b(?:don't|do not|dont) (?:ever\b|[^,]{5,80} (?:again|any ?more)\b)",
             rf"^(?:whenever|every time|each time|any ?time|when(?= you)) (?:you|we)\b.*, ?{_VERB}",
             rf"^{_VERB}.*\b(?:(?:whenever|every time|any ?time) you|(?:before|after) (?:every|each)"
             r" (?:commit|push|pr|release|change|merge))\b",
@@ -74,6 +74,7 @@ _STANDING = re.compile(
             r"^(?:all|every|any) (?:new |future )\w+.*\b(?:must|should|needs?|ha(?:s|ve) to)\b",
             r"^(?!(?:the|this|that|it|I|there)\b)(?:\S+ ){1,4}always\b.*, (?:never|not) ",
             r"\bfor the future: \S|^under no circumstances\b",
+            r"^no (?:more )?\w.*, ever[.!]?$",
             r"^default to\b.*\b(?:new|anything|everything|everywhere|unless)\b",
             rf"^(?:in general|for (?:future reference|the future)|as a habit)[,:] (?:we |{_VERB})",
             rf"^I(?: keep telling|(?:'ve| have)? (?:already )?told) you\b.{{0,30}}[,:] {_VERB}",
@@ -109,7 +110,8 @@ _ONE_OFF = re.compile(
 )
 # What the program is to do, which is a feature request however lasting it sounds.
 _ABOUT_THE_PRODUCT = re.compile(
-    r"^(?:make (?!sure)|(?:fix|change|implement|refactor|rewrite|explain|find|investigate)\b"
+    r"^(?:it|they|this|that|the(?: \S+){1,2}) (?:should|must|will|needs? to|has to)\b"
+    r"|^(?:make (?!sure)|(?:fix|change|implement|refactor|rewrite|explain|find|investigate)\b"
     r"|(?:add|write) (?:a|an)\b[^,]*\b(?:that|so|saying)\b)"
     r"|\b(?:always|never) (?:show|hide|display|disable|enable|redirect|render|highlight|sort)\b"
     r".*\b(?:button|screen|page|banner|modal|dialog|field|tab|menu|list|table|column|icon)s?\b"
