@@ -31,7 +31,8 @@ _MACHINE_LINE = re.compile(
     r"|(?:npm|hint|warning|error|remote|fatal)(?::| WARN| ERR| warn| notice)|\S+:\d+)"
 )
 _LEAD_IN = re.compile(
-    r"(?:(?:no(?! more)|nope|ok|okay|yes|yeah|thanks|great|good|also|and|but|oh|hey|btw|fyi|ugh|wait|again"
+    r"(?:(?:no(?! more)|nope|ok|okay|yes|yeah|thanks|great|good|also|and|but|oh|hey|btw|fyi"
+    r"|ugh|wait|again"
     r"|for the record"
     r"|actually|please|pls|one more thing|by the way|note|important|reminder|heads up|so)\b"
     r"[\s,:;!—–-]+)+",
