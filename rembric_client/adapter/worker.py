@@ -32,9 +32,10 @@ class _Adapted(Conversation):
 
     def spool(self, event: Json, *, urgent: bool = False, wake: bool = True) -> bool:
         known = len(self.troubles)
-        self.is_kept |= super().spool({**event, "at": self.at or event["at"]}, wake=False)
+        is_kept = super().spool({**event, "at": self.at or event["at"]}, wake=False)
+        self.is_kept |= is_kept and event["kind"] != "recall"
         self.failure = next(iter(self.troubles[known:]), self.failure)
-        return self.is_kept
+        return is_kept
 
     def _wake(self, *, now: bool) -> None:
         return
@@ -55,7 +56,8 @@ class Worker:
         try:
             request = json.loads(data.decode(errors="replace").lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
-            return refusal("INVALID_JSON", f"That is not JSON: {error}.")
+            cause = error if files.encoding_of(data) == "utf-8" else "it is UTF-16, not UTF-8"
+            return refusal("INVALID_JSON", f"That is not JSON: {cause}.")
         fields = request if isinstance(request, dict) else {}
         command, given_id = fields.get("command"), fields.get("id")
         try:

@@ -36,6 +36,8 @@ class Host:
     next_step = "Start a new session."
     # A pattern below `folder` for the files that the host writes while it is used.
     transcripts = ""
+    # Files below `folder` that `connect` leaves alone, and that may name another memory tool.
+    other_settings: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -58,6 +60,7 @@ class Host:
 
     def other_memory_tools(self) -> list[str]:
         paths = {edit.path for edit in self.edits() if not isinstance(edit, edits.OwnFile)}
+        paths |= {self.folder / name for name in self.other_settings}
         text = "".join(edits.read(path)[0] for path in paths).lower()
         starts = ('"', ".", "/", "@")
         return [
@@ -76,7 +79,7 @@ class Host:
         program, *arguments = releases.command("mcp", "--host", self.name, *options)
         return {"command": program, "args": arguments}
 
-    def javascript_plugin(self, path: Path) -> edits.OwnFile:
+    def javascript_plugin(self, path: Path) -> Edit:
         """One module: how to run the client, the runner that hosts share, and the host's part."""
         sources = Path(__file__).parent.parent / "hosts"
         client = {"hook": releases.command("hook", self.name), "bridge": self.bridge()}

@@ -129,3 +129,20 @@ print(json.dumps(notices))
     assert calls == [(prompt, {"command": command}) for prompt, command in expected]
     assert [reply["text"] for reply in of_kind(events, "reply")] == ["Done.", "A cat."]
     assert (len(prompts), len(of_kind(events, "session_end"))) == (3, 2)
+
+
+def test_an_exit_does_not_wait_for_ever_on_a_stuck_write(hermes):
+    hermes.write(".hermes/rembric.json", {"shutdown_timeout": 0.1})
+
+    left = in_hermes(
+        hermes,
+        """
+import threading
+provider = start("session-that-is-stuck")
+provider.writer.add(threading.Event().wait)
+provider.shutdown()
+print(provider.writer.wait(0))
+""",
+    )
+
+    assert left == 2

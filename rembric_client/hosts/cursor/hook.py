@@ -80,11 +80,12 @@ def _answer(conversation: Conversation, name: str, payload: Json) -> Answer:
     if name == "beforeSubmitPrompt":
         prompt = as_text(payload.get("prompt"))
         return lifecycle.with_restore(conversation, lambda: conversation.prompt(prompt))
-    if name == "postToolUse" and (call := read_call(payload)):
+    call = read_call(payload)
+    if name == "postToolUse" and call:
         return lifecycle.with_restore(
             conversation, lambda: lifecycle.after_tool(conversation, call)
         )
-    if name == "postToolUseFailure" and (call := read_call(payload)):
+    if name == "postToolUseFailure" and call:
         conversation.settings.recall = False  # This hook takes no context.
         return conversation.after_tool(call)
     if name == "afterAgentResponse":

@@ -42,14 +42,14 @@ export default function (pi) {
   });
 
   on("session_compact", async ({ compactionEntry }, ctx) => {
-    tell(ctx, "PostCompact", { compact_summary: compactionEntry.summary });
+    await tell(ctx, "PostCompact", { compact_summary: compactionEntry.summary });
     const block = await tell(ctx, "SessionStart", { source: "compact" });
     if (block) pi.sendMessage(hidden(block));
   });
 
   on("session_shutdown", async ({ reason, targetSessionFile }, ctx) => {
     const isSame = reason === "resume" && targetSessionFile === ctx.sessionManager.getSessionFile();
-    if (CLOSING.includes(reason) && !isSame) tell(ctx, "SessionEnd", { reason });
+    if (CLOSING.includes(reason) && !isSame) await tell(ctx, "SessionEnd", { reason });
     await pending;
   });
 }

@@ -12,6 +12,7 @@ class Pi(Host):
     title = "Pi"
     program = "pi"
     transcripts = "sessions/*/*.jsonl"
+    other_settings = ("mcp.json",)
 
     @property
     def folder(self) -> Path:
@@ -23,7 +24,7 @@ class Pi(Host):
 
     def other_memory_tools(self) -> list[str]:
         has_earlier = "@rembric/pi" in edits.read(self.folder / "settings.json")[0]
-        return ["an earlier Rembric extension"] if has_earlier else []
+        return super().other_memory_tools() + ["an earlier Rembric extension"] * has_earlier
 
 
 HOST = Pi()

@@ -106,6 +106,43 @@ def test_gemini_keeps_only_the_users_words_and_restores_after_compress(inside, a
     assert prompts == ["Tidy up.", "Go on.", "Go on."]
 
 
+@pytest.fixture
+def hermes(inside):
+    session = Session(inside)
+
+    def fire(event, settings, **fields):
+        payload = session.payload(event, settings=settings, **fields)
+        return json.dumps(hosts.hook("hermes").handle(payload))
+
+    return fire
+
+
+def test_a_failed_health_check_pauses_hermess_recall_and_not_its_writes(hermes, inside, gateway):
+    settings = {"health_timeout": 0.2, "health_retry_seconds": 3600}
+    gateway.set("hanging")
+    assert "No recall for now" in hermes("SessionStart", settings)
+    gateway.set("working")
+
+    hermes("UserPromptSubmit", settings, prompt=QUESTION)
+    assert gateway.bodies("recall") == []
+    assert kinds(inside.activity()) == ["session_start", "prompt"]
+
+    hermes("UserPromptSubmit", {"health_retry_seconds": 1}, prompt=QUESTION)
+    assert len(gateway.bodies("recall")) == 1
+
+
+def test_hermess_recall_limit(hermes, account, slug):
+    for number in range(3):
+        account.save(slug, f"{LESSON} Case {number}.")
+
+    blocks = [
+        hermes("UserPromptSubmit", settings, prompt=LESSON, session_id=str(uuid.uuid4()))
+        for settings in ({}, {"recall_limit": 2})
+    ]
+
+    assert [block.count("replay_store") for block in blocks] == [3, 2]
+
+
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
     lambda inner: (

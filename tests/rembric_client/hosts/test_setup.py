@@ -113,3 +113,11 @@ def test_hermess_settings_change_in_one_value_and_back(text, newline):
 def test_yaml_that_cannot_be_changed_safely_is_refused(text):
     with pytest.raises(ValueError, match="plain mapping"):
         Selection(Path("config.yaml")).apply(text)
+
+
+def test_connect_mentions_open_mem_in_opencode(inside, capsys):
+    write(inside, {".config/opencode/opencode.json": '{"plugin": ["open-mem"]}'})
+
+    assert commands.run("connect", ["opencode", "--yes"]) == 0
+
+    assert "also has open-mem" in capsys.readouterr().out

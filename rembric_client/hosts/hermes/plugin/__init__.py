@@ -93,7 +93,7 @@ class Rembric(MemoryProvider):  # type: ignore[misc]
         self._write("SessionEnd", reason=details.get("reason") or "switch")
         self.session = new_session_id
         if details.get("reason") != "compression":
-            self.restored = ""
+            self.restored, self.history = "", history.History()
         self._write("SessionStart")
 
     def shutdown(self) -> None:
@@ -118,8 +118,7 @@ class Rembric(MemoryProvider):  # type: ignore[misc]
     def handle_tool_call(self, tool_name: str, args: Json, **context: Any) -> str:
         if tool_name not in (tool["name"] for tool in self.get_tool_schemas()):
             return '{"error": "This context may read memory, but not change it."}'
-        session = self.session if self.writes else ""
-        return self.client.call_tool(tool_name.removeprefix(PREFIX), args, session)
+        return self.client.call_tool(tool_name.removeprefix(PREFIX), args, self.session)
 
     def get_config_schema(self) -> list[Json]:
         question = "This profile's project (blank: that of the folder Hermes runs in)"
