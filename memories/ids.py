@@ -14,4 +14,9 @@ def new_id() -> str:
     value = (time.time_ns() // 1_000_000) << 80 | secrets.randbits(80)
     with _lock:
         value = _last = max(value, _last + 1 + secrets.randbits(32))
+    return spelled(value)
+
+
+def spelled(value: int) -> str:
+    """128 bits in a ULID's alphabet."""
     return "".join(ALPHABET[(value >> shift) & 31] for shift in range(125, -1, -5))

@@ -64,6 +64,12 @@ CITED_FILES = 20
 CHECKOUT = 64
 ACTIVITY_PAGE = 500
 
+# Imports. A source may be of any size.
+IMPORT_RECORD = 32 * 1024**2
+IMPORT_NOTE_FILE_BYTES = 16 * 1024**2
+IMPORT_PROJECTS = 500
+IMPORT_NOTES_KEPT = 200
+
 # What the server waits for. A body has BODY_SECONDS, and earns more at the rate below.
 BODY_SECONDS = 20
 BODY_BYTES_PER_SECOND = 16 * 1024

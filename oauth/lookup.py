@@ -12,6 +12,7 @@ from django.db import connection
 
 from memories import clock
 from memories.access import Actor
+from oauth import imported_tokens
 from oauth.models import Credential, Grant, Person, Principal, Token
 from oauth.tokens import ACCESS_TOKEN_PREFIX, digest_of, prefix_of
 
@@ -65,7 +66,13 @@ def find(secret: str) -> Found | None:
     """
     if prefix_of(secret) == ACCESS_TOKEN_PREFIX:
         return _read(Grant, _ACCESS_TOKEN, digest_of(secret)) if settings.PUBLIC_URL else None
-    return _read(Token, _API_TOKEN, digest_of(secret))
+    found = _read(Token, _API_TOKEN, digest_of(secret))
+    if found is None and prefix_of(secret) is None:
+        stand_in = imported_tokens.recognise(secret)
+        found = _read(Token, _API_TOKEN, stand_in) if stand_in else None
+        # This request, or one beside it, may have given the token its digest by now.
+        return found or _read(Token, _API_TOKEN, digest_of(secret))
+    return found
 
 
 def _read(model: type[Credential], credential: str, digest: str) -> Found | None:

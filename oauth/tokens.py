@@ -83,7 +83,8 @@ def rotate_token(actor: Actor, token: Token, secret: str | None = None) -> Minte
     actor.require_token_manager(token.principal.person_id)
     secret = secret or new_secret()
     with writing():
-        if not Token.objects.filter(id=token.id, revoked_at=None).update(digest=digest_of(secret)):
+        live = Token.objects.filter(id=token.id, revoked_at=None)
+        if not live.update(digest=digest_of(secret), imported_hash=""):
             raise Conflict(f"Token {token.name} is revoked.")
         _end_sign_ins(token)
         changes = [journal.change("token", token.id, _state(token), _state(token))]

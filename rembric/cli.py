@@ -14,6 +14,8 @@ SERVER_VERBS = {
     "project": "Create, list and archive projects.",
     "token": "Create, list, rotate and revoke API tokens.",
     "user": "Create people, set their rights and passwords, and deactivate them.",
+    "import": "Import memories from a file, a folder or another tool's database.",
+    "export": "Write projects as JSON Lines, Markdown or CSV.",
     "backup": "Back up the database, even while the server runs.",
     "restore": "Put a backup in the database's place.",
     "manage": "Run any Django command.",

@@ -5,6 +5,7 @@ from memories.sweeps import in_batches, sweep
 from memories.transactions import writing
 from rembric.models import Connection
 from rembric.transfer.backups.taking import take_daily_backup
+from rembric.transfer.imports import undoing, uploads
 
 BATCH = 500
 IDLE_CONNECTIONS_KEPT = timedelta(days=30)
@@ -24,3 +25,13 @@ def expired_connections(seconds: float) -> int:
 @sweep(every=timedelta(hours=1))
 def daily_backup(seconds: float) -> int:
     return 1 if take_daily_backup() else 0
+
+
+@sweep(every=timedelta(minutes=30))
+def undone_imports(seconds: float) -> int:
+    return undoing.remove_undone(seconds)
+
+
+@sweep(every=timedelta(hours=1))
+def old_uploads(seconds: float) -> int:
+    return uploads.forget_old()

@@ -1,7 +1,7 @@
 """Measures what no tool shows. It runs beside the server, with Django set up."""
 
 from memories.access import system_actor
-from memories.models import Project
+from memories.models import IndexEntry, Project
 from memories.search import embedding, index
 from memories.search.query import Query, search_memories
 
@@ -24,3 +24,7 @@ def peak_index_megabytes(text: str) -> float:
         search_memories(system_actor("benchmark"), [project], Query(text))
         sizes.append(index.usage().bytes)
     return max(sizes) / 2**20
+
+
+def count_unembedded() -> int:
+    return IndexEntry.objects.filter(vector=None).count()

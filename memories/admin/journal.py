@@ -33,6 +33,8 @@ SUBJECTS = {
         "grant": "Grants",
         "person": "People",
         "sign_in": "Sign-ins",
+        "import": "Imports",
+        "export": "Exports",
         "erase": "Erasures",
         "undo": "Undos",
     }.items()

@@ -59,6 +59,12 @@ class Token(Credential):
     name = models.CharField(max_length=limits.NAME, unique=True)
     principal = models.OneToOneField(Principal, models.PROTECT, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
+    imported_hash = models.CharField(
+        max_length=200,
+        blank=True,
+        editable=False,
+        help_text="An imported token's salted hash, until its first use gives it a digest.",
+    )
     is_admin_token = models.BooleanField(
         default=False, editable=False, help_text="The one token that also signs in."
     )

@@ -12,3 +12,4 @@ class AdminConfig(SimpleAdminConfig):
         super().ready()
         for module in ("memories.admin", "oauth.admin", "sessions_app.admin", "rembric.admin.log"):
             import_module(module)
+        import_module("rembric.admin.imports")

@@ -39,6 +39,7 @@ SECTIONS = {
         "memories.Project": "project",
         "memories.RepositoryBinding": "entity",
         "memories.PendingRepository": "turn",
+        "rembric.Import": "database",
     },
     "Access": {
         "oauth.Person": "person",

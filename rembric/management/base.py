@@ -8,6 +8,8 @@ from typing import Any
 from django.core.management import BaseCommand, CommandParser
 
 from memories.access import system_actor
+from oauth import people
+from oauth.models import Person
 from rembric.cli import SERVER_VERBS
 from rembric.server import data_folder, installation
 
@@ -59,8 +61,16 @@ class Verb(BaseCommand):
             self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
+def person_named(username: str | None) -> Person:
+    """Without a name, the first administrator."""
+    return installation.first_administrator() if username is None else people.get_person(username)
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}Z"
-    text = "-" if value is None or value == "" else str(value)
-    return "".join(char if char.isprintable() else " " for char in text)
+    return printable("-" if value is None or value == "" else str(value))

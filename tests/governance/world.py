@@ -15,6 +15,7 @@ from memories.relations import Verdict, compare
 from memories.repositories.bindings import bind_repository
 from memories.saving import Draft, save_memory
 from oauth import grants, people, tokens
+from rembric.models import Import
 from sessions_app.lifecycle import start_session
 from sessions_app.notes.handoffs import answer_handoff, leave_handoff
 from sessions_app.notes.pins import pin_text
@@ -54,6 +55,9 @@ def populate(project, text):
         fingerprint=key[::-1], kind="suggestion", project=project, root_name=text
     )
 
+    report = {"summary": text, "reasons": [{"reason": text, "places": [text], "count": 1}]}
+    job = Import.objects.create(name=text, format="CSV", actor_name=text, error=text, report=report)
+
     projects.set_approval_policy(operator, project, True)
     with suppress(Held):
         save(f"{text} four", text)
@@ -62,5 +66,5 @@ def populate(project, text):
     proposal, version = project.proposals.latest("id"), session.versions.latest("id")
     return [
         *(memory, old, relation, proposal, prompt, session, version, entry, pin, handoff),
-        *(project, binding, pending, person, token, grant, client),
+        *(project, binding, pending, person, token, grant, client, job),
     ]

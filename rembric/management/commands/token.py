@@ -6,10 +6,10 @@ from django.core.management import CommandParser
 
 from memories import clock, projects
 from memories.errors import InvalidInput, NotFound
-from oauth import people, tokens
-from oauth.models import Person, Token
-from rembric.management.base import OPERATOR, Verb
-from rembric.server import admin_token, installation
+from oauth import tokens
+from oauth.models import Token
+from rembric.management.base import OPERATOR, Verb, person_named
+from rembric.server import admin_token
 
 UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 
@@ -53,7 +53,7 @@ class Command(Verb):
         slugs, expires = options["project"], options["expires"]
         minted = tokens.create_token(
             OPERATOR,
-            _owner(options["user"]),
+            person_named(options["user"]),
             options["name"],
             projects=slugs and [projects.get_project(OPERATOR, slug) for slug in slugs],
             read_only=options["read_only"],
@@ -96,10 +96,6 @@ def parse_expiry(text: str) -> datetime:
         raise InvalidInput(
             f"--expires is {text!r}. Write 12h, 90d, 4w, or a date such as 2030-01-31."
         ) from None
-
-
-def _owner(username: str | None) -> Person:
-    return installation.first_administrator() if username is None else people.get_person(username)
 
 
 def _find(name: str) -> Token:

@@ -1,0 +1,194 @@
+import csv
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from memories import journal
+from memories.errors import InvalidInput, NotFound
+from rembric.management.base import OPERATOR, Verb, person_named, printable
+from rembric.models import Import
+from rembric.transfer import cells, dates
+from rembric.transfer.imports import loading, planning, undoing
+from rembric.transfer.imports.planning import Plan
+from rembric.transfer.imports.report import Report
+from rembric.transfer.readers import open_source
+from rembric.transfer.readers.records import Hints, Note
+
+SOME_REFUSED = 3
+UNNAMED = "(none)"
+
+
+class Command(Verb):
+    example = "rembric import ~/.engram/engram.db --map my_shop=shop --dry-run"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        what = parser.add_mutually_exclusive_group(required=True)
+        what.add_argument("path", nargs="?", type=Path, metavar="PATH", help="a file or a folder")
+        what.add_argument("--undo", metavar="ENTRY", help="take back the import of a journal entry")
+        add("--project", metavar="SLUG", help="where all goes that is not private")
+        add(
+            "--map",
+            action="append",
+            default=[],
+            metavar="NAME=SLUG",
+            help="where one of the source's projects goes; with no SLUG it is left out",
+        )
+        add("--dry-run", action="store_true", help="report what would happen, and write nothing")
+        add("--hold", action="store_true", help="send everything to the inbox for approval")
+        add("--yes", action="store_true", help="do not ask at a terminal")
+        add(
+            "--user",
+            metavar="NAME",
+            help="who owns tokens and sessions (default: an administrator)",
+        )
+        add("--report", type=Path, metavar="FILE", help="list every row not taken as it is, as CSV")
+        add("--encoding", default="", help="of a file that is not Unicode, such as cp1252")
+        add("--dates", choices=dates.ORDERS, default="", help="how to read 01/02/2026")
+
+    def handle(self, *args: Any, path: Path | None, dry_run: bool, **options: Any) -> None:
+        if path is None:
+            if dry_run:
+                raise InvalidInput("An undo has no dry run.")
+            self._undo(options["undo"])
+            return
+        path = path.expanduser().resolve()
+        plan = self._plan(path, options)
+        self._preview(plan)
+        if sys.stdin.isatty() and not (dry_run or options["yes"]):
+            plan = self._confirmed(plan)
+        with _listing(options["report"], path) as listener, _bar(plan) as advance:
+            report = Report(listener)
+            try:
+                if dry_run:
+                    loading.rehearse(OPERATOR, plan, report, advance)
+                else:
+                    job = loading.job_for(OPERATOR, plan, str(path), path.name)
+                    loading.run(OPERATOR, plan, job, report, advance)
+            except KeyboardInterrupt:
+                self.tell("Interrupted. The same command carries on from here.")
+                raise
+        self._report(report, dry_run)
+
+    def _plan(self, path: Path, options: dict[str, Any]) -> Plan:
+        owner = person_named(options["user"])
+        source = open_source(path, Hints(options["encoding"], options["dates"]))
+        found = planning.survey(source)
+        mapping = planning.suggest_mapping(OPERATOR, source, found, owner, options["project"])
+        for pair in options["map"]:
+            name, equals, slug = pair.rpartition("=")
+            if not equals:
+                raise InvalidInput(f"Write --map {pair} as NAME=SLUG.")
+            mapping["" if name == UNNAMED else name] = slug
+        plan = Plan(source, found, owner, mapping, options["hold"])
+        planning.check(OPERATOR, plan)
+        return plan
+
+    def _preview(self, plan: Plan) -> None:
+        def target(slug: str) -> str:
+            if not slug:
+                return "(left out)"
+            return slug if planning.find_target(slug) else f"{slug} (new)"
+
+        self.stdout.write(f"Format: {plan.source.format}")
+        self.table(
+            ["PROJECT THERE", "PROJECT HERE", "HOLDS"],
+            (
+                [name or UNNAMED, target(slug), planning.contents(plan.survey.counts[name])]
+                for name, slug in plan.mapping.items()
+            ),
+        )
+        if plan.survey.tokens and not plan.hold:
+            tokens = planning.counted({"token": plan.survey.tokens})
+            self.stdout.write(f"{plan.owner.username} will own {tokens}, with the same rights.")
+
+    def _confirmed(self, plan: Plan) -> Plan:
+        while (answer := _ask("Import? [y]es, [n]o, or [m]ap the projects:")[:1].lower()) != "y":
+            if answer == "n":
+                raise CommandError("Nothing was imported.")
+            if answer == "m":
+                self.tell("Give a slug, - to leave the project out, or nothing to keep the choice.")
+                mapping = {}
+                for name, slug in plan.mapping.items():
+                    given = (
+                        _ask(f"{printable(name or UNNAMED)} [{printable(slug) or '-'}]:") or slug
+                    )
+                    mapping[name] = "" if given == "-" else given
+                try:
+                    planning.check(OPERATOR, changed := replace(plan, mapping=mapping))
+                    self._preview(plan := changed)
+                except InvalidInput as mistake:
+                    self.tell(mistake.message)
+        return plan
+
+    def _report(self, report: Report, dry_run: bool) -> None:
+        written = report.as_json(dry_run=dry_run)
+        self.stdout.write(f"\n{written['summary']}")
+        for each in written["reasons"]:
+            more = each["count"] - len(each["places"])
+            places = "; ".join(each["places"]) + (f"; and {more:,} more" if more else "")
+            self.stdout.write(
+                printable(f"{each['outcome'].capitalize()}: {each['reason']} ({places})")
+            )
+        if report.entry_id:
+            self.stdout.write(f"To take it back: rembric import --undo {report.entry_id}")
+        if refused := report.totals["refused"]:
+            words = planning.counted({"row": refused})
+            raise CommandError(
+                f"Refused {words}. --report FILE lists each.", returncode=SOME_REFUSED
+            )
+
+    def _undo(self, entry_id: str) -> None:
+        job = Import.objects.filter(entry=printable(entry_id)).first()
+        if job is None or job.entry is None:
+            raise NotFound(f"There is no import with the journal entry {entry_id!r}.")
+        if job.state != Import.State.UNDOING:
+            journal.undo(OPERATOR, job.entry)
+        undoing.remove_undone(math.inf)
+        job.refresh_from_db()
+        kept = planning.counted({"row": job.kept})
+        self.stdout.write(f"Undone. Kept {kept} changed or used since." if job.kept else "Undone.")
+
+
+def _ask(question: str) -> str:
+    try:
+        return input(f"{question} ").strip()
+    except EOFError:
+        raise CommandError("Nothing was imported.") from None
+
+
+@contextmanager
+def _bar(plan: Plan) -> Iterator[loading.Progress]:
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with ExitStack() as shown:
+        bar = Progress(*columns, console=console, transient=True)
+        if console.is_terminal:
+            shown.enter_context(bar)
+        task = bar.add_task("Importing", total=plan.survey.total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+@contextmanager
+def _listing(path: Path | None, source: Path) -> Iterator[Callable[[Note], object]]:
+    if path is None:
+        yield lambda note: None
+        return
+    if path.expanduser().resolve() == source:
+        raise InvalidInput("The report would overwrite the source. Name another file.")
+    try:
+        file = path.expanduser().open("w", encoding="utf-8-sig", errors="replace", newline="")
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be written: {error.strerror}.") from None
+    with file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow(Note._fields)
+        yield lambda note: writer.writerow(map(cells.defuse, note))

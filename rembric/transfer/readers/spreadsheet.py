@@ -1,0 +1,146 @@
+"""CSV with at least a content column, as any spreadsheet saves it."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from memories import limits
+from memories.errors import InvalidInput
+from rembric.transfer import cells, dates
+from rembric.transfer.readers.files import TextFile
+from rembric.transfer.readers.records import Hints, Items, Note, Record, Row, each, memory_fields
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 30  # Lines.
+
+# For each field, the headings that can hold it, best first.
+_HEADINGS = {
+    "content": ("content", "text", "body", "memory", "note"),
+    "title": ("title", "name", "subject"),
+    "type": ("type", "kind", "category"),
+    "tags": ("tags", "tag", "labels"),
+    "topic_key": ("topickey",),
+    "project": ("project",),
+    "status": ("status",),
+    "created_at": ("createdat", "created", "date", "timestamp"),
+    "occurred_at": ("occurredat", "occurred"),
+}
+_DATES = ("created_at", "occurred_at")
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    headings: list[str]
+
+
+def find_header(file: TextFile) -> Header | None:
+    """The line near the top that names the most columns, one of them the content."""
+    known = {heading for headings in _HEADINGS.values() for heading in headings}
+    best, most = None, (0, False)
+    for number, line in enumerate(file.start(64 * 1024).split("\n")[:HEADER_WITHIN], 1):
+        for separator in SEPARATORS:
+            with suppress(csv.Error):
+                row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                headings = [_plain(cell) for cell in row]
+                score = (len(known & set(headings)), "content" in headings)
+                if score > most and set(headings) & set(_HEADINGS["content"]):
+                    best, most = Header(number, separator, headings), score
+    return best
+
+
+def read(file: TextFile, header: Header, hints: Hints) -> Items:
+    order = hints.dates or _date_order(file, header)
+    is_ours = header.headings == [_plain(column) for column in cells.COLUMNS]
+
+    def convert(where: str, row: Row) -> Record:
+        row = {name: cells.restore(cell) if is_ours else cell.strip() for name, cell in row.items()}
+        label, title, content = row.get("type", ""), row.get("title", ""), row["content"]
+        tags, status = row.get("tags", ""), row.get("status", "").lower()
+        fields = memory_fields(
+            (label, title, content, row.get("topic_key"), status),
+            label=label,
+            title=title,
+            content=content,
+            tags=re.split("[,;|]", tags) if re.search("[,;|]", tags) else tags.split(),
+            topic_key=row.get("topic_key"),
+            status=status if status in ("superseded", "archived") else "active",
+            **{name: dates.parse(name, row[name], order) for name in _DATES if row.get(name)},
+        )
+        return Record("memory", where, row.get("project", ""), fields)
+
+    return each(_rows(file, header), convert)
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.lower())
+
+
+def _columns(header: Header) -> dict[str, int]:
+    columns = {}
+    for field, choices in _HEADINGS.items():
+        if heading := next((each for each in choices if each in header.headings), None):
+            if header.headings.count(heading) > 1:
+                raise InvalidInput(f"Line {header.line} has two {heading} columns. Rename one.")
+            columns[field] = header.headings.index(heading)
+    return columns
+
+
+def _rows(file: TextFile, header: Header) -> Iterator[tuple[str, Row] | Note]:
+    csv.field_size_limit(limits.IMPORT_RECORD)
+    columns, width = _columns(header), len(header.headings)
+    last_line = ""
+
+    def lines() -> Iterator[str]:
+        nonlocal last_line
+        with file.open() as text:
+            stream = iter(lambda: text.readline(limits.IMPORT_RECORD), "")
+            for line in islice(stream, header.line, None):
+                last_line = line
+                yield line.rstrip("\x1a")
+        last_line = ""
+
+    reader = csv.reader(lines(), delimiter=header.separator, skipinitialspace=True)
+    while True:
+        where = f"line {header.line + reader.line_num + 1}"
+        try:
+            row = next(reader, None)
+        except csv.Error:
+            raise InvalidInput(f"A cell on {where} never ends. Close its quotes.") from None
+        if row is None:
+            return
+        if not "".join(row).strip() or [_plain(cell) for cell in row[:width]] == header.headings:
+            continue
+        if not last_line:  # The reader ran off the end in search of a quote.
+            yield Note(where, "refused", "A quote is never closed, so the rest is cut off.")
+        elif "".join(row[width:]).strip():
+            yield Note(where, "refused", "It has more cells than the header. Quote its text.")
+        elif len(row) < width and not last_line.endswith("\n"):
+            yield Note(where, "refused", "It is cut off.")
+        else:
+            row += [""] * (width - len(row))
+            yield where, {field: row[place] for field, place in columns.items()}
+
+
+def _date_order(file: TextFile, header: Header) -> str:
+    """The order that the file's own dates prove. It is never guessed."""
+    if not set(_DATES) & set(_columns(header)):
+        return ""
+    proven, doubtful = set(), None
+    for item in _rows(file, header):
+        for name in () if isinstance(item, Note) else _DATES:
+            value = item[1].get(name, "")  # type: ignore[union-attr]
+            allowed = dates.orders_allowed(value)
+            if len(allowed) == 1:
+                proven |= allowed
+            elif allowed and doubtful is None:
+                doubtful = f"{value.split()[0][:10]} on {item[0]}"
+    if doubtful and len(proven) != 1:
+        raise InvalidInput(
+            f"The date {doubtful} could have the day or the month first. "
+            "Say which, with --dates day-first or --dates month-first."
+        )
+    return proven.pop() if len(proven) == 1 else ""

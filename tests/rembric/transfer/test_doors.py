@@ -1,0 +1,98 @@
+"""The commands, and the upload in admin."""
+
+import csv
+import json
+import os
+import threading
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from memories.access import Role
+from memories.models import Memory, Proposal
+from oauth.models import Person
+from rembric.models import Import
+from rembric.transfer.imports import uploads
+from tests.governance.visitor import Visitor, address, words
+from tests.rembric.transfer import samples
+
+UPLOAD = reverse("admin:rembric_import_upload")
+
+
+def test_the_commands_beside_a_running_server(server, tmp_path):
+    source, listing, out = tmp_path / "a.csv", tmp_path / "report.csv", tmp_path / "out.jsonl"
+    source.write_text("project,content\nA,Wombats dig.\nA,\nB,Left out.\n")
+    done = server.attempt("import", source, "--map=A=moved-in", "--map=B=", "--report", listing)
+    assert done.returncode == 3
+    assert "moved-in (new)" in done.stdout
+    assert "Imported 1 memory; 1 skipped, 1 refused." in done.stdout
+    rows = list(csv.reader(listing.read_text().splitlines()))
+    assert [row[:2] for row in rows[1:]] == [["line 3", "refused"], ["line 4", "skipped"]]
+
+    server.run("export", "--project", "moved-in", "--to", out)
+    records = [json.loads(line) for line in out.read_text().splitlines()]
+    assert [each["content"] for each in records if each["record"] == "memory"] == ["Wombats dig."]
+    assert out.stat().st_mode & 0o777 == 0o600
+    assert server.run("import", "--undo", done.stdout.split()[-1]).startswith("Undone.")
+    assert "Wombats" not in server.run("export", "--format", "csv")
+
+
+@pytest.fixture
+def site(administrator):
+    return Visitor(administrator)
+
+
+def upload(site, content, name="notes.csv"):
+    return site.client.post(UPLOAD, {"file": SimpleUploadedFile(name, content)}, follow=True)
+
+
+def start(site, **fields):
+    job = Import.objects.get()
+    page = site.client.post(reverse("admin:rembric_import_start", args=[job.id]), fields)
+    for thread in threading.enumerate():
+        if thread.name == "import":
+            thread.join()
+    return site.open(job) if page.status_code == 302 else page
+
+
+def test_an_upload_is_previewed_imported_and_undone(site, project):
+    assert site.get(address(Import, "add")).request["PATH_INFO"] == UPLOAD
+    assert "2 memories" in words(upload(site, samples.CSV.encode()))
+    assert "not a valid slug" in words(start(site, project_0="No Slug"))
+    assert "Would import 2 memories" in words(start(site, project_0="app", dry=""))
+    assert not Memory.objects.exists()
+
+    assert "Imported 2 memories" in words(start(site, project_0="app"))
+    job = Import.objects.get()
+    assert {each.actor_name for each in project.memories.all()} == {"admin"}
+    assert not uploads.path_of(job).exists()
+    assert site.list(Import) == [job]
+    site.do("undo", job)
+    assert not Memory.objects.exists()
+
+
+def test_an_upload_can_be_held_or_discarded(site, project):
+    upload(site, samples.NOTES.encode(), "<b>.md")
+    path = uploads.path_of(Import.objects.get())
+    site.do("discard", Import.objects.get())
+    assert not any([path.exists(), Import.objects.exists()])
+
+    assert "<b>" not in upload(site, samples.NOTES.encode(), "<b>.md").text
+    start(site, project_0="app", hold="on")
+    assert (Proposal.objects.count(), Memory.objects.count()) == (2, 0)
+
+
+def test_no_upload_lies_about(site):
+    assert "`content` column" in words(upload(site, b"a,b\n1,2\n"))
+    upload(site, samples.CSV.encode())
+    path = uploads.path_of(Import.objects.get())
+    assert list(path.parent.iterdir()) == [path]
+    os.utime(path, (0, 0))
+    assert (uploads.forget_old(), path.exists()) == (1, False)
+
+
+def test_a_curator_cannot_upload(default_project):
+    site = Visitor(Person.objects.create(username="curator", role=Role.CURATOR, all_projects=True))
+    assert upload(site, samples.CSV.encode()).status_code == 403
+    assert site.get(address(Import, "changelist")).status_code == 403
