@@ -30,7 +30,8 @@ _CHUNK = 500
 
 def stored(model: Any, ids: Iterable[str], column: str = "pk") -> dict[str, Any]:
     """For those of the ids that exist, one of the row's columns."""
-    found, rest = {}, iter(set(ids))
+    found: dict[str, Any] = {}
+    rest = iter(set(ids))
     while chunk := list(itertools.islice(rest, _CHUNK)):
         found |= dict(model._base_manager.filter(pk__in=chunk).values_list("pk", column))
     return found
@@ -69,9 +70,9 @@ class Gate:
             for digest, id, status in alike.values_list("digest", "id", "status"):
                 self.twins[project_id, digest].append((id, status))
             keyed = here.filter(topic_key__in={m.topic_key for m in memories if m.topic_key})
-            for key, status in keyed.values_list("topic_key", "status"):
+            for topic, status in keyed.values_list("topic_key", "status"):
                 if status == Memory.Status.ACTIVE:
-                    self.topics.add((project_id, key))
+                    self.topics.add((project_id, topic))
 
     def admit(self, built: Built) -> None:
         """Raises `Skipped`, or leaves the row fit to be stored."""

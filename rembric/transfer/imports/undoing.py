@@ -3,6 +3,7 @@
 A row stays when somebody has changed it since, or when something that stays refers to it.
 """
 
+import time
 from functools import cache
 from typing import Any
 
@@ -24,6 +25,8 @@ from sessions_app.models import Event
 
 BATCH = 400
 SECONDS_AT_ONCE = 2  # The sweep does the rest.
+# A writer that waits for SQLite looks every 0.1 s, and would never find the lock free otherwise.
+_STRETCH_SECONDS, _PAUSE_SECONDS = 0.4, 0.11
 
 # Each goes before those that it refers to.
 _MODELS = {name: kind.model for name, kind in reversed(kinds.KINDS.items())} | {PERSON: Person}
@@ -39,11 +42,21 @@ def _revert_import(change: Change, undoing: journal.Undoing) -> None:
 
 
 def remove_undone(seconds: float) -> int:
-    return in_batches(_remove_some, seconds)
+    removed, deadline = 0, time.monotonic() + seconds
+    while count := in_batches(_remove_some, min(seconds, _STRETCH_SECONDS)):
+        removed += count
+        if time.monotonic() >= deadline or not _undoing().exists():
+            break
+        time.sleep(_PAUSE_SECONDS)
+    return removed
+
+
+def _undoing() -> models.QuerySet[Import]:
+    return Import.objects.filter(state=Import.State.UNDOING)
 
 
 def _remove_some() -> int:
-    undoing = Import.objects.filter(state=Import.State.UNDOING)
+    undoing = _undoing()
     if not undoing.exists():
         return 0
     with writing():

@@ -12,7 +12,7 @@ from rembric.transfer.readers.records import Note, Row
 _CHUNK = 256 * 1024
 _DECODER = json.JSONDecoder(strict=False)
 _STRICT = json.JSONDecoder()
-_BETWEEN_LINES = re.compile(r"[\s,\[\]\ufeff\x00\x1a\x1e]*")
+_BETWEEN_LINES = re.compile(r"(?:[\s,\[\]\ufeff\x00\x1a\x1e]++|```\w*)*+")
 _BETWEEN_MEMBERS = re.compile(r"[\s,:\ufeff]*")
 _NEXT_OBJECT = re.compile(r'\n(?=[ \t]{0,2}\{)|(?<![\[:,\s])(?=\{")|\n(?=\S)')
 _WRAPPERS = ("data", "payload")
@@ -77,7 +77,7 @@ class _Cursor:
 
 
 def objects(source: TextFile) -> Iterator[tuple[str, Row] | Note]:
-    """JSON Lines, also with several objects on a line, one over many lines, or all in a list."""
+    """JSON Lines, also with several objects on a line, one over many, or in a list or fence."""
     with source.open() as file:
         cursor, reported = _Cursor(file), ""
         while cursor.peek(_BETWEEN_LINES):
@@ -98,10 +98,12 @@ def members(source: TextFile) -> Iterator[tuple[str, str, Any] | Note]:
     with source.open() as file:
         cursor = _Cursor(file)
         try:
-            while cursor.peek(_BETWEEN_LINES) == "{":
-                yield from _members(cursor, depth=0)
-            if cursor.peek(_BETWEEN_LINES):
-                raise _Broken("is not valid JSON")
+            while opening := cursor.peek(_BETWEEN_LINES):
+                if opening == "{":
+                    yield from _members(cursor, depth=0)
+                else:
+                    yield Note(cursor.where, "refused", "It is not valid JSON.")
+                    cursor.skip_damage()
         except _Broken as damage:
             yield Note(cursor.where, "refused", f"The file {damage} here. The rest was not read.")
 

@@ -29,7 +29,8 @@ _PARSER = MarkdownIt().disable("inline")
 _FOLDERS_PASSED_OVER = ("node_modules", "vendor", "venv", "site-packages")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*\n)(?:.*\n)*?)---[ \t]*(?:\n|$)")
 _GENERATED = re.compile(
-    r"<!-- (open-mem-context) -->.*?(?:<!-- /\1 -->|\Z)|<(claude-mem-context)>.*?(?:</\2>|\Z)",
+    r"<!-- (open-mem-context) -->(?:(?!\1).)*?<!-- /\1 -->"
+    r"|<(claude-mem-context)>(?:(?!\2).)*?</\2>",
     re.DOTALL,
 )
 _OURS = re.compile(r"<!-- rembric (\{.*\}) -->\s*")
@@ -62,8 +63,9 @@ def read(file: TextFile, name: str, prefix: str = "") -> Items:
     if "\n<!-- rembric {" in whole:
         yield from _exported(whole, prefix)
         return
+    line, counted = 1, 0
     for block in _GENERATED.finditer(whole):
-        line = whole.count("\n", 0, block.start()) + 1
+        line, counted = line + whole.count("\n", counted, block.start()), block.start()
         yield Note(f"{prefix}line {line}", "skipped", "Another tool generates this block.")
     facts, body = _front_matter(_GENERATED.sub(_blank_lines, whole))
     # Before the split, which would part a private span from its tags.

@@ -112,7 +112,8 @@ def _rows(file: TextFile, header: Header) -> Iterator[tuple[str, Row] | Note]:
             raise InvalidInput(f"A cell on {where} never ends. Close its quotes.") from None
         if row is None:
             return
-        if not "".join(row).strip() or [_plain(cell) for cell in row[:width]] == header.headings:
+        is_blank = "".join(row).strip() in ("", "```")
+        if is_blank or [_plain(cell) for cell in row[:width]] == header.headings:
             continue
         if not last_line:  # The reader ran off the end in search of a quote.
             yield Note(where, "refused", "A quote is never closed, so the rest is cut off.")

@@ -92,10 +92,11 @@ def test_open_mem(transfer, form):
         samples.GRAPH_LINES,
         samples.GRAPH_LINES.replace("\n", ""),
         samples.GRAPH_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
+        f"```json\n{samples.GRAPH_LINES}\n```\n",
         samples.GRAPH,
         {"entities": samples.GRAPH[:2], "relations": samples.GRAPH[2:]},
     ],
-    ids=["lines", "one line", "windows", "list", "read_graph"],
+    ids=["lines", "one line", "windows", "fenced", "list", "read_graph"],
 )
 def test_the_memory_servers_graph(transfer, content):
     assert not transfer.take(transfer.file("memory.json", content)).notes
@@ -116,6 +117,16 @@ def test_a_cut_off_export_gives_what_is_whole(transfer):
     report = transfer.take(transfer.file("e.json", text[: text.index("No longer")]))
     assert contents() == ["Lock the cart row."]
     assert "cut off" in report.notes[-1].reason
+
+
+def test_a_comment_above_an_export_costs_only_its_line(transfer):
+    report = transfer.take(transfer.file("e.json", f"// mine\n{json.dumps(samples.engram())}"))
+    assert (report.imported["memory"], report.notes[-1][:2]) == (2, ("line 1", "refused"))
+
+
+def test_a_lone_marker_hides_no_note(transfer):
+    transfer.take(transfer.file("AGENTS.md", f"<!-- open-mem-context -->\n\n{samples.NOTES}"))
+    assert {"Build", "Style"} <= set(Memory.objects.values_list("title", flat=True))
 
 
 def test_markdown_is_split_at_its_headings(transfer):
