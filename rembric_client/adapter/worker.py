@@ -37,7 +37,7 @@ class _Adapted(Conversation):
         self.failure = next(iter(self.troubles[known:]), self.failure)
         return is_kept
 
-    def _wake(self, *, now: bool) -> None:
+    def _wake(self, *, now: bool, survey: bool = False) -> None:
         return
 
 
