@@ -19,6 +19,8 @@ def describe_database(url: str, data_dir: Path) -> dict[str, Any]:
                 "timeout": 20,
                 # FULL syncs each commit, so that an acknowledged write survives power loss.
                 # macOS flushes the drive's own cache only with fullfsync.
+                # No `optimize` or ANALYZE: with statistics, SQLite sorts lists that it could read
+                # from an index, which makes them ten times slower at 100,000 memories.
                 "init_command": (
                     "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA fullfsync=ON"
                 ),

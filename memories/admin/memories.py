@@ -11,7 +11,15 @@ from memories import curation, lifecycle
 from memories.admin import cells, memory_forms
 from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import Filter, ProjectFilter, box, choices_of, in_order, menu
+from memories.admin.listing import (
+    COUNTED_AHEAD,
+    Filter,
+    ProjectFilter,
+    box,
+    choices_of,
+    in_order,
+    menu,
+)
 from memories.admin.operations import (
     Operation,
     ReasonForm,
@@ -56,6 +64,15 @@ class TagFilter(Filter):
         return with_tag(queryset, chosen_projects(request), tag) if tag else queryset
 
 
+def saved_by(memories: QuerySet[Memory], name: str) -> QuerySet[Memory]:
+    own = Memory.objects.filter(Q(agent=name) | Q(actor_name=name))
+    ids = list(own.values_list("id", flat=True)[:COUNTED_AHEAD])
+    if len(ids) < COUNTED_AHEAD:
+        return memories.filter(id__in=ids)
+    # Put this way it uses neither index, so the database reads in order and stops after a page.
+    return memories.exclude(~Q(agent=name), ~Q(actor_name=name))
+
+
 def is_active(memory: Memory) -> bool:
     return memory.is_active
 
@@ -79,7 +96,7 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         menu("status", "Active", STATUSES, unset=Q(status=Memory.Status.ACTIVE)),
         menu("review", "Any review state", REVIEW_STATES),
         TagFilter,
-        box("agent", "Agent", lambda rows, x: rows.filter(Q(agent=x) | Q(actor_name=x))),
+        box("agent", "Agent", saved_by),
     ]
     fields = [
         "state",

@@ -75,3 +75,11 @@ def test_a_moment_past_the_calendar_is_refused(site, project, moment):
     draft = {"project": project.id, "title": "T", "content": "C", "type": "project"}
     page = site.do("add", model=Memory, occurred_at=moment, **draft)
     assert list(page.context["form"].errors) == ["occurred_at"]
+
+
+@pytest.mark.parametrize("counted", [1, 10])
+def test_an_agent_is_found_whether_rare_or_common(site, agent, remember, monkeypatch, counted):
+    monkeypatch.setattr("memories.admin.memories.COUNTED_AHEAD", counted)
+    by_token, by_host, _ = remember("One", actor=agent), remember("Two"), remember("Three")
+    Memory.objects.filter(id=by_host.id).update(agent=agent.name)
+    assert site.list(Memory, agent=agent.name) == [by_host, by_token]
