@@ -16,6 +16,8 @@ B = 0.3
 # Beyond this many times the mean, more length costs nothing: a long page must stay findable.
 _LONGEST = 8
 _MOST_TERMS = 48
+# A word in all of three memories is not thereby common, so a small project counts as this large.
+_FEWEST_MEMORIES = 30
 
 
 def inverse_frequency(holders: int, size: int) -> float:
@@ -30,11 +32,11 @@ class KeywordMatch:
         terms = query.terms
         found = [snapshot.postings.find(terms) for snapshot in scope.snapshots]
         holders = [sum(counts) for counts in zip(*(each.sizes for each in found), strict=True)]
+        size = max(scope.size, _FEWEST_MEMORIES)
         self.rarity = {
-            term: inverse_frequency(count, scope.size)
-            for term, count in zip(terms, holders, strict=True)
+            term: inverse_frequency(count, size) for term, count in zip(terms, holders, strict=True)
         }
-        self._unseen_rarity = inverse_frequency(0, scope.size)
+        self._unseen_rarity = inverse_frequency(0, size)
 
         # A long query keeps its rarest terms, which carry nearly all of the score.
         held = sorted((at for at, count in enumerate(holders) if count), key=holders.__getitem__)

@@ -20,6 +20,14 @@ def test_a_small_project_answers_its_topics_and_no_others(shelf, facts, either_w
             assert not page.hits
 
 
+def test_a_young_project_with_one_subject_recalls_it(shelf, either_way):
+    for count in range(1, 6):
+        shelf.add(f"Webhook signatures verify only against the raw request bytes. Case {count}.")
+        prompt = "Why do webhook signatures fail to verify against the request bytes?"
+        assert len(shelf.find(prompt, strict=True)) == count
+        assert shelf.page(FOREIGN, strict=True).abstained
+
+
 def test_a_memory_with_every_word_is_never_hidden(shelf, settings, either_way):
     settings.CANDIDATES_PER_SAVE_MAX = 0
     padding = " ".join(f"Paragraph {number} is about gardening." for number in range(400))
