@@ -7,7 +7,7 @@ UV ?= $(shell command -v uv)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test test-all test-client lint docs bench
+.PHONY: run test test-all test-client lint docs bench fuzz
 
 run: .venv/.installed
 	@exec $(BIN)/rembric serve $(ARGS)
@@ -35,6 +35,11 @@ lint: .venv/.installed
 # docs/benchmarks.md has the method. ARGS names benchmarks and options: ARGS="recall --quick".
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# ARGS names targets and options: ARGS="redactor --seconds 600".
+fuzz: .venv/.installed
+	@$(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet "atheris>=3.1,<4"
+	nice $(BIN)/python -m tests.fuzz $(ARGS)
 
 # Rewrites the pages of the manual that are generated from the code.
 docs: .venv/.installed
