@@ -1,19 +1,28 @@
 """The pages of the manual that are generated from the code. `make docs` writes them."""
 
 import argparse
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 
 import django
 from django.core.management import load_command_class
 
+from memories import limits
 from rembric import cli
 from rembric.isolation import isolate_environment
+from rembric_client import limits as client_limits
 from rembric_client.cli import VERBS as CLIENT_VERBS
 from rembric_client.commands import parser_for
 
 NOTICE = "<!-- Generated from the code by `make docs`. -->"
+ADJUSTABLE_LIMITS = {
+    "MAX_BODY_BYTES": "A request's body",
+    "RATE_LIMIT_RPS": "Requests of a token each second",
+    "RATE_LIMIT_BURST": "Requests of a token at once",
+}
 
 
 def settings_page() -> str:
@@ -51,11 +60,52 @@ def tools_page() -> str:
     return _page(*reference.blocks())
 
 
+def limits_page() -> str:
+    from rembric.settings import env
+
+    defaults = {variable.name: variable.default for variable in env.variables}
+    adjustable = [
+        (what, _amount(name, int(defaults[name])), "Refused", f"Setting `{name}`")
+        for name, what in ADJUSTABLE_LIMITS.items()
+    ]
+    rows = [*adjustable, *_limits(limits, "Server"), *_limits(client_limits, "Client")]
+    return _page(
+        "# Limits",
+        "A refusal names what was too large, and nothing of it is stored. The first rows are "
+        "[settings](settings.md), shown with their defaults; the rate applies only with "
+        "`RATE_LIMIT_ENABLED`. The rest are fixed, in `memories/limits.py` for the server and "
+        "`rembric_client/limits.py` for the client.",
+        _table(("Of", "Limit", "Past it", "Name"), rows),
+    )
+
+
 PAGES: dict[str, Callable[[], str]] = {
     "settings.md": settings_page,
     "commands.md": commands_page,
     "tools.md": tools_page,
+    "limits.md": limits_page,
 }
+
+
+def _limits(module: ModuleType, side: str) -> Iterator[tuple[str, ...]]:
+    """A comment on its own line says what happens past the limits below it."""
+    outcome = ""
+    for line in inspect.getsource(module).splitlines():
+        code, _, comment = line.partition("# ")
+        name = code.partition(" = ")[0]
+        if comment and not code:
+            outcome = comment.removesuffix(".")
+        elif name.isupper():
+            if not comment:
+                raise ValueError(f"Say in a comment what {module.__name__}.{name} limits.")
+            yield comment, _amount(name, getattr(module, name)), outcome, f"{side} `{name}`"
+
+
+def _amount(name: str, number: int) -> str:
+    if "BYTES" not in name:
+        return f"{number:,}"
+    units = {"GiB": 1024**3, "MiB": 1024**2, "KiB": 1024, "bytes": 1}
+    return next(f"{number // size:,} {unit}" for unit, size in units.items() if number % size == 0)
 
 
 def _client_verb(verb: str) -> Iterator[str]:

@@ -6,7 +6,17 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rembric_client import __version__, config, drainer, files, hosts, projects, server, spool
+from rembric_client import (
+    __version__,
+    config,
+    drainer,
+    files,
+    hosts,
+    limits,
+    projects,
+    server,
+    spool,
+)
 from rembric_client import state as states
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_object
@@ -131,7 +141,7 @@ class Checkup:
         troubles = drainer.drain(SERVER_SECONDS, 2 * SERVER_SECONDS) if can_send else []
         waiting, set_aside = spool.waiting(), spool.set_aside()
         if files.modified(spool.full_marker()):
-            detail = f"It is full at {spool.LARGEST >> 20} MB, so new events are not kept."
+            detail = f"It is full at {limits.SPOOL_BYTES >> 20} MB, so new events are not kept."
             yield Finding("spool_stuck", "spool", detail, "It empties once the server takes them.")
         if waiting and (troubles or not can_send):
             oldest = _ago(min(map(files.modified, waiting)))

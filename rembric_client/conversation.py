@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from rembric_client import config, files, git, processes, server, spool, state
+from rembric_client import config, files, git, limits, processes, server, spool, state
 from rembric_client.capture import events, scrub
 from rembric_client.capture.denylist import Denylist
 from rembric_client.capture.events import ToolCall
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 SERVER_SECONDS = 1.5
 QUIET_SECONDS = 20  # After a timeout, this long passes before the agent is made to wait again.
-BLOCK_BYTES = 9_500  # Hosts start to cut a block at about 10,000.
 
 _CONSEQUENCES = {
     "not_configured": "Memory is off.",
@@ -58,7 +57,7 @@ class Conversation:
         subagent: str = "",
         subagent_id: str = "",
         seconds: float = SERVER_SECONDS,
-        max_bytes: int = BLOCK_BYTES,
+        max_bytes: int = limits.BLOCK_BYTES,
     ) -> None:
         self.host, self.session, self.directory = host, events.session_id(session), directory
         self.subagent, self.subagent_id = subagent[:120], subagent_id[:128]
@@ -107,7 +106,7 @@ class Conversation:
         self.turn = self._given_turn or os.urandom(8).hex()
         self._find_project()
         event = events.message("prompt", text, self.context())
-        query = scrub.cut(event["data"]["text"], 4000)
+        query = scrub.cut(event["data"]["text"], limits.QUERY_BYTES)
         kept = query if self.project else None  # For the blocks that follow from this prompt.
         self.state.update({"turn": self.turn, "prompt": kept, "ended": None, "at": time.time()})
         if query:

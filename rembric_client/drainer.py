@@ -8,13 +8,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TypeVar
 
-from rembric_client import config, files, log, projects, server, spool
+from rembric_client import config, files, limits, log, projects, server, spool
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object, as_text, encode
 from rembric_client.server import Connection
 
-BATCH_EVENTS = 100
-BATCH_BYTES = 900_000  # Under the 1 MB at which many proxies refuse a body.
 # Refusals of a whole request that one event in it can cause.
 _BAD_BODY = (400, 413, 422)
 
@@ -97,7 +95,7 @@ def _batched(weighed: Iterator[tuple[Item, int]]) -> Iterator[list[Item]]:
     batch: list[Item] = []
     size = 0
     for item, weight in weighed:
-        if batch and (len(batch) == BATCH_EVENTS or size + weight > BATCH_BYTES):
+        if batch and (len(batch) == limits.BATCH_EVENTS or size + weight > limits.BATCH_BYTES):
             yield batch
             batch, size = [], 0
         batch.append(item)
@@ -183,7 +181,7 @@ def _report(troubles: list[Trouble]) -> None:
         files.write_record(spool.report_path(), record)
     else:
         files.remove(spool.report_path())
-    if sum(map(os.path.getsize, spool.waiting())) >= spool.LARGEST:
+    if sum(map(os.path.getsize, spool.waiting())) >= limits.SPOOL_BYTES:
         files.write(spool.full_marker(), b"")
     else:
         files.remove(spool.full_marker())

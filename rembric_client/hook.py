@@ -7,12 +7,11 @@ import os
 import sys
 import time
 
-from rembric_client import hosts
+from rembric_client import hosts, limits
 from rembric_client.payloads import encode, parse_object
 
 # The server gets 1.5 s. This is for all else that can hang: a disk, git, or an open pipe.
 LONGEST_SECONDS = 4
-LARGEST_PAYLOAD = 64 * 1024 * 1024
 
 
 def run(arguments: list[str]) -> int:
@@ -28,11 +27,14 @@ def run(arguments: list[str]) -> int:
 
 
 def _handle(host: str) -> None:
-    payload = parse_object(sys.stdin.buffer.read(LARGEST_PAYLOAD))
+    data = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
+    is_too_large = len(data) > limits.PAYLOAD_BYTES
+    payload = {} if is_too_large else parse_object(data)
     if host not in hosts.NAMES or not payload:
         from rembric_client import log
 
-        log.note(f"hook {host}: {'no JSON object' if host in hosts.NAMES else 'no such host'}")
+        cause = f"over {limits.PAYLOAD_BYTES:,} bytes" if is_too_large else "no JSON object"
+        log.note(f"hook {host}: {cause if host in hosts.NAMES else 'no such host'}")
     elif reply := hosts.hook(host).handle(payload):
         sys.stdout.buffer.write(encode(reply) + b"\n")
         sys.stdout.buffer.flush()

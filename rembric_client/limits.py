@@ -1,3 +1,31 @@
-"""How much the client reads, keeps and sends."""
+"""Every limit of the client. `make docs` turns the comments into docs/limits.md."""
 
-TRANSCRIPT_LINE = 32 * 1024 * 1024
+# Refused.
+BUDGET = 100_000  # Tokens in the `BUDGET` setting
+STANDARD_INPUT_BYTES = 4 * 1024**2  # Text piped to a command
+ADAPTER_BYTES = 16 * 1024**2  # A request to `rembric adapter`
+REPLY_BYTES = 64 * 1024**2  # A reply from the server
+
+# Left out, and reported.
+SPOOL_BYTES = 256 * 1024**2  # Events that wait to be sent
+PAYLOAD_BYTES = 64 * 1024**2  # What a host gives one hook
+TRANSCRIPT_LINE = 32 * 1024**2  # Characters on a line of a transcript
+
+# The middle is cut.
+MESSAGE_BYTES = 16 * 1024  # A captured prompt, reply or summary
+OUTPUT_BYTES = 8 * 1024  # A tool's output
+FIELD_BYTES = 4 * 1024  # One of a tool's arguments
+QUERY_BYTES = 4_000  # A prompt, command or error sent for recall
+
+# The rest is ignored.
+INPUT_BYTES = 16 * 1024  # All of a tool's arguments
+INPUT_FIELDS = 40  # Arguments of a tool
+CALL_FILES = 20  # Files of a tool call
+SEEN_MARKS = 512  # Memories and files that a conversation is known to have seen
+BLOCK_BYTES = 9_500  # A block for the model, under the size at which hosts cut one
+SETTINGS_BYTES = 64 * 1024  # A `.rembric` file
+
+# Another is begun.
+BATCH_EVENTS = 100  # Events in a batch
+BATCH_BYTES = 900_000  # A batch, under the size at which many proxies refuse a body
+LOG_BYTES = 512 * 1024  # The client's log

@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from rembric_client import files
+from rembric_client import files, limits
 from rembric_client.redaction import redact
-
-LARGEST = 512 * 1024
 
 
 def path() -> str:
@@ -23,7 +21,7 @@ def note(message: str) -> None:
         with open(files.create(path(), os.O_APPEND), "ab") as file:
             file.write(line.encode(errors="replace"))
             size = file.tell()
-        if size > LARGEST:
+        if size > limits.LOG_BYTES:
             os.replace(path(), f"{path()}.1")
     except OSError:
         return

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import time
 
-from rembric_client import processes, server, spool
+from rembric_client import limits, processes, server, spool
 from rembric_client.capture import events, scrub
 from rembric_client.capture.events import ToolCall
 from rembric_client.conversation import Answer, Conversation
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object, as_text
-
-MOST_MARKS = 512
 
 _RISKY_PROGRAMS = {"rm", "rmdir", "dd", "mkfs", "shred", "truncate", "chmod", "chown", "dropdb"}
 _RISKY_ACTIONS = {"push", "reset", "rebase", "clean", "--force", "--hard", "publish", "deploy"}
@@ -37,7 +35,7 @@ class Recall:
 
     def for_tool(self, call: ToolCall) -> Answer:
         if call.command and self.settings.warnings and is_risky(call.command):
-            return self.ask("command", {"command": scrub.clean(call.command, 4000)})
+            return self.ask("command", {"command": scrub.clean(call.command, limits.QUERY_BYTES)})
         if call.category not in ("read", "edit"):
             return Answer()
         touched = self.state.items(self.files_key)
@@ -45,14 +43,14 @@ class Recall:
         paths = [path for path in paths if path not in touched]
         if not paths or self.conversation.denylist.denies_files(call.paths):
             return Answer()
-        self.state.update({self.files_key: [*touched, *paths][-MOST_MARKS:]})
+        self.state.update({self.files_key: [*touched, *paths][-limits.SEEN_MARKS :]})
         return self.ask("file", {"files": paths})
 
     def for_failure(self, data: Json) -> Answer:
         """`data` is that of the call's event, so it is already scrubbed."""
-        fields = {"text": scrub.cut(data["output"], 4000)}
+        fields = {"text": scrub.cut(data["output"], limits.QUERY_BYTES)}
         if command := as_text(data["input"].get("command")):
-            fields["command"] = scrub.cut(command, 4000)
+            fields["command"] = scrub.cut(command, limits.QUERY_BYTES)
         return self.ask("failure", fields) if fields["text"].strip() else Answer()
 
     def ask(self, moment: str, fields: Json) -> Answer:
@@ -123,7 +121,7 @@ class Recall:
         conversation, block = self.conversation, as_text(reply["block"])
         marks = as_list(reply.get("marks"))
         seen = [mark for mark in self.state.items(self.seen_key) if mark not in marks] + marks
-        changes: Json = {self.seen_key: seen[-MOST_MARKS:] or None}
+        changes: Json = {self.seen_key: seen[-limits.SEEN_MARKS :] or None}
         if moment == "prompt":
             changes |= {"briefed": True, "fallback": as_text(reply.get("fallback")) or None}
         self.state.update(changes)
@@ -147,5 +145,6 @@ class Recall:
 
 
 def is_risky(command: str) -> bool:
-    words = command[:4000].lower().translate(str.maketrans("\"';|&()", "       ")).split()
+    start = command[: limits.QUERY_BYTES].lower()
+    words = start.translate(str.maketrans("\"';|&()", "       ")).split()
     return not (_RISKY_PROGRAMS | _RISKY_ACTIONS).isdisjoint(words)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 
-from rembric_client import files
+from rembric_client import files, limits
 from rembric_client.payloads import Json
 
 FILE_NAME = ".rembric"
 PIN_SCOPES = ("project", "branch", "conversation")
-LARGEST_BUDGET = 100_000
 SWITCHES = {
     "recall": "put memories before each prompt",
     "capture": "record prompts, tool calls and replies",
@@ -58,10 +57,10 @@ class Settings:
             self.deny += filter(None, map(str.strip, value.split(",")))
         elif name == "budget":
             digits = value.replace("_", "")
-            if digits.isdecimal() and len(digits) < 9 and int(digits) <= LARGEST_BUDGET:
+            if digits.isdecimal() and len(digits) < 9 and int(digits) <= limits.BUDGET:
                 self.budget = int(digits)
             else:
-                self._complain(name, value, source, f"a whole number up to {LARGEST_BUDGET}")
+                self._complain(name, value, source, f"a whole number up to {limits.BUDGET}")
         elif name == "pin_scope":
             if word in PIN_SCOPES:
                 self.pin_scope = word
@@ -80,7 +79,7 @@ class Settings:
 
 def read_file(path: str) -> dict[str, str]:
     """The NAME=value lines of a `.rembric`. A name may have the prefix of its variable."""
-    data = files.read(path)[:65536]
+    data = files.read(path)[: limits.SETTINGS_BYTES]
     found: dict[str, str] = {}
     for line in data.decode(files.encoding_of(data), "replace").replace("\ufeff", "").splitlines():
         name, equals, value = line.partition("=")

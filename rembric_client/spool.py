@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import time
 
-from rembric_client import files, processes
+from rembric_client import files, limits, processes
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json
 from rembric_client.server import Connection
 
-LARGEST = 256 * 1024 * 1024
 WAKE_EVERY_SECONDS = 30
 
 
@@ -24,7 +23,8 @@ def destination(connection: Connection, project: str, directory: str = "") -> Js
 def add(to: Json, event: Json, *, durable: bool = False, despite_cap: bool = False) -> None:
     if not despite_cap and os.path.exists(full_marker()):
         raise Trouble(
-            f"The spool is full ({LARGEST >> 20} MB), so new events are not kept.", "spool_stuck"
+            f"The spool is full ({limits.SPOOL_BYTES >> 20} MB), so new events are not kept.",
+            "spool_stuck",
         )
     name = f"{files.key_for(*to.values())}-{time.time_ns():020d}-{os.urandom(3).hex()}.json"
     try:

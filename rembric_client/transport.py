@@ -11,13 +11,12 @@ import _thread
 import os
 import time
 
+from rembric_client import limits
 from rembric_client.errors import Trouble
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-LARGEST_REPLY = 64 * 1024 * 1024
 
 
 class Address:
@@ -145,7 +144,7 @@ class _Wire:
             body = bytearray()
             while size := int(self._until(b"\r\n").partition(b";")[0], 16):
                 body += self._take(size + 2)[:-2]
-                if len(body) > LARGEST_REPLY:
+                if len(body) > limits.REPLY_BYTES:
                     raise ValueError
             return bytes(body)
         if "content-length" in response.headers:
@@ -209,7 +208,7 @@ class _Wire:
         self.socket.settimeout(self._remaining())
         chunk = self.socket.recv(65536)
         self.buffer += chunk
-        if len(self.buffer) > LARGEST_REPLY:
+        if len(self.buffer) > limits.REPLY_BYTES:
             raise ValueError
         return bool(chunk)
 

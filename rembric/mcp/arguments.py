@@ -93,7 +93,7 @@ Confidence = Annotated[float, Field(ge=0, le=1)]
 Tags = Annotated[list[str], Field(max_length=limits.TAGS, fail_fast=True)]
 Ids = Annotated[list[Text], Field(min_length=1, fail_fast=True)]
 SessionId = Annotated[Text | None, Field(alias="sessionId")]
-RelationsLimit = Annotated[int, Field(ge=1, le=50)]
+RelationsLimit = Annotated[int, Field(ge=1, le=limits.RELATIONS_SHOWN)]
 # Any page this far out is empty, and a database refuses a much larger number.
 Offset = Annotated[int, Field(ge=0), AfterValidator(lambda offset: min(offset, 2**31))]
 QueryText = Annotated[

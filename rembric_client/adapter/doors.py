@@ -8,7 +8,8 @@ import stat
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from rembric_client.adapter.worker import LARGEST_REQUEST, SHUTTING_DOWN, Worker, refusal, too_large
+from rembric_client.adapter.worker import SHUTTING_DOWN, Worker, refusal, too_large
+from rembric_client.limits import ADAPTER_BYTES
 from rembric_client.payloads import Json, encode
 
 STATUSES = {
@@ -32,12 +33,12 @@ def serve_lines(worker: Worker) -> None:
     # Not `sys.stdin`: Python aborts at exit if another thread is still waiting on that.
     source = os.fdopen(0, "rb", closefd=False)
     try:
-        while line := source.readline(LARGEST_REQUEST + 1):
+        while line := source.readline(ADAPTER_BYTES + 1):
             if not line.strip():
                 continue
-            reply = worker.answer(line) if len(line) <= LARGEST_REQUEST else too_large()
-            while len(line) > LARGEST_REQUEST and not line.endswith(b"\n"):
-                line = source.readline(LARGEST_REQUEST + 1)
+            reply = worker.answer(line) if len(line) <= ADAPTER_BYTES else too_large()
+            while len(line) > ADAPTER_BYTES and not line.endswith(b"\n"):
+                line = source.readline(ADAPTER_BYTES + 1)
             sys.stdout.buffer.write(encode(reply) + b"\n")
             sys.stdout.buffer.flush()
             if reply.get("message") == SHUTTING_DOWN:
@@ -106,10 +107,10 @@ class _Handler(BaseHTTPRequestHandler):
     def _body(self) -> bytes | None:
         if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
             size = int(self.headers.get("Content-Length", "0"))
-            return self.rfile.read(size) if 0 <= size <= LARGEST_REQUEST else None
+            return self.rfile.read(size) if 0 <= size <= ADAPTER_BYTES else None
         body = bytearray()
         while size := int(self.rfile.readline(100).partition(b";")[0], 16):
-            if not 0 < size <= LARGEST_REQUEST - len(body):
+            if not 0 < size <= ADAPTER_BYTES - len(body):
                 return None
             body += self.rfile.read(size + 2)[:size]
         self.rfile.readline(100)

@@ -7,14 +7,13 @@ import platform
 import threading
 import time
 
-from rembric_client import config, drainer, files, log, server, spool
+from rembric_client import config, drainer, files, limits, log, server, spool
 from rembric_client.adapter import shapes
 from rembric_client.conversation import Answer, Conversation
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json
 from rembric_client.projects import Place
 
-LARGEST_REQUEST = 16 * 1024 * 1024
 EVERY_SECONDS = 30
 SENDING_SECONDS = 10
 LIVENESS_SECONDS = 2
@@ -164,7 +163,7 @@ def refusal(code: str, message: str) -> Json:
 
 
 def too_large() -> Json:
-    return refusal("INVALID_JSON", f"A request holds at most {LARGEST_REQUEST >> 20} MB.")
+    return refusal("INVALID_JSON", f"A request holds at most {limits.ADAPTER_BYTES >> 20} MB.")
 
 
 def _ok(**fields: object) -> Json:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from rembric_client import files
+from rembric_client import files, limits
 from rembric_client.capture import scrub
 from rembric_client.payloads import Json, as_text
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from rembric_client.capture.denylist import Denylist
 
 TRACES = ("prompt", "tool", "reply", "checkpoint")
-MOST_FILES = 20
 
 _PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "notebookPath", "target_file")
 _PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
@@ -80,7 +79,7 @@ def event(kind: str, data: Json, context: Json, key: str = "", at: int | None = 
 
 def message(kind: str, text: str, context: Json, at: int | None = None) -> Json:
     """A prompt or a reply. One turn can hold several, so the text is part of the id."""
-    text = scrub.clean(text, scrub.MESSAGE_BYTES).strip()
+    text = scrub.clean(text, limits.MESSAGE_BYTES).strip()
     turn = as_text(context.get("turn"))
     key = turn and f"{turn}:{files.key_for(as_text(context.get('subagent')), text)}"
     return event(kind, {"text": text}, context, key, at)
@@ -88,7 +87,7 @@ def message(kind: str, text: str, context: Json, at: int | None = None) -> Json:
 
 def summary(text: str, context: Json, at: int | None = None) -> Json | None:
     """The host's own summary of what it compacted."""
-    if not (text := scrub.clean(text, scrub.MESSAGE_BYTES).strip()):
+    if not (text := scrub.clean(text, limits.MESSAGE_BYTES).strip()):
         return None
     data = {"trigger": "summary", "text": text}
     return event("checkpoint", data, context, files.key_for(text), at)
@@ -109,7 +108,7 @@ def tool(call: ToolCall, denylist: Denylist, context: Json, at: int | None = Non
         "name": scrub.clean(call.name, 200),
         "category": call.category,
         "input": scrub.clean_input(call.input),
-        "output": scrub.clean(output, scrub.OUTPUT_BYTES),
+        "output": scrub.clean(output, limits.OUTPUT_BYTES),
         "failed": call.failed,
         "files": files_from_root(paths, denylist),
         **{name: value for name, value in optional.items() if value is not None},
@@ -118,5 +117,5 @@ def tool(call: ToolCall, denylist: Denylist, context: Json, at: int | None = Non
 
 
 def files_from_root(paths: list[str], denylist: Denylist) -> list[str]:
-    inside = filter(None, map(denylist.from_root, paths[:MOST_FILES]))
+    inside = filter(None, map(denylist.from_root, paths[: limits.CALL_FILES]))
     return [scrub.clean(path, 1024) for path in inside]

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import json
 
+from rembric_client import limits
 from rembric_client.payloads import Json
 from rembric_client.redaction import redact, without_private_spans
 from rembric_client.text import repair
 
-FIELD_BYTES = 4 * 1024
-INPUT_BYTES = 16 * 1024
-OUTPUT_BYTES = 8 * 1024
-MESSAGE_BYTES = 16 * 1024
-
 # How far beyond a cut the redactor reads, so that it sees all of a secret that lies across it.
 _MARGIN = 8 * 1024
-_MOST_FIELDS = 40
 
 
 def clean(text: str, limit: int) -> str:
@@ -40,14 +35,14 @@ def cut(text: str, limit: int) -> str:
 def clean_input(fields: Json) -> Json:
     """A tool's arguments. Each is judged with its name, which may be what marks it a secret."""
     cleaned: Json = {}
-    room = INPUT_BYTES - 2
+    room = limits.INPUT_BYTES - 2
     # The command first, so that a long argument cannot crowd it out.
-    for name in sorted(fields, key=lambda name: name != "command")[:_MOST_FIELDS]:
+    for name in sorted(fields, key=lambda name: name != "command")[: limits.INPUT_FIELDS]:
         label = clean(name, 100)
         room -= len(label.encode()) + 8
         if room < 100:
             break
-        cleaned[label] = value = _clean_field(label, fields[name], min(FIELD_BYTES, room))
+        cleaned[label] = value = _clean_field(label, fields[name], min(limits.FIELD_BYTES, room))
         room -= len((value if isinstance(value, str) else json.dumps(value)).encode())
     return cleaned
 
@@ -72,7 +67,7 @@ def _clean_field(name: str, value: object, limit: int) -> object:
     if value is None or isinstance(value, bool):
         return value
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    if len(text) <= FIELD_BYTES and name not in ("command", "description", "file_path"):
+    if len(text) <= limits.FIELD_BYTES and name not in ("command", "description", "file_path"):
         opening = f'"{name}": "'
         named = redact(opening + repair(text).replace('"', "'") + '"')
         if named.startswith(f"{opening}[REDACTED:assigned_secret]"):

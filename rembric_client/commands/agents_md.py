@@ -3,9 +3,9 @@ from __future__ import annotations
 import argparse
 import os
 
+from rembric_client import limits
 from rembric_client.agents_md.document import DEFAULT_BUDGET, DEFAULT_NAME, Document
 from rembric_client.errors import Trouble
-from rembric_client.settings import LARGEST_BUDGET
 from rembric_client.setup import terminal
 
 
@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    if options.budget is not None and not 0 < options.budget <= LARGEST_BUDGET:
-        raise Trouble(f"--budget takes a number from 1 to {LARGEST_BUDGET}.")
+    if options.budget is not None and not 0 < options.budget <= limits.BUDGET:
+        raise Trouble(f"--budget takes a number from 1 to {limits.BUDGET}.")
     document = Document(os.getcwd(), options.file, options.budget or 0)
     shown = terminal.short(document.path)
     if options.dry_run:

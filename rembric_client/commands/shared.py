@@ -9,7 +9,7 @@ import sys
 import time
 from datetime import datetime
 
-from rembric_client import config, files, hosts, projects, server
+from rembric_client import config, files, hosts, limits, projects, server
 from rembric_client.errors import Trouble
 from rembric_client.server import Connection
 from rembric_client.setup import edits, terminal
@@ -78,7 +78,9 @@ def text_of(words: list[str]) -> str:
     """The words, or standard input for `-`."""
     if words != ["-"]:
         return os.fsencode(" ".join(words)).decode(errors="replace").strip()
-    data = sys.stdin.buffer.read(4 * 1024 * 1024)
+    data = sys.stdin.buffer.read(limits.STANDARD_INPUT_BYTES + 1)
+    if len(data) > limits.STANDARD_INPUT_BYTES:
+        raise Trouble(f"Standard input is larger than {limits.STANDARD_INPUT_BYTES:,} bytes.")
     try:
         return data.decode(files.encoding_of(data)).lstrip("\ufeff").replace("\r\n", "\n").strip()
     except UnicodeError:

@@ -24,6 +24,8 @@ def load_targets():
 def fuzz(name, seconds, scratch):
     import atheris
 
+    from tests.fuzz.mutation import mutate
+
     # Django would load the parsers before they could be instrumented.
     with atheris.instrument_imports(include=PACKAGES, enable_loader_override=False):
         target = load_targets()[name]
@@ -35,7 +37,7 @@ def fuzz(name, seconds, scratch):
     FINDINGS.mkdir(exist_ok=True)
     limits = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=4096"]
     output = [f"-artifact_prefix={FINDINGS}/{name}-", "-verbosity=0", "-print_final_stats=1"]
-    atheris.Setup([name, str(corpus), *limits, *output], target.check)
+    atheris.Setup([name, str(corpus), *limits, *output], target.check, custom_mutator=mutate)
     atheris.Fuzz()
 
 

@@ -6,8 +6,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from rembric_client import processes
-from rembric_client.adapter import worker
+from rembric_client import limits, processes
 from tests.rembric_client.helpers import LESSON, QUESTION, SECRET, kinds
 from tests.server import PATIENCE
 
@@ -60,7 +59,7 @@ def test_each_line_gets_its_code_in_order(connected):
         "[]",
         {"id": "a", "type": "tool.execute", "sessionId": "s1", "toolName": "Read", "output": " "},
         {**PROMPT, "command": "unheard-of", "role": "system"},
-        "x" * (worker.LARGEST_REQUEST + 10),
+        "x" * (limits.ADAPTER_BYTES + 10),
         HEALTH,
         FLUSH,
         {"command": "shutdown"},

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rembric_client import limits
 from rembric_client.capture import events, scrub
 from rembric_client.capture.denylist import Denylist
 from rembric_client.capture.events import ToolCall
@@ -134,7 +135,7 @@ def test_an_argument_is_judged_with_its_name():
 def test_no_cut_leaves_part_of_a_secret(size):
     for start in (*range(4030, 4100, 9), *range(size - 4100, size - 4030, 9)):
         text = ("word " * size)[:start] + f" {SECRET} " + ("word " * size)[: size - start]
-        cleaned = scrub.clean(text, scrub.OUTPUT_BYTES)
+        cleaned = scrub.clean(text, limits.OUTPUT_BYTES)
         assert SECRET[4:12] not in cleaned
         assert SECRET[-8:] not in cleaned
 
@@ -142,11 +143,11 @@ def test_no_cut_leaves_part_of_a_secret(size):
 def test_a_private_span_that_opens_in_the_cut_part_hides_the_end():
     text = "start " * 10_000 + "<private>" + "hidden " * 10_000
 
-    assert "hidden" not in scrub.clean(text, scrub.OUTPUT_BYTES)
+    assert "hidden" not in scrub.clean(text, limits.OUTPUT_BYTES)
 
 
 def test_a_long_output_keeps_its_start_and_its_end():
-    cleaned = scrub.clean("first\n" + "é ok\n" * 400_000 + "1 failed", scrub.OUTPUT_BYTES)
+    cleaned = scrub.clean("first\n" + "é ok\n" * 400_000 + "1 failed", limits.OUTPUT_BYTES)
 
     assert cleaned.startswith("first")
     assert cleaned.endswith("1 failed")
@@ -158,5 +159,5 @@ def test_any_input_fits_the_caps(piece, repeats, fields):
     cleaned = scrub.clean_input({f"field{n}": piece * repeats for n in range(fields)})
 
     sizes = [len(value.encode()) for value in cleaned.values()]
-    assert max(sizes) <= scrub.FIELD_BYTES
-    assert sum(sizes) <= scrub.INPUT_BYTES
+    assert max(sizes) <= limits.FIELD_BYTES
+    assert sum(sizes) <= limits.INPUT_BYTES

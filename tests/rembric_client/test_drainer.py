@@ -79,7 +79,7 @@ def test_events_go_to_another_server_only_when_asked(inside, account, monkeypatc
 
 
 def test_a_full_spool_is_reported_and_loses_nothing_that_it_holds(inside, gateway, monkeypatch):
-    monkeypatch.setattr(spool, "LARGEST", 500)
+    monkeypatch.setattr("rembric_client.limits.SPOOL_BYTES", 500)
     work(session := Session(inside), 3)
     gateway.set("down")
     drainer.drain()

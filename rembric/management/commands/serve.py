@@ -8,12 +8,11 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandParser
 
+from memories import limits
 from rembric.management.base import Verb
 from rembric.server import admin_token, background, data_folder, installation, siblings, web
 
 logger = logging.getLogger(__name__)
-
-MOST_WORKERS = 64
 
 
 class Command(Verb):
@@ -101,7 +100,7 @@ def _port(text: str) -> int:
 
 
 def _workers(text: str) -> int:
-    return _number(text, MOST_WORKERS)
+    return _number(text, limits.WORKERS)
 
 
 def _number(text: str, highest: int) -> int:

@@ -6,7 +6,7 @@ from django.conf import settings
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from memories import clock
+from memories import clock, limits
 from memories.clock import iso
 from memories.entities import extract_entities
 from memories.models import Entity, Memory, Project, Relation
@@ -38,10 +38,10 @@ PINNED_CHARACTERS = 4_000
 
 class ContextArguments(Arguments):
     focus: QueryText | None = None
-    sessions: Annotated[int, Field(ge=0, le=25)] = 3
-    prompts: Annotated[int, Field(ge=0, le=50)] = 5
-    memories: Annotated[int, Field(ge=0, le=100)] = 10
-    judgments: Annotated[int, Field(ge=0, le=50)] | None = None
+    sessions: Annotated[int, Field(ge=0, le=limits.CONTEXT_SESSIONS)] = 3
+    prompts: Annotated[int, Field(ge=0, le=limits.CONTEXT_OTHERS)] = 5
+    memories: Annotated[int, Field(ge=0, le=limits.CONTEXT_MEMORIES)] = 10
+    judgments: Annotated[int, Field(ge=0, le=limits.CONTEXT_OTHERS)] | None = None
     include_archived: Annotated[bool, Field(alias="includeArchived")] = False
 
 

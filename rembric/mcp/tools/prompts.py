@@ -52,7 +52,7 @@ class SearchPromptsArguments(Arguments):
     session_id: SessionId = None
     agent: str | None = None
     include_deleted: Annotated[bool, Field(alias="includeDeleted")] = False
-    limit: Annotated[int, Field(ge=1, le=100)] = 25
+    limit: Annotated[int, Field(ge=1, le=limits.PROMPTS_PAGE)] = 25
     offset: Offset = 0
 
 

@@ -138,8 +138,8 @@ def capture_passive(call: Call, arguments: CaptureArguments) -> CaptureResult:
 
 class SuggestArguments(Arguments):
     type: MemoryType
-    title: Annotated[str, Field(min_length=1, max_length=500)] | None = None
-    content: Annotated[str, Field(min_length=1, max_length=20_000)] | None = None
+    title: Annotated[str, Field(min_length=1, max_length=limits.SUGGESTION_TITLE)] | None = None
+    content: Annotated[str, Field(min_length=1, max_length=limits.SUGGESTION_CONTENT)] | None = None
 
 
 class NearbyKey(TypedDict):

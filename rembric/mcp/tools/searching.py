@@ -2,6 +2,7 @@ from typing import Annotated, Literal, NotRequired, cast
 
 from pydantic import Field
 
+from memories import limits
 from memories.errors import InvalidInput
 from memories.models import Project
 from memories.reading import find_memories
@@ -34,7 +35,7 @@ class SearchArguments(Arguments):
     tag: str | None = None
     topic_key: TopicKey | None = None
     status: Literal["active", "superseded", "archived"] | None = None
-    limit: Annotated[int, Field(ge=1, le=200)] | None = None
+    limit: Annotated[int, Field(ge=1, le=limits.SEARCH_PAGE)] | None = None
     offset: Offset = 0
     snippet: Annotated[int, Field(ge=1)] | None = None
     fields: Annotated[list[str], Field(fail_fast=True)] = []

@@ -43,8 +43,8 @@ fact changes, `mem-revise` it; when it stops being true, `mem-remove` it. Both c
 | `feature`, `refactor`, `change` | What was added, reshaped or otherwise altered |
 """
 
-Limit = Annotated[int, Field(ge=1, le=50)]
-Depth = Annotated[int, Field(ge=0, le=20)]
+Limit = Annotated[int, Field(ge=1, le=limits.OPEN_MEM_PAGE)]
+Depth = Annotated[int, Field(ge=0, le=limits.OPEN_MEM_TIMELINE)]
 
 
 class FindArguments(Arguments):
@@ -75,7 +75,7 @@ def find(call: Call, arguments: FindArguments) -> Envelope:
 
 
 class HistoryArguments(Arguments):
-    limit: Annotated[int, Field(ge=1, le=20)] = 5
+    limit: Annotated[int, Field(ge=1, le=limits.OPEN_MEM_TIMELINE)] = 5
     session_id: SessionId = None
     anchor: Text | None = None
     before: Annotated[Depth, Field(alias="depthBefore")] = 5
