@@ -22,6 +22,7 @@ HANDOFF = 4_000  # Characters in a handoff
 CHECKPOINT = 10_000  # Characters in a checkpoint
 NAME = 120  # Characters in the name of a person, token, agent or project
 SLUG = 128  # Characters in a slug that a request names
+ID = 255  # Characters in an id given to a tool
 BRANCH = 255  # Characters in a branch's name
 FOLDER_NAME = 255  # Characters in a folder's name
 FOLDER_PATH = 4_096  # Characters in a folder's path

@@ -19,6 +19,7 @@ SWITCHES = {
 }
 NAMES = ("budget", *SWITCHES, "deny", "pin_scope")
 
+_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _WORDS = {
     **dict.fromkeys(("1", "true", "yes", "on"), True),
     **dict.fromkeys(("0", "false", "no", "off"), False),
@@ -91,9 +92,12 @@ def read_file(path: str) -> dict[str, str]:
 
 
 def _unquote(value: str) -> str:
-    bare = value.strip()
-    closer = {'"': '"', "'": "'", "“": "”", "‘": "’"}.get(bare[:1])
-    if closer and closer in bare[1:]:
+    """A list may quote each of its items."""
+    items = []
+    while (closer := _QUOTES.get((bare := value.strip())[:1])) and closer in bare[1:]:
         inside, _, rest = bare[1:].partition(closer)
-        return f"{inside},{_unquote(rest.lstrip()[1:])}" if rest.lstrip()[:1] == "," else inside
-    return value.replace("\t", " ").partition(" #")[0].strip()
+        items.append(inside)
+        if not rest.lstrip().startswith(","):
+            return ",".join(items)
+        value = rest.lstrip()[1:]
+    return ",".join([*items, value.replace("\t", " ").partition(" #")[0].strip()])

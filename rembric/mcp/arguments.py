@@ -83,16 +83,24 @@ def _in_utc(moment: datetime) -> datetime:
         raise ValueError("is out of range") from None
 
 
+def _short_enough(id: str) -> str:
+    """Not in the schema, which every conversation pays for. A refusal would quote the id."""
+    if len(id) > limits.ID:
+        raise ValueError(f"an id has at most {limits.ID} characters")
+    return id
+
+
 MemoryType = Literal["user", "feedback", "project", "reference", "procedural"]
 Text = Annotated[str, Field(min_length=1)]
+Id = Annotated[Text, AfterValidator(_short_enough)]
 Title = Annotated[str, Field(min_length=1, max_length=limits.TITLE)]
 TopicKey = Annotated[str, Field(max_length=limits.TOPIC_KEY)]
 Slug = Annotated[str, Field(min_length=1, max_length=limits.SLUG)]
 Reason = Annotated[str, Field(max_length=limits.REASON)]
 Confidence = Annotated[float, Field(ge=0, le=1)]
 Tags = Annotated[list[str], Field(max_length=limits.TAGS, fail_fast=True)]
-Ids = Annotated[list[Text], Field(min_length=1, fail_fast=True)]
-SessionId = Annotated[Text | None, Field(alias="sessionId")]
+Ids = Annotated[list[Id], Field(min_length=1, fail_fast=True)]
+SessionId = Annotated[Id | None, Field(alias="sessionId")]
 RelationsLimit = Annotated[int, Field(ge=1, le=limits.RELATIONS_SHOWN)]
 # Any page this far out is empty, and a database refuses a much larger number.
 Offset = Annotated[int, Field(ge=0), AfterValidator(lambda offset: min(offset, 2**31))]

@@ -67,7 +67,9 @@ def event(kind: str, data: Json, context: Json, key: str = "", at: int | None = 
 
     Events of one session, kind and `key` are the same event. With no key, it is a new one.
     """
-    key = key if 0 < len(key) <= 100 else files.key_for(key) if key else os.urandom(8).hex()
+    if len(key) > 100 or not key.isprintable():
+        key = files.key_for(key)
+    key = key or os.urandom(8).hex()
     return {
         "id": f"{context.get('session', context['agent'])}:{kind}:{key}",
         "kind": kind,

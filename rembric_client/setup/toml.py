@@ -40,8 +40,10 @@ def statements(text: str) -> list[Statement]:
         line = text[start : token.end()].strip()
         if line and not line.startswith("#"):
             is_header = line.startswith("[")
-            table = _key(line) if is_header else table
-            key = table if is_header else (*table, *_key(line))
+            if not (name := _key(line)):
+                raise ValueError(f"line {text.count(chr(10), 0, start) + 1} has no key")
+            table = name if is_header else table
+            key = table if is_header else (*table, *name)
             found.append(Statement(start, token.end(), key, is_header, table))
         start = token.end()
     if depth:

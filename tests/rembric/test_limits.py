@@ -42,6 +42,9 @@ def test_a_text_may_reach_its_limit_and_no_further(agent, tool, others, field, l
     [
         ("memory.save", DRAFT | {"tags": ["x" * 101]}, "tags", limits.TAG),
         ("memory.save", DRAFT | {"tags": [f"t{n}" for n in range(65)]}, "tags", limits.TAGS),
+        ("memory.get_batch", {"ids": ["x" * 256]}, "ids", limits.ID),
+        ("memory.archive", {"id": "x" * 256}, "id", limits.ID),
+        ("memory.save", DRAFT | {"sessionId": "x" * 256}, "sessionId", limits.ID),
         ("memory.search", {"limit": 201}, "limit", limits.SEARCH_PAGE),
         ("memory.context", {"memories": 101}, "memories", limits.CONTEXT_MEMORIES),
     ],

@@ -161,3 +161,12 @@ def test_any_input_fits_the_caps(piece, repeats, fields):
     sizes = [len(value.encode()) for value in cleaned.values()]
     assert max(sizes) <= limits.FIELD_BYTES
     assert sum(sizes) <= limits.INPUT_BYTES
+
+
+@pytest.mark.parametrize("key", ["call\0", "call\ud83d", "c" * 300])
+def test_any_id_from_a_host_gives_an_id_that_the_server_can_store(key):
+    first, again = (events.event("tool", {}, {"agent": "codex"}, key)["id"] for _ in range(2))
+
+    assert first == again
+    assert first.isprintable()
+    assert len(first) <= 255

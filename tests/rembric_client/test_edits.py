@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from rembric_client import hosts
 from rembric_client.errors import Trouble
-from rembric_client.setup import edits, jsonc
+from rembric_client.setup import edits, jsonc, toml
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -158,3 +158,8 @@ def test_any_document_gains_and_loses_just_our_value(document, value, indent):
     assert jsonc.delete(changed, ["ours", "deep", 0]) == text
     first = next(iter(document))
     assert first not in json.loads(jsonc.delete(changed, [first]))
+
+
+def test_a_toml_line_without_a_key_is_named():
+    with pytest.raises(ValueError, match="line 2 has no key"):
+        toml.put("[servers.ours]\n= 1\n", ("servers", "ours"), {"args": []})

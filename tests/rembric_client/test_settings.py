@@ -59,3 +59,10 @@ def test_a_bad_value_and_a_forbidden_name_are_named(here):
     assert (found.budget, found.pin_scope) == (1500, "project")
     assert [problem.split()[0] for problem in found.problems[:2]] == ["BUDGET", "PIN_SCOPE"]
     assert "API_TOKEN" in found.problems[2]
+
+
+def test_a_long_list_of_quoted_patterns_is_read_whole(tmp_path):
+    patterns = [f"folder{number}" for number in range(2000)]
+    (file := tmp_path / ".rembric").write_text(f"DENY={', '.join(map(repr, patterns))} # Ours")
+
+    assert Settings({}, str(file)).deny == patterns

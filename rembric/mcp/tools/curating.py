@@ -10,7 +10,7 @@ from memories.errors import as_refusal
 from memories.lifecycle import archive_memories
 from memories.models import Memory
 from rembric.mcp import paging
-from rembric.mcp.arguments import Arguments, Confidence, Ids, Reason, SessionId, Text
+from rembric.mcp.arguments import Arguments, Confidence, Id, Ids, Reason, SessionId, Text
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import ALL, CORE, Needs, tool
 
@@ -49,7 +49,7 @@ def confirm_batch(call: Call, arguments: ConfirmArguments) -> ConfirmResult:
 
 
 class ArchiveArguments(Arguments):
-    id: Text
+    id: Id
 
 
 class ArchiveResult(TypedDict):
@@ -66,7 +66,7 @@ def archive(call: Call, arguments: ArchiveArguments) -> ArchiveResult:
 
 
 class Judgment(Arguments):
-    judgment_id: Annotated[Text, Field(alias="judgmentId")]
+    judgment_id: Annotated[Id, Field(alias="judgmentId")]
     relation: Literal[Verb, "not_conflict"]
     reason: Reason | None = None
     confidence: Confidence | None = None
@@ -108,8 +108,8 @@ def judge_batch(call: Call, arguments: JudgeArguments) -> JudgeResult:
 
 
 class CompareArguments(Arguments):
-    source_id: Annotated[Text, Field(alias="memoryIdA")]
-    target_id: Annotated[Text, Field(alias="memoryIdB")]
+    source_id: Annotated[Id, Field(alias="memoryIdA")]
+    target_id: Annotated[Id, Field(alias="memoryIdB")]
     relation: Verb
     confidence: Confidence
     reason: Reason | None = None

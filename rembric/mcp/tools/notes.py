@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from memories import limits
 from memories.clock import iso
-from rembric.mcp.arguments import Arguments, NoArguments, Reason, SessionId, Text
+from rembric.mcp.arguments import Arguments, Id, NoArguments, Reason, SessionId
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs, tool
 from sessions_app.models import Handoff, Pin
@@ -17,7 +17,7 @@ CHECKPOINTS_LISTED = 3
 
 
 class PinArguments(Arguments):
-    id: Text | None = None
+    id: Id | None = None
     pinned: bool = True
     text: Annotated[str, Field(max_length=limits.PIN_TEXT)] | None = None
     scope: Literal["project", "branch", "conversation"] | None = None

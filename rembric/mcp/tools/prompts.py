@@ -8,7 +8,7 @@ from memories.clock import iso
 from memories.models import Prompt
 from memories.prompts import save_prompt
 from memories.search.prompts import search_prompts
-from rembric.mcp.arguments import Arguments, Offset, QueryText, SessionId, Tags, Text, Title
+from rembric.mcp.arguments import Arguments, Id, Offset, QueryText, SessionId, Tags, Title
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs, tool
 
@@ -17,7 +17,7 @@ class SavePromptArguments(Arguments):
     title: Title
     content: Annotated[str, Field(min_length=1, max_length=limits.PROMPT_CONTENT)]
     tags: Tags | None = None
-    replaces: Text | None = None
+    replaces: Id | None = None
     session_id: SessionId = None
 
 

@@ -10,7 +10,7 @@ from memories.lineage import Head, head_of, predecessors_of
 from memories.models import Memory
 from memories.projects import with_private
 from rembric.mcp import paging
-from rembric.mcp.arguments import Arguments, RelationsLimit, Text
+from rembric.mcp.arguments import Arguments, Id, RelationsLimit
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import ALL, CORE, Needs, tool
 from rembric.mcp.rows import Identity, Marks, Row, full_rows, marks
@@ -83,7 +83,7 @@ def _find(call: Call, ids: Sequence[str]) -> dict[str, Memory]:
 
 
 class TimelineArguments(Arguments):
-    memory_id: Annotated[Text, Field(alias="memoryId")]
+    memory_id: Annotated[Id, Field(alias="memoryId")]
     before: Annotated[int, Field(ge=0, le=NEIGHBOURS)] = 5
     after: Annotated[int, Field(ge=0, le=NEIGHBOURS)] = 5
 

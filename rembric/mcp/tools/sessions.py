@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 from memories import limits, projects
 from memories.clock import iso
 from rembric.mcp import paging
-from rembric.mcp.arguments import Arguments, SessionId, Slug, Text, Title
+from rembric.mcp.arguments import Arguments, Id, SessionId, Slug, Title
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import ALL, CORE, Needs, tool
 from rembric.mcp.tools.projects import check_choosable, choose
@@ -137,7 +137,7 @@ def end(call: Call, arguments: EndArguments) -> EndResult:
 
 
 class ResumeArguments(Arguments):
-    session_id: Annotated[Text, Field(alias="sessionId")]
+    session_id: Annotated[Id, Field(alias="sessionId")]
 
 
 class ResumeResult(TypedDict):

@@ -5,7 +5,7 @@ from memories.lifecycle import archive_memories
 from memories.saving import save_memory
 from oauth.models import Person
 from oauth.people import private_project
-from rembric.mcp.arguments import Arguments, Reason, Text
+from rembric.mcp.arguments import Arguments, Id, Reason, Text
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs
 from rembric.mcp.tools.open_mem.observations import (
@@ -57,7 +57,7 @@ def create(call: Call, arguments: CreateArguments) -> Envelope:
 
 
 class ReviseArguments(Arguments):
-    id: Text
+    id: Id
     title: Text | None = None
     narrative: Text | None = None
     type: Kind | None = None
@@ -89,7 +89,7 @@ def revise(call: Call, arguments: ReviseArguments) -> Envelope:
 
 
 class RemoveArguments(Arguments):
-    id: Text
+    id: Id
     reason: Reason | None = None
 
 
