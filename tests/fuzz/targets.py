@@ -9,15 +9,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from rembric.transfer.readers import open_source
-from rembric.transfer.readers.records import Hints
-
 from memories import limits
 from memories.bodies import parse_json
 from memories.entities import extract_entities
 from memories.errors import Refusal
 from memories.learnings import extract_learnings
 from memories.search import analysis, periods
+from rembric.transfer.readers import open_source
+from rembric.transfer.readers.records import Hints
 from rembric_client import hosts, settings
 from rembric_client.backfill.transcripts import turns
 from rembric_client.capture import events, scrub

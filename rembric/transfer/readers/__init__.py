@@ -91,7 +91,10 @@ def _text(file: TextFile, name: str, hints: Hints) -> Source:
         raise InvalidInput("The file is empty.")
     if suffix in markdown.SUFFIXES:
         return Source("Markdown", lambda: markdown.read(file, name))
-    if re.search(r'^(?:[^\S\n]|\[)*+\{\s*"', start, re.MULTILINE) and suffix not in (".csv", ".tsv"):
+    if re.search(r'^(?:[^\S\n]|\[)*+\{\s*"', start, re.MULTILINE) and suffix not in (
+        ".csv",
+        ".tsv",
+    ):
         if re.search(rf'"format"\s*:\s*"{kinds.FORMAT}"', start):
             return Source("Rembric export", lambda: own.read(file), keeps_ids=True)
         if has("record"):
