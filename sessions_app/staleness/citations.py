@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memories import clock, limits
 from memories.access import Actor
@@ -12,10 +12,10 @@ from memories.entities import extract_entities
 from memories.models import Memory, Project
 from memories.transactions import writing_to
 from sessions_app.capture.shapes import Branch, Key, Shape, to_milliseconds
-from sessions_app.models import Citation
+from sessions_app.models import Citation, Session
 from sessions_app.staleness.marks import place_of
 
-# For so long, only the conversation that wrote a memory says what its files were like.
+# For so long, only the conversation that wrote a memory, while open, gives its baseline.
 AUTHORS_TURN = timedelta(hours=1)
 _BACKLOG_BATCH = 500
 _LONGEST_READ = 10_000
@@ -45,22 +45,24 @@ def cited_files(actor: Actor, project: Project, surveyor: Surveyor) -> list[dict
     """What to look at, for the memories that were seen most recently."""
     actor.require_write(project)
     _note_backlog(project)
-    citations = active_citations(project).order_by("-memory__last_seen_at", "id")
-    written_by = "memory__session"
-    fields = ("id", "path", "hash", "since", "state", "elsewhere", written_by, "memory__created_at")
-    recently = clock.now() - AUTHORS_TURN
+    being_written = Q(
+        hash="",
+        memory__session__status=Session.Status.ACTIVE,
+        memory__affirmed_at=None,
+        since__gte=clock.now() - AUTHORS_TURN,
+    )
+    citations = active_citations(project).exclude(
+        being_written & ~Q(memory__session=surveyor.session)
+    )
     return [
         {
-            "id": row["id"],
-            "path": row["path"],
-            "hash": row["hash"],
-            "since": to_milliseconds(row["since"]),
-            "state": None if surveyor.place in row["elsewhere"] else row["state"],
+            "id": citation.id,
+            "path": citation.path,
+            "hash": citation.hash,
+            "since": to_milliseconds(citation.since),
+            "state": None if surveyor.place in citation.elsewhere else citation.state,
         }
-        for row in citations.values(*fields)[: limits.SURVEY_FILES]
-        if row["hash"]
-        or row[written_by] in (None, surveyor.session)
-        or row["memory__created_at"] < max(recently, row["since"])
+        for citation in citations.order_by("-memory__last_seen_at", "id")[: limits.SURVEY_FILES]
     ]
 
 

@@ -23,6 +23,21 @@ def account(downloaded_model):
         yield Account(server)
 
 
+def ask_in_time(host, prompt, script):
+    """On a busy machine a hook can give up on the server. Then the session is played again."""
+
+    def timeouts():
+        logs = host.machine.client_dir.glob("*.log")
+        return sum(log.read_text().count("not_responding") for log in logs)
+
+    for _ in range(4):
+        before = timeouts()
+        steps = host.ask(prompt, list(script))
+        if timeouts() == before:
+            return steps
+    pytest.fail("The server never answered a hook in time.")
+
+
 @pytest.mark.parametrize(("first", "second"), [(ClaudeCode, Codex), (Codex, ClaudeCode)])
 def test_a_lesson_from_one_host_reaches_the_model_in_the_other(
     first, second, start, machine, account, slug
@@ -38,17 +53,17 @@ def test_a_lesson_from_one_host_reaches_the_model_in_the_other(
     learner.ask("The replay check fails.", [*map(learner.shell, commands), Say(f"Fixed. {CAUSE}")])
     machine.settle()
     wait_until(lessons)
-    steps = reader.ask(PROMPT, [Say("Storing the exact raw bytes for it too.")])
+    steps = ask_in_time(reader, PROMPT, [Say("Storing the exact raw bytes for it too.")])
 
     block = re.search(r"<rembric-memory .*?</rembric-memory>", steps[0])[0]
-    print(f"{count_tokens(block)} tokens: {block}")
     assert CAUSE in block
     assert count_tokens(block) < 150
 
     # The hooks alone notice that the file has gone, and the same failure brings the fix.
-    wait_until(lambda: machine.activity("--kind", "reply")[1:])
+    cited = f"/api/{slug}/hooks/v1/files/cited", {"checkout": "elsewhere"}
+    wait_until(lambda: all(each["hash"] for each in account.connection.post(*cited)["files"]))
     (machine.repository / "store.py").unlink()
-    steps = learner.ask("Run it.", [learner.shell("sh check.sh"), Say("It fails.")])
+    steps = ask_in_time(learner, "Run it.", [learner.shell("sh check.sh"), Say("It fails.")])
     assert steps[1].count("<rembric-memory") > steps[0].count("<rembric-memory")
     machine.settle()
     wait_until(lambda: lessons()[0].get("files") == "stale: store.py is gone")

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
@@ -81,7 +82,7 @@ def _charts(history: QuerySet[Outcome]) -> dict[str, Chart]:
     midnight = clock.now().replace(hour=0, minute=0, second=0, microsecond=0)
     start = midnight - timedelta(days=2 * DAYS - 1)
     by_day = history.filter(created_at__gte=start).values(day=TruncDate("created_at"))
-    sums = {row["day"]: row for row in by_day.annotate(**MEASURES)}
+    sums = {row["day"]: dict[str, Any](row) for row in by_day.annotate(**MEASURES)}
     days = [start.date() + timedelta(days=n) for n in range(2 * DAYS)]
     counts = {name: [sums[day][name] if day in sums else 0 for day in days] for name in MEASURES}
     return {name: Chart(days[DAYS], each[DAYS:], sum(each[:DAYS])) for name, each in counts.items()}

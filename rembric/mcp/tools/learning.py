@@ -30,7 +30,7 @@ def outcome(call: Call, arguments: OutcomeArguments) -> OutcomeResult:
     """Say whether recalled memories helped (success), misled (failure) or were no use."""
     session = call.session()
     ids = outcomes.report_outcome(
-        call.actor, call.project, arguments.ids, arguments.outcome, session and session.id
+        call.actor, call.project, arguments.ids, arguments.outcome, session.id if session else None
     )
     return {"ok": True, "ids": ids}
 

@@ -10,7 +10,8 @@ from memories.confirmations import confirm_memories
 from memories.models import Memory
 from rembric_client import git, survey
 from rembric_client.capture.denylist import Denylist
-from tests.hooks import SESSION
+from tests.hooks import SESSION, event
+from tests.sessions_app.learning.conftest import FIX, play
 
 NOTE = "Invoices are rounded in src/billing.py, half to even."
 CODE = "".join(f"RATE_{number} = {number}\n" for number in range(30))
@@ -175,3 +176,14 @@ def test_a_report_reaches_only_its_own_project(desk, memory, hooks):
     hooks.post("files", desk.who | {"files": [{"id": cited["id"], "path": "x", "descends": True}]})
     assert not in_review()
     assert hooks.post("files", desk.who | {"files": [{"id": "x"}]}).status_code == 400
+
+
+def test_an_open_session_gives_the_baseline_of_its_own_lessons(desk, hooks):
+    def cited(session):
+        return [f["path"] for f in hooks.post("files/cited", desk.who | session).json()["files"]]
+
+    author = play(hooks, FIX)
+    assert cited({}) == []
+    assert "app/replay.py" in cited({"session": author})
+    hooks.send(event("session_end", 60, session=author))
+    assert "app/replay.py" in cited({})
