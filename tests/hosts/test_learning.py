@@ -11,7 +11,9 @@ from tests.server import Server, wait_until
 pytestmark = pytest.mark.full
 
 CHECK = 'grep -q raw store.py || { echo "SignatureError: digest mismatch at line $$"; exit 1; }\n'
-CAUSE = "A replayed webhook only verifies if the exact raw request bytes were stored."
+CAUSE = (
+    "The signature of a replayed webhook only verifies if the exact raw request bytes were stored."
+)
 PROMPT = "Add a second replay target and make sure the signature still verifies."
 
 

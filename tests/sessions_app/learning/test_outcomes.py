@@ -98,10 +98,10 @@ def test_the_helpful_overtakes_and_the_unused_goes_to_review(hooks, agent, proje
         return [row["id"] for row in agent.call("memory.search", query=QUESTION)["memories"]]
 
     useless, helpful = order()
-    for _ in range(UNUSED_BEFORE_SHELVING):
+    for number in range(UNUSED_BEFORE_SHELVING):
         assert useless in turn(hooks, memories[helpful])
+        assert number < 2 or order() == [helpful, useless]
 
-    assert order() == [helpful, useless]
     assert useless not in turn(hooks, memories[helpful])
     assert Memory.objects.needing_review().get().id == useless
     client.force_login(hooks.person)
