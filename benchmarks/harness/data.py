@@ -1,9 +1,10 @@
 """Reads the public data sets, which are not part of the project."""
 
 import json
+import random
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +35,19 @@ class Corpus:
     name: str
     texts: list[Text]
     questions: list[Question]
+
+    def bare(self) -> "Corpus":
+        texts = [text._replace(session=None, occurred_at=None) for text in self.texts]
+        return replace(self, texts=texts)
+
+    def shuffled(self) -> "Corpus":
+        return replace(self, texts=random.Random(0).sample(self.texts, len(self.texts)))
+
+    def thinned(self) -> "Corpus":
+        """Every answer, and a tenth of the other texts."""
+        answers = {key for question in self.questions for key in question.answers}
+        texts = [text for at, text in enumerate(self.texts) if at % 10 == 0 or text.key in answers]
+        return replace(self, texts=texts)
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,17 @@ def hadoop(folder: Path) -> Corpus:
     ]
     texts = [_report(each) for each in reports if each["duplicate_of"] is None]
     return Corpus("hadoop", texts, questions)
+
+
+def mixed_reports(folder: Path, count: int) -> list[Text]:
+    """As many as are wanted, each joining the halves of two reports."""
+    reports, chance = hadoop(folder).texts, random.Random(0)
+    return [joined(str(number), *chance.sample(reports, 2)) for number in range(count)]
+
+
+def joined(key: str, first: Text, second: Text) -> Text:
+    words = [*first.content.split()[:30], *second.content.split()[-30:]]
+    return Text(key, first.title, " ".join(words))
 
 
 def hadoop_duplicates(folder: Path) -> list[tuple[Text, str]]:

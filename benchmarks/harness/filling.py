@@ -80,9 +80,8 @@ class _Maker:
             Entity.objects.bulk_create(row for memory in memories for row in entity_rows(memory))
 
     def _draft(self, first: int, second: int) -> Draft:
-        opening, closing = self.texts[first].content.split(), self.texts[second].content.split()
-        content = " ".join([*opening[:30], *closing[-30:]])
-        return Draft(type="project", title=self.texts[first].title, content=content)
+        text = data.joined("", self.texts[first], self.texts[second])
+        return Draft(type="project", title=text.title, content=text.content)
 
 
 def _vectors(encoder: Encoder, texts: list[data.Text]) -> NDArray[np.float32]:

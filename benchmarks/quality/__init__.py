@@ -1,6 +1,5 @@
 """Whether search finds what is there, keeps quiet about what is not, and spots repeats."""
 
-import random
 from dataclasses import replace
 
 from benchmarks.harness import data
@@ -16,13 +15,13 @@ from benchmarks.quality.stores import Store, recall
 def run(options: Options) -> list[Table]:
     talks, reports = data.locomo(options.data), data.hadoop(options.data)
     if options.quick:
-        talks, reports = talks[1:2], _few(reports)
+        talks, reports = talks[1:2], reports.thinned()
     groups = {
-        "shuffled": [_shuffled(_bare(talk)) for talk in talks],
-        "ordered": [_bare(talk) for talk in talks],
+        "shuffled": [talk.bare().shuffled() for talk in talks],
+        "ordered": [talk.bare() for talk in talks],
         "full": talks,
         "reports": [reports],
-        "eights": [_in_eights(_shuffled(reports))],
+        "eights": [_in_eights(reports.shuffled())],
         "small": [data.shop().corpus],
     }
     slugs = {f"{name}-{corpus.name}": 0 for name, group in groups.items() for corpus in group}
@@ -50,21 +49,6 @@ def _recall_table(scores: dict[str, float]) -> Table:
     return table
 
 
-def _bare(corpus: Corpus) -> Corpus:
-    texts = [text._replace(session=None, occurred_at=None) for text in corpus.texts]
-    return replace(corpus, texts=texts)
-
-
-def _shuffled(corpus: Corpus) -> Corpus:
-    return replace(corpus, texts=random.Random(0).sample(corpus.texts, len(corpus.texts)))
-
-
 def _in_eights(corpus: Corpus) -> Corpus:
     texts = [text._replace(session=str(number // 8)) for number, text in enumerate(corpus.texts)]
-    return replace(corpus, texts=texts)
-
-
-def _few(corpus: Corpus) -> Corpus:
-    answers = {key for question in corpus.questions for key in question.answers}
-    texts = [text for at, text in enumerate(corpus.texts) if at % 10 == 0 or text.key in answers]
     return replace(corpus, texts=texts)

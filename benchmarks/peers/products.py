@@ -1,0 +1,187 @@
+"""How each peer is installed, set up, saved to and searched."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+from benchmarks.harness.client import ToolFailed
+from benchmarks.harness.data import Text
+from benchmarks.peers.installing import CACHE, model_folder
+from benchmarks.peers.process import Process
+
+RESULTS = 10
+
+
+class Peer(ABC):
+    """One store of one peer, all of which lies under `home`."""
+
+    name: ClassVar[str]
+    version: ClassVar[str]
+    packages: ClassVar[tuple[str, ...]]  # The first is the peer itself.
+    process: Process
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    @classmethod
+    def folder(cls) -> Path:
+        return CACHE / f"{cls.name}-{cls.version}"
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def save(self, text: Text) -> str:
+        """Returns the id by which `search` will name it."""
+
+    @abstractmethod
+    def search(self, query: str) -> list[str]: ...
+
+    def load(self, texts: list[Text]) -> dict[str, str]:
+        """Fills the empty store, and returns each id's key."""
+        self.start()
+        try:
+            keys: dict[str, str] = {}
+            for text in texts:
+                keys.setdefault(self.save(text), text.key)
+            return keys
+        finally:
+            self.process.close()
+
+    def _launch(self, program: str, *arguments: str, **settings: str) -> Process:
+        command = [str(self.folder() / "venv/bin" / program), *arguments]
+        return Process(command, self.home, settings)
+
+    def _link_model(self, place: str) -> None:
+        link = self.home / place
+        if not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(model_folder())
+
+    def _fastembed_cache(self) -> str:
+        """Laid out as the hub's cache of fastembed's own copy of the model."""
+        repository, commit = "fastembed/models--Qdrant--all-MiniLM-L6-v2-onnx", "0" * 40
+        self._link_model(f"{repository}/snapshots/{commit}")
+        (self.home / repository / "refs").mkdir(exist_ok=True)
+        (self.home / repository / "refs/main").write_text(commit)
+        return str(self.home / "fastembed")
+
+
+class MemoryService(Peer):
+    name, version = "mcp-memory-service", "12.4.0"
+    packages = (f"{name}=={version}", "onnxruntime", "tokenizers<1")
+
+    def start(self) -> None:
+        self._link_model(".cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx")
+        self.process = self._launch(
+            "memory",
+            "server",
+            MCP_MEMORY_USE_ONNX="1",
+            MCP_MEMORY_ONNX_ALLOW_DOWNLOAD="0",
+            MCP_MDNS_ENABLED="false",
+            MCP_SEMANTIC_DEDUP_ENABLED="false",  # It would refuse texts that questions ask for.
+            MCP_QUALITY_SYSTEM_ENABLED="false",  # It needs a second model.
+        )
+        self.process.greet()
+
+    def save(self, text: Text) -> str:
+        reply = self.process.call("memory_store", content=_whole(text))
+        if stored := re.search(r"hash: (\w{64})", reply):
+            return stored[1]
+        if "Duplicate content" in reply:
+            return ""
+        raise ToolFailed(f"memory_store: {reply}")
+
+    def search(self, query: str) -> list[str]:
+        reply = self.process.call("memory_search", query=query, limit=RESULTS, mode="hybrid")
+        if reply.startswith("Error"):
+            raise ToolFailed(f"memory_search: {reply}")
+        return re.findall(r"Hash: (\w{64})", reply)
+
+
+class Mem0(Peer):
+    name, version = "mem0", "2.2.1"
+    packages = (f"mem0ai=={version}", "fastembed")
+
+    def start(self) -> None:
+        self.process = self._launch(
+            "python",
+            "-P",
+            str(Path(__file__).with_name("mem0_host.py")),
+            MEM0_TELEMETRY="False",
+            OPENAI_API_KEY="unused",
+            FASTEMBED_CACHE_PATH=self._fastembed_cache(),
+        )
+
+    def save(self, text: Text) -> str:
+        reply = self.process.ask("add", messages=_whole(text), user_id="user", infer=False)
+        return str(reply["results"][0]["id"])
+
+    def search(self, query: str) -> list[str]:
+        reply = self.process.ask("search", query=query, filters={"user_id": "user"}, top_k=RESULTS)
+        return [row["id"] for row in reply["results"]]
+
+
+class BasicMemory(Peer):
+    name, version = "basic-memory", "0.24.1"
+    packages = (f"{name}=={version}",)
+
+    def start(self) -> None:
+        self.process = self._run("mcp")
+        self.process.greet()
+
+    def save(self, text: Text) -> str:
+        reply = self.process.call(
+            "write_note",
+            title=text.title,
+            content=text.content,
+            directory=f"saved/{text.key}",
+            output_format="json",
+        )
+        return str(json.loads(reply)["file_path"])
+
+    def search(self, query: str) -> list[str]:
+        reply = self.process.call(
+            "search_notes",
+            query=query,
+            page_size=RESULTS,
+            search_type="hybrid",
+            output_format="json",
+        )
+        return [row["file_path"] for row in json.loads(reply)["results"]]
+
+    def load(self, texts: list[Text]) -> dict[str, str]:
+        """Its notes are Markdown files, and its own way to take in many is to index a folder."""
+        notes = self.home / "basic-memory"
+        notes.mkdir()
+        keys = {}
+        for number, text in enumerate(texts):
+            title = json.dumps(text.title, ensure_ascii=False)
+            note = f"---\ntitle: {title}\ntype: note\npermalink: n{number}\n---\n\n{text.content}\n"
+            (notes / f"n{number}.md").write_text(note, encoding="utf-8")
+            keys[f"n{number}.md"] = text.key
+        self._run("reindex").finish()
+        return keys
+
+    def _run(self, command: str) -> Process:
+        return self._launch(
+            "basic-memory",
+            command,
+            BASIC_MEMORY_NO_PROMOS="1",
+            BASIC_MEMORY_AUTO_UPDATE="false",
+            BASIC_MEMORY_SEMANTIC_EMBEDDING_MODEL="sentence-transformers/all-MiniLM-L6-v2",
+            BASIC_MEMORY_SEMANTIC_EMBEDDING_DIMENSIONS="384",
+            BASIC_MEMORY_SEMANTIC_EMBEDDING_CACHE_DIR=self._fastembed_cache(),
+            BASIC_MEMORY_SEMANTIC_MIN_SIMILARITY="0",  # The default suits another model.
+        )
+
+
+PEERS: tuple[type[Peer], ...] = (MemoryService, Mem0, BasicMemory)
+
+
+def _whole(text: Text) -> str:
+    """For a peer that has no titles."""
+    is_repeated = text.content.startswith(text.title)
+    return text.content if is_repeated else f"{text.title}\n\n{text.content}"
