@@ -1,3 +1,4 @@
+import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,3 +12,15 @@ class Options:
 
     def size(self, full: int, *, quick: int) -> int:
         return quick if self.quick else full
+
+
+def argument_parser(program: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=program)
+    parser.add_argument("--quick", action="store_true", help="small sizes, to try a benchmark")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=CHECKOUT.parent / "shared/data",
+        help="the folder with the data sets (default: ../shared/data)",
+    )
+    return parser

@@ -1,8 +1,10 @@
 """How each peer is installed, set up, saved to and searched."""
 
+import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
+from contextlib import closing
 from pathlib import Path
 from typing import ClassVar
 
@@ -33,22 +35,22 @@ class Peer(ABC):
     def start(self) -> None: ...
 
     @abstractmethod
-    def save(self, text: Text) -> str:
-        """Returns the id by which `search` will name it."""
+    def save(self, text: Text) -> None: ...
 
     @abstractmethod
     def search(self, query: str) -> list[str]: ...
 
-    def load(self, texts: list[Text]) -> dict[str, str]:
-        """Fills the empty store, and returns each id's key."""
+    @abstractmethod
+    def id_of(self, text: Text) -> str:
+        """What `search` calls a text that was loaded."""
+
+    def load(self, texts: list[Text]) -> None:
+        """Goes on where an interrupted load stopped."""
         self.start()
-        try:
-            keys: dict[str, str] = {}
-            for text in texts:
-                keys.setdefault(self.save(text), text.key)
-            return keys
-        finally:
-            self.process.close()
+        with closing(self.process), open(self.home / "tally", "ab", buffering=0) as tally:
+            for text in texts[tally.tell() :]:
+                self.save(text)
+                tally.write(b".")
 
     def _launch(self, program: str, *arguments: str, **settings: str) -> Process:
         command = [str(self.folder() / "venv/bin" / program), *arguments]
@@ -86,19 +88,19 @@ class MemoryService(Peer):
         )
         self.process.greet()
 
-    def save(self, text: Text) -> str:
-        reply = self.process.call("memory_store", content=_whole(text))
-        if stored := re.search(r"hash: (\w{64})", reply):
-            return stored[1]
-        if "Duplicate content" in reply:
-            return ""
-        raise ToolFailed(f"memory_store: {reply}")
+    def save(self, text: Text) -> None:
+        try:
+            self.process.call("memory_store", content=_whole(text))
+        except ToolFailed as failure:
+            if "Duplicate content" not in str(failure):
+                raise
 
     def search(self, query: str) -> list[str]:
         reply = self.process.call("memory_search", query=query, limit=RESULTS, mode="hybrid")
-        if reply.startswith("Error"):
-            raise ToolFailed(f"memory_search: {reply}")
         return re.findall(r"Hash: (\w{64})", reply)
+
+    def id_of(self, text: Text) -> str:
+        return hashlib.sha256(_whole(text).strip().lower().encode()).hexdigest()
 
 
 class Mem0(Peer):
@@ -115,13 +117,15 @@ class Mem0(Peer):
             FASTEMBED_CACHE_PATH=self._fastembed_cache(),
         )
 
-    def save(self, text: Text) -> str:
-        reply = self.process.ask("add", messages=_whole(text), user_id="user", infer=False)
-        return str(reply["results"][0]["id"])
+    def save(self, text: Text) -> None:
+        self.process.ask("add", messages=_whole(text), user_id="user", infer=False)
 
     def search(self, query: str) -> list[str]:
         reply = self.process.ask("search", query=query, filters={"user_id": "user"}, top_k=RESULTS)
-        return [row["id"] for row in reply["results"]]
+        return [row["memory"] for row in reply["results"]]
+
+    def id_of(self, text: Text) -> str:
+        return _whole(text)
 
 
 class BasicMemory(Peer):
@@ -132,15 +136,9 @@ class BasicMemory(Peer):
         self.process = self._run("mcp")
         self.process.greet()
 
-    def save(self, text: Text) -> str:
-        reply = self.process.call(
-            "write_note",
-            title=text.title,
-            content=text.content,
-            directory=f"saved/{text.key}",
-            output_format="json",
-        )
-        return str(json.loads(reply)["file_path"])
+    def save(self, text: Text) -> None:
+        folder = f"saved/{text.key}"  # A title may repeat, and names the file.
+        self.process.call("write_note", title=text.title, content=text.content, directory=folder)
 
     def search(self, query: str) -> list[str]:
         reply = self.process.call(
@@ -152,18 +150,19 @@ class BasicMemory(Peer):
         )
         return [row["file_path"] for row in json.loads(reply)["results"]]
 
-    def load(self, texts: list[Text]) -> dict[str, str]:
+    def id_of(self, text: Text) -> str:
+        return f"{_permalink(text)}.md"
+
+    def load(self, texts: list[Text]) -> None:
         """Its notes are Markdown files, and its own way to take in many is to index a folder."""
         notes = self.home / "basic-memory"
-        notes.mkdir()
-        keys = {}
-        for number, text in enumerate(texts):
+        notes.mkdir(exist_ok=True)
+        for text in texts:
             title = json.dumps(text.title, ensure_ascii=False)
-            note = f"---\ntitle: {title}\ntype: note\npermalink: n{number}\n---\n\n{text.content}\n"
-            (notes / f"n{number}.md").write_text(note, encoding="utf-8")
-            keys[f"n{number}.md"] = text.key
+            head = f"title: {title}\ntype: note\npermalink: {_permalink(text)}"
+            if not (note := notes / self.id_of(text)).exists():
+                note.write_text(f"---\n{head}\n---\n\n{text.content}\n", encoding="utf-8")
         self._run("reindex").finish()
-        return keys
 
     def _run(self, command: str) -> Process:
         return self._launch(
@@ -178,10 +177,11 @@ class BasicMemory(Peer):
         )
 
 
-PEERS: tuple[type[Peer], ...] = (MemoryService, Mem0, BasicMemory)
-
-
 def _whole(text: Text) -> str:
     """For a peer that has no titles."""
     is_repeated = text.content.startswith(text.title)
     return text.content if is_repeated else f"{text.title}\n\n{text.content}"
+
+
+def _permalink(text: Text) -> str:
+    return text.key.lower().replace(":", "-")

@@ -1,4 +1,4 @@
-"""Keeps each peer's loaded stores between runs, since loading them takes most of an hour."""
+"""Keeps each peer's loaded stores between runs, since loading them is slow."""
 
 import hashlib
 import json
@@ -18,29 +18,27 @@ def load(kind: type[Peer], corpus: Corpus) -> Path:
     kept = kind.folder() / f"{corpus.name}-{digest[:12]}"
     if not kept.exists():
         progress(f"loading {len(corpus.texts):,} texts of {corpus.name} into {kind.name}")
-        home = _vacant_home(kept)
-        home.mkdir()
-        keys = kind(home).load(corpus.texts)
-        (home / "keys.json").write_text(json.dumps(keys))
+        home = _home(kept)
+        home.mkdir(exist_ok=True)
+        kind(home).load(corpus.texts)
         home.rename(kept)
     return kept
 
 
 @contextmanager
-def running(kind: type[Peer], corpus: Corpus) -> Iterator[tuple[Peer, dict[str, str]]]:
-    """The peer on a copy of its loaded store, and the key of each of its ids."""
+def running(kind: type[Peer], corpus: Corpus) -> Iterator[Peer]:
+    """The peer, on a copy of its loaded store."""
     kept = load(kind, corpus)
-    peer = kind(shutil.copytree(kept, _vacant_home(kept), symlinks=True))
+    shutil.rmtree(_home(kept), ignore_errors=True)
+    peer = kind(shutil.copytree(kept, _home(kept), symlinks=True))
     peer.start()
     try:
-        yield peer, json.loads((kept / "keys.json").read_text())
+        yield peer
     finally:
         peer.process.close()
         shutil.rmtree(peer.home)
 
 
-def _vacant_home(kept: Path) -> Path:
+def _home(kept: Path) -> Path:
     """Always the same for one store, because a peer may keep absolute paths."""
-    home = kept.with_suffix(".running")
-    shutil.rmtree(home, ignore_errors=True)
-    return home
+    return kept.with_suffix(".running")
