@@ -16,6 +16,7 @@ from memories import limits
 from memories.access import Actor
 from memories.errors import Conflict
 from memories.models import Change, JournalEntry, Project, SweepRun
+from memories.sql import insert_objects
 from memories.text import clean_optional
 from memories.transactions import writing, writing_to, writing_to_all
 
@@ -77,7 +78,7 @@ def record(
     if (whole := _gathering.get()) and whole.project == project:
         extend(whole, changes)
         return whole
-    entry = JournalEntry.objects.create(
+    entry = JournalEntry(
         project=project,
         action=action,
         reason=clean_optional("reason", reason, limits.REASON) or "",
@@ -87,6 +88,7 @@ def record(
         run=run,
         undoable=undoable and bool(changes),
     )
+    insert_objects([entry])
     extend(entry, changes)
     return entry
 
@@ -110,7 +112,7 @@ def extend(entry: JournalEntry, changes: list[Change]) -> None:
     """Adds to an entry, for work that commits in batches but is undone as a whole."""
     for item in changes:
         item.entry = entry
-    Change.objects.bulk_create(changes)
+    insert_objects(changes)
 
 
 def visible_entries(actor: Actor) -> models.QuerySet[JournalEntry]:

@@ -10,6 +10,7 @@ from memories.access import Actor, project_archived
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
 from memories.models import Change, Project, ProjectCounter
 from memories.signals import project_created
+from memories.sql import select_object, select_objects
 from memories.text import clean_optional
 from memories.transactions import writing, writing_to
 
@@ -18,7 +19,7 @@ SLUG_PATTERN = re.compile(r"[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?")
 
 def find_project(actor: Actor, slug: str) -> Project | None:
     """The project, unless it is missing or out of reach. It may be archived."""
-    project = Project.objects.filter(slug=slug).first() if slug.isprintable() else None
+    project = select_object(Project, "slug = %s", [slug]) if slug.isprintable() else None
     return project if project is not None and actor.can_read(project) else None
 
 
@@ -41,7 +42,7 @@ def with_private(actor: Actor, project: Project) -> list[Project]:
     """The project, then the private one of the actor's person if there is one within reach."""
     if actor.person_id is None or not actor.reaches_private or project.owner_id is not None:
         return [project]
-    private = Project.objects.filter(owner=actor.person_id).order_by()
+    private = select_objects(Project, "owner_id = %s", [actor.person_id])
     return [project, *(each for each in private if not each.is_archived)]
 
 

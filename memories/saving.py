@@ -31,7 +31,7 @@ from memories.relations import record_succession
 from memories.search.candidates import Candidate, find_candidates
 from memories.search.indexing import prepare_entry
 from memories.signals import session_used
-from memories.sql import among, select_objects, select_values
+from memories.sql import among, insert_objects, select_objects, select_values
 from memories.tags import normalise_tags
 from memories.text import clean, clean_optional
 from memories.transactions import writing_to
@@ -254,9 +254,9 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
         # A racing save was prepared later but stored sooner. The chain must run forward in time.
         memory.created_at = memory.last_seen_at = clock.now()
         memory.schedule_review()
-    memory.save(force_insert=True)
-    prepared.index_entry.save(force_insert=True)
-    Entity.objects.bulk_create(prepared.entities)
+    insert_objects([memory])
+    insert_objects([prepared.index_entry])
+    insert_objects(prepared.entities)
 
     kind = actor.kind if prepared.replaces else f"{actor.kind}_topic_key"
     changes = [record_succession(actor, memory, old, kind) for old in replaced] + changes
@@ -270,7 +270,7 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
         )
         for c in candidates[: settings.CANDIDATES_PER_SAVE_MAX]
     ]
-    Relation.objects.bulk_create(item.relation for item in pending)
+    insert_objects([item.relation for item in pending])
     return Saved(memory, False, replaced, pending, len(candidates), entry)
 
 

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.db import connection
 from django.dispatch import receiver
 
 from memories import clock
@@ -10,20 +11,21 @@ from memories.access import Actor
 from memories.errors import Conflict, NotFound
 from memories.models import Project
 from memories.signals import session_used
-from sessions_app.models import Session, SessionQuerySet
+from memories.sql import select_object, select_objects
+from sessions_app.models import Session
 
 RECENT_ACTIVITY = timedelta(minutes=30)
 
-
-def own_sessions(actor: Actor, project: Project) -> SessionQuerySet:
-    return Session.objects.filter(principal=actor.principal_id, project=project)
+_OWN = "principal_id = %s AND project_id = %s"
 
 
 def find_own_session(actor: Actor, project: Project, session_id: str | None) -> Session | None:
     """The caller's session of that id in this project, in any state."""
     if not session_id or not session_id.isprintable():
         return None
-    return next(iter(own_sessions(actor, project).filter(id=session_id)), None)
+    return select_object(
+        Session, f"{_OWN} AND id = %s", [actor.principal_id, project.id, session_id]
+    )
 
 
 def get_own_session(actor: Actor, project: Project, session_id: str) -> Session:
@@ -37,10 +39,12 @@ def get_own_session(actor: Actor, project: Project, session_id: str) -> Session:
 
 def sole_active_session(actor: Actor, project: Project, *, recent: bool = True) -> Session | None:
     """The only session that fits. Among several, the newest is never guessed."""
-    sessions = own_sessions(actor, project).active()
+    where = f"{_OWN} AND status = %s AND deleted_at IS NULL"
+    params = [actor.principal_id, project.id, Session.Status.ACTIVE.value]
     if recent:
-        sessions = sessions.filter(last_activity_at__gte=clock.now() - RECENT_ACTIVITY)
-    found = list(sessions[:2])
+        where += " AND last_activity_at >= %s"
+        params.append(connection.ops.adapt_datetimefield_value(clock.now() - RECENT_ACTIVITY))
+    found = select_objects(Session, f"{where} LIMIT 2", params)
     return found[0] if len(found) == 1 else None
 
 

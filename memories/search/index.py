@@ -1,5 +1,7 @@
 """The snapshots that this process holds, caught up on each use and kept within a budget."""
 
+import ctypes
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -15,6 +17,8 @@ from memories.search.records import read_records
 from memories.search.snapshot import Snapshot
 from memories.search.vectors import Vectors
 from memories.sql import among, select_values
+
+_LARGE_LOAD = 2_000  # Memories.
 
 
 class IndexUsage(NamedTuple):
@@ -100,13 +104,22 @@ def _catch_up(project_id: str, slot: _Slot, encoder: Encoder | None) -> Snapshot
             slot.snapshot = None
         snapshot = slot.snapshot or _empty_snapshot(version.epoch, encoder)
         if snapshot.revision < version.revision:
+            size = snapshot.size
             for records in read_records(project_id, snapshot.revision, snapshot.model):
                 snapshot = snapshot.updated(records)
             snapshot = replace(snapshot, revision=version.revision)
+            if snapshot.size - size >= _LARGE_LOAD:
+                _release_freed_memory()
         # What a transaction reads may yet be rolled back, so nobody else gets to see it.
         if not connection.in_atomic_block:
             slot.snapshot = snapshot
         return snapshot
+
+
+def _release_freed_memory() -> None:
+    """glibc would keep what a load has used and freed, which is as much again as the index."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _empty_snapshot(epoch: str, encoder: Encoder | None) -> Snapshot:

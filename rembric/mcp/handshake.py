@@ -10,6 +10,7 @@ from django.http import HttpResponse, HttpResponseBase
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
 
 from memories import clock, limits
+from memories.sql import select_object
 from memories.transactions import write_unless_busy, writing
 from rembric.mcp import methods, roots
 from rembric.mcp.calls import Call
@@ -98,10 +99,11 @@ def _attach_connection(call: Call) -> None:
     connection_id = call.header("Mcp-Session-Id")
     if connection_id is None:
         return
-    own = Connection.objects.filter(id=connection_id, principal=call.actor.principal_id)
-    found = own if call.slug else own.select_related("project")
-    call.connection = next(iter(found), None) if connection_id.isalnum() else None
+    if connection_id.isalnum():
+        own = [connection_id, call.actor.principal_id]
+        call.connection = select_object(Connection, "id = %s AND principal_id = %s", own)
     if call.connection is None:
         raise RpcError(_UNKNOWN_CONNECTION, "Session not found. Initialize again.", status=404)
     if call.connection.last_used_at < clock.now() - _USE_NOTED_EVERY:
-        write_unless_busy(lambda: own.update(last_used_at=clock.now()))
+        used = Connection.objects.filter(id=connection_id)
+        write_unless_busy(lambda: used.update(last_used_at=clock.now()))

@@ -11,6 +11,7 @@ from memories.errors import Conflict, InvalidInput, NotFound
 from memories.models import Change, Memory, Project, Proposal
 from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
+from memories.sql import among, select_objects
 from memories.text import clean
 from memories.transactions import writing_to
 from rembric_client.text import one_line
@@ -116,18 +117,18 @@ def pins_in_force(
     actor: Actor, projects: Sequence[Project], *, branch: str, session_id: str
 ) -> list[Pin]:
     """Oldest first, so that the block's start stays the same from one prompt to the next."""
-    standing = Pin.objects.filter(
-        project__in=[project.id for project in projects],
-        cleared_at=None,
-        branch__in=("", branch),
-        conversation__in=("", session_id),
-    )
+    ids = [project.id for project in projects]
+    where = "cleared_at IS NULL AND branch IN ('', %s) AND conversation IN ('', %s)"
+    where += f" AND {among('project_id', ids)}"
+    standing = select_objects(Pin, where, [branch, session_id, *ids])
     pins = [pin for pin in standing if not pin.conversation or pin.author_id == actor.person_id]
     return sorted(pins, key=lambda pin: (pin.created_at, pin.id))
 
 
 def pinned_memories(projects: Sequence[Project]) -> list[Memory]:
-    memories = Memory.objects.pinned().filter(project__in=[project.id for project in projects])
+    ids = [project.id for project in projects]
+    where = f"status = %s AND pinned_at IS NOT NULL AND {among('project_id', ids)}"
+    memories = select_objects(Memory, where, [Memory.Status.ACTIVE.value, *ids])
     return sorted(memories, key=lambda memory: (memory.pinned_at, memory.id))
 
 

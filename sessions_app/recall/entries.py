@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from memories.lineage import head_of
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
+from memories.sql import among, select_values
 from rembric_client.text import one_line, snippet
 from sessions_app.models import Injection, Pin
 from sessions_app.recall.block import PERSONAL, Entry, Section
@@ -51,7 +52,8 @@ def retractions(asking: Asking) -> Iterator[Entry]:
     if not shown:
         return
     project_ids = {project.id for project in asking.projects}
-    rows = Memory.objects.filter(id__in=shown).values_list("id", "project", "status", "refuted_at")
+    fields = ("id", "project_id", "status", "refuted_at")
+    rows = select_values(Memory, fields, among("id", shown), shown)
     standing = {
         id
         for id, project_id, status, refuted_at in rows
