@@ -1,5 +1,6 @@
 import io
 import json
+import math
 
 import pytest
 from django.core.management import call_command
@@ -9,7 +10,7 @@ from memories.access import Role
 from memories.models import JournalEntry
 from oauth.models import Person
 from rembric.transfer import exports
-from rembric.transfer.imports import loading, planning
+from rembric.transfer.imports import loading, planning, undoing
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints
@@ -67,3 +68,9 @@ class Transfer:
 @pytest.fixture
 def transfer(administrator, operator, tmp_path):
     return Transfer(operator, tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _undo_at_once(monkeypatch):
+    """No sweep runs here to finish what a slow machine leaves."""
+    monkeypatch.setattr(undoing, "SECONDS_AT_ONCE", math.inf)
