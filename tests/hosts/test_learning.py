@@ -11,10 +11,8 @@ from tests.server import Server, wait_until
 pytestmark = pytest.mark.full
 
 CHECK = 'grep -q raw store.py || { echo "SignatureError: digest mismatch at line $$"; exit 1; }\n'
-CAUSE = (
-    "The signature of a replayed webhook only verifies if the exact raw request bytes were stored."
-)
-PROMPT = "Add a second replay target and make sure the signature still verifies."
+CAUSE = "Replayed webhooks verify only when the request's raw bytes were kept unchanged."
+PROMPT = "Add a second replay target; the signature should still verify."
 
 
 @pytest.fixture(scope="module")
