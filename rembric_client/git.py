@@ -36,7 +36,7 @@ def fingerprint(root: str, seconds: float) -> str | None:
     if os.path.exists(os.path.join(_git_folder(main_checkout(root)), "shallow")):
         return ""
     status, output = _ask(root, seconds, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
-    if status is None and _ask(root, 0.3, "--version")[0] == 0:
+    if status is None and _is_installed():
         return None
     return output if status == 0 else ""
 
@@ -51,10 +51,13 @@ def remotes(root: str) -> list[str]:
     return addresses
 
 
-def is_untracked(path: str) -> bool:
-    """False as well when git cannot tell."""
+def is_untracked(path: str, seconds: float) -> bool | None:
+    """False as well when git cannot tell, and None if it ran too long."""
     folder, name = os.path.split(path)
-    return not find_root(folder) or _ask(folder, 0.5, "ls-files", "--", name) == (0, "")
+    if not find_root(folder):
+        return True
+    status, output = _ask(folder, seconds, "ls-files", "--", name)
+    return None if status is None and _is_installed() else (status, output) == (0, "")
 
 
 def ignored(paths: list[str]) -> set[str]:
@@ -67,10 +70,16 @@ def ignored(paths: list[str]) -> set[str]:
     for root, inside in by_root.items():
         status, output = _ask(root, 1, "-c", "core.quotePath=false", "check-ignore", "--", *inside)
         named = set(output.split("\n")) if status == 0 else set()
-        has_failed = status not in (0, 1) and _ask(root, 0.3, "--version")[0] == 0
+        has_failed = status not in (0, 1) and _is_installed()
         # git quotes an unusual name, and then there is no telling which path it was.
         found.update(inside if has_failed or not named.issubset(inside) else named)
     return found
+
+
+def _is_installed() -> bool:
+    """Found without running it, since on a busy machine that would time out too."""
+    name = "git.exe" if os.name == "nt" else "git"
+    return any(os.path.isfile(os.path.join(folder, name)) for folder in os.get_exec_path())
 
 
 def _ask(root: str, seconds: float, *arguments: str) -> tuple[int | None, str]:

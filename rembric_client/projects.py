@@ -48,7 +48,11 @@ def resolve(place: Place, stored: Json, connection: Connection, seconds: float =
     written = place.written_slug
     if written:
         require_slug(written, place.file)
-        if stored["accepted"].get(place.file_key) == written or git.is_untracked(place.file):
+        is_accepted = stored["accepted"].get(place.file_key) == written
+        is_users = is_accepted or git.is_untracked(place.file, max(seconds / 2, 0.5))
+        if is_users is None:
+            raise Trouble(f"git is slow to say whether it tracks {place.file}.", "not_responding")
+        if is_users:
             return written
     bound = _bound(place, connection, deadline) if written else None
     if bound and bound["slug"] == written:

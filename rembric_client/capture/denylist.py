@@ -39,16 +39,32 @@ ALWAYS = (
 _PRINTERS = {"awk", "bat", "cat", "cut", "diff", "head", "jq", "less", "more", "nl", "sed", "sort"}
 _PRINTERS |= {"base64", "get-content", "od", "strings", "tac", "tail", "tee", "type", "xxd", "yq"}
 _SEARCHERS = {"ag", "egrep", "grep", "rg"}
+_SEARCHERS |= {"grep_search", "read_many_files", "search_file_content", "search_files"}
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`;|&<>()=,@:", " "))
 _COMMAND_ENDS = str.maketrans("|;&", "\n\n\n")
 _MOST_WORDS = 2000
 _MOST_LINES = 1000
+_MOST_FOLDERS = 6
+_MOST_PRINTED = 50
+
+WITHHELD = "[… left out: it shows a file that is never captured …]"
 
 
 class Denylist:
     def __init__(self, directory: str, root: str, extra: list[str]) -> None:
-        self.directory, self.root = directory, root
+        self.directory, self.root, self.extra = directory, root, extra
         self.patterns = [_segments(pattern) for pattern in (*ALWAYS, *extra)]
+
+    def wherever(self, folders: list[str], command: str) -> list[Denylist]:
+        """One for each folder that a call's relative paths may start from."""
+        found = [self.directory, *filter(os.path.isdir, map(self._absolute, folders))]
+        for part in _parts(command):
+            program, _, rest = part.strip(" \t({").partition(" ")
+            if program in ("cd", "pushd"):
+                target = self._absolute(rest.strip(" \t\"')"), found[-1])
+                found += filter(os.path.isdir, [target])
+        others = list(dict.fromkeys(found))[1:][-_MOST_FOLDERS:]
+        return [self, *(Denylist(folder, self.root, self.extra) for folder in others)]
 
     def denies_files(self, paths: list[str]) -> bool:
         return bool(self.denied_among(paths))
@@ -62,19 +78,26 @@ class Denylist:
         if any(self._matches(self._absolute(word)) for word in words if self._is_path(word)):
             return True
         printed: list[str] = []
-        for part in command[:8192].translate(_COMMAND_ENDS).split("\n"):
+        for part in _parts(command):
             words = part.translate(_SEPARATORS).split()
             if (_PRINTERS | _SEARCHERS) & {word.lower() for word in words[:3]}:
                 quoted = part.replace("'", '"').split('"')[1::2]
-                printed += (w for w in (*words, *quoted) if os.path.isfile(self._absolute(w)))
-        return self.denies_files(printed[:50])
+                printed += (path for word in (*words, *quoted) for path in self._files(word))
+        return self.denies_files(printed[:_MOST_PRINTED])
 
     def without_denied_matches(self, search: str, output: str) -> str:
-        """Drops the `path:text` lines that a search found in denied files."""
+        """Drops the `path:text` lines that a search found in denied files.
+
+        Where a file is named only once, above its lines, nothing of the output is kept.
+        """
+        if "diff --git " in output and any(map(self._matches, _files_of_diff(output))):
+            return WITHHELD
         if not _SEARCHERS & set(search.lower().translate(_SEPARATORS).split()):
             return output
         output = without_private_spans(output)  # A dropped line could be the one that opens a span.
         lines = output.split("\n")
+        if self.denies_files([n for n in _headings(lines) if os.path.isfile(self._absolute(n))]):
+            return WITHHELD
         if len(lines) > _MOST_LINES:  # Only the start and the end could outlast the byte cap.
             lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["[… lines cut …]"]
         names = dict.fromkeys(line[:500].partition(":")[0] for line in lines if ":" in line[:500])
@@ -102,10 +125,21 @@ class Denylist:
         """A bare word such as `credentials` counts only if there is such a file."""
         return "/" in word or word[0] == "." or os.path.lexists(self._absolute(word))
 
-    def _absolute(self, path: str) -> str:
+    def _files(self, word: str) -> list[str]:
+        """Those that a word of a command stands for."""
+        paths = [self._absolute(word)]
+        if "*" in word[:500] and word.count("*") <= 3:
+            import glob
+            from itertools import islice
+
+            pattern = glob.escape(paths[0]).replace("[*]", "*")
+            paths = list(islice(glob.iglob(pattern), _MOST_PRINTED))
+        return list(filter(os.path.isfile, paths))
+
+    def _absolute(self, path: str, start: str = "") -> str:
         path = path.replace("\0", "").encode(errors="replace").decode()
         expanded = os.path.expanduser(path) if path.startswith("~/") else path
-        return os.path.normpath(os.path.join(self.directory, expanded))
+        return os.path.normpath(os.path.join(start or self.directory, expanded))
 
     def _matches(self, path: str) -> bool:
         if path.startswith(files.home("")):
@@ -116,6 +150,22 @@ class Denylist:
         return any(
             _fits(pattern, names, start) for pattern in self.patterns for start in range(len(names))
         )
+
+
+def _parts(command: str) -> list[str]:
+    return command[:8192].translate(_COMMAND_ENDS).split("\n")
+
+
+def _files_of_diff(output: str) -> set[str]:
+    starts = (line for line in output.split("\n") if line.startswith("diff --git "))
+    return {word.strip('"') for line in starts for word in line[:1000].split()[2:]}
+
+
+def _headings(lines: list[str]) -> list[str]:
+    """What may be a file's name on a line of its own: bare, `name:`, `File: name` or `-- name`."""
+    names = (line.removeprefix("File: ").strip("-=<>: ") for line in lines if len(line) < 500)
+    found = [name for name in dict.fromkeys(names) if name and ":" not in name[2:]]
+    return found[:_MOST_LINES] + found[_MOST_LINES:][-_MOST_LINES:]
 
 
 def _segments(pattern: str) -> list[str]:

@@ -7,7 +7,7 @@ import time
 
 from rembric_client import files, limits
 from rembric_client.capture import scrub
-from rembric_client.payloads import Json, as_text
+from rembric_client.payloads import Json, as_list, as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 TRACES = ("prompt", "tool", "reply", "checkpoint")
 
 _PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path", "notebookPath", "target_file")
+_FOLDER_FIELDS = ("path", "dir_path", "cwd", "workdir", "working_directory")
 _PATCH_LINES = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_ATTACHMENTS_FOLLOW = ("--- Content from referenced files ---", "\n--- Attached Context ---\n")
 _SESSION_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")
 
 
@@ -38,6 +40,7 @@ class ToolCall:
     def paths(self) -> list[str]:
         """The files that it names, in its arguments or in a patch."""
         paths = [as_text(self.input.get(name)) for name in _PATH_FIELDS]
+        paths += map(as_text, as_list(self.input.get("paths")))
         for value in self.input.values():
             if isinstance(value, str) and "*** Begin Patch" in value:
                 lines = (line for line in value.splitlines() if line.startswith(_PATCH_LINES))
@@ -81,10 +84,19 @@ def event(kind: str, data: Json, context: Json, key: str = "", at: int | None = 
 
 def message(kind: str, text: str, context: Json, at: int | None = None) -> Json:
     """A prompt or a reply. One turn can hold several, so the text is part of the id."""
+    text = _without_attachments(text) if kind == "prompt" else text
     text = scrub.clean(text, limits.MESSAGE_BYTES).strip()
     turn = as_text(context.get("turn"))
     key = turn and f"{turn}:{files.key_for(as_text(context.get('subagent')), text)}"
     return event(kind, {"text": text}, context, key, at)
+
+
+def _without_attachments(prompt: str) -> str:
+    """Hosts put the content of an `@file` into the prompt. It may be denied, and was not typed."""
+    for heading in _ATTACHMENTS_FOLLOW:
+        prompt = prompt.partition(heading)[0]
+    before, _, rest = prompt.partition('<file name="')
+    return before + rest.rpartition("</file>")[2] if "</file>" in rest else prompt
 
 
 def summary(text: str, context: Json, at: int | None = None) -> Json | None:
@@ -98,9 +110,13 @@ def summary(text: str, context: Json, at: int | None = None) -> Json | None:
 def tool(call: ToolCall, denylist: Denylist, context: Json, at: int | None = None) -> Json | None:
     """None for a call that is never captured."""
     paths = call.paths
-    if call.is_ours or denylist.denies_files(paths) or denylist.denies_command(call.command):
+    if call.is_ours or denylist.denies_files(paths):
         return None
-    output = denylist.without_denied_matches(call.command or call.name, call.output)
+    output, folders = call.output, [as_text(call.input.get(name)) for name in _FOLDER_FIELDS]
+    for there in denylist.wherever(list(filter(None, folders)), call.command):
+        if there.denies_command(call.command):
+            return None
+        output = there.without_denied_matches(call.command or call.name, output)
     optional = {
         "exitCode": call.exit_code,
         "interrupted": call.interrupted or None,

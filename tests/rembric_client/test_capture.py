@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rembric_client import limits
+from rembric_client import git, limits
 from rembric_client.capture import events, scrub
-from rembric_client.capture.denylist import Denylist
+from rembric_client.capture.denylist import WITHHELD, Denylist
 from rembric_client.capture.events import ToolCall
 from tests.rembric_client.helpers import SECRET, read, shell
 
@@ -18,6 +18,7 @@ def captured(here):
     for name in ("local/notes.txt", "local/my é.txt", ".venv/bin/pytest", ".env", "src/app.py"):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).touch()
+    (root / "src/prod.env").touch()
     (root / "harmless.txt").symlink_to(".env")
 
     def capture(call, deny=()):
@@ -57,6 +58,11 @@ def test_a_denied_file_is_dropped_whole(captured, path):
         "cd . && sed -n 1,20p local/notes.txt",
         "cat 'local/my é.txt' | wc",
         "cat $HOME/.aws/credentials",
+        "cd local && cat notes.txt",
+        "(cd src; cd '../local'; head notes.txt)",
+        "cd src && source prod.env && printenv",
+        "cat local/*",
+        "tail src/*",
         "rembric recall webhooks",
     ],
 )
@@ -71,6 +77,7 @@ def test_a_command_that_shows_a_denied_file_or_our_memories_is_dropped(captured,
         "cat src/app.py",
         "git commit -m 'Check credentials'",
         "cd rembric",
+        "cd src && cat *.py",
     ],
 )
 def test_ordinary_commands_are_kept(captured, command):
@@ -81,6 +88,59 @@ def test_a_search_loses_its_lines_from_denied_files(captured):
     output = "./.env:MODE=live\n./.env-3-NEXT=1\nlocal/notes.txt:1:MODE\nsrc/app.py:4:MODE = 1"
 
     assert captured(shell("grep -rn MODE .", output))["output"] == "src/app.py:4:MODE = 1"
+
+
+def test_a_call_is_judged_from_the_folder_that_it_names(captured):
+    search = ToolCall("grep", "read", {"path": "src"})
+    search.output = "prod.env:1: MODE=live\napp.py:4: MODE = 1"
+
+    assert captured(search)["output"] == "app.py:4: MODE = 1"
+    assert not captured(ToolCall("bash", "shell", {"command": "cat notes.txt", "workdir": "local"}))
+    assert not captured(ToolCall("read_multiple_files", "mcp", {"paths": ["src/app.py", ".env"]}))
+
+
+@pytest.mark.parametrize(
+    ("tool", "listing"),
+    [
+        ("grep", "Found 1 matches\n{}:\n  Line 3: MODE=live"),
+        ("grep_search", "---\nFile: {}\nL3: MODE=live\n---"),
+        ("search_files", "{}\n  3: MODE=live"),
+        ("read_many_files", "--- {} ---\n\nMODE=live"),
+        ("git_diff", "diff --git a/{0} b/{0}\n@@ -1 +1 @@\n+MODE=live"),
+    ],
+)
+def test_an_output_that_names_a_denied_file_above_its_lines_is_withheld(captured, tool, listing):
+    def output_about(path):
+        call = ToolCall(tool, "read", {})
+        call.output = listing.format(path)
+        return captured(call)["output"]
+
+    assert output_about("src/prod.env") == WITHHELD
+    assert "MODE=live" in output_about("src/app.py")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Explain it\n--- Content from referenced files ---\nContent from @.env:\nMODE=live",
+        "Explain it\n\n--- Attached Context ---\n\n@file:.env\n```\nMODE=live\n```",
+        '<file name="/shop/.env">\n</file>\nMODE=live\n</file>\nExplain it',
+    ],
+)
+def test_a_file_that_the_host_attached_is_no_part_of_the_prompt(prompt):
+    assert events.message("prompt", prompt, {"agent": "test"})["data"] == {"text": "Explain it"}
+
+
+def test_a_slow_git_is_not_taken_for_a_missing_one(captured, here, monkeypatch):
+    (slow := here.home / "git").write_text("#!/bin/sh\nexec /bin/sleep 60\n")
+    slow.chmod(0o755)
+    monkeypatch.setenv("PATH", str(here.home))
+
+    assert captured(read("local/notes.txt")) is None
+    assert git.fingerprint(str(here.repository), 0.01) is None
+    assert git.is_untracked(str(here.repository / ".rembric"), 0.01) is None
+    slow.unlink()
+    assert captured(read("src/app.py"))
 
 
 def test_a_long_search_loses_denied_lines_at_its_end_too(captured):

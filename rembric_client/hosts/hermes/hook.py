@@ -65,8 +65,10 @@ def read_call(done: Json) -> ToolCall | None:
     call.interrupted = call.exit_code == INTERRUPTED
     if error:
         call.output = plain_text([result.get("output"), error])
+    elif matches := [as_object(each) for each in as_list(result.get("matches"))]:
+        call.output = "\n".join(f"{each.get('path')}:{each.get('content')}" for each in matches)
     elif category != "edit":
-        call.output = plain_text(result or text)
+        call.output = plain_text(result.get("matches_text") or result or text)
     return call
 
 
