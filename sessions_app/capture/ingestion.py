@@ -12,6 +12,7 @@ from memories.learnings import derive_title
 from memories.models import Memory, Project
 from memories.saving import Draft, save_memory
 from memories.transactions import writing, writing_to
+from oauth.models import Principal
 from rembric_client.text import repair
 from sessions_app.capture import health, receipts, sessions, turns
 from sessions_app.capture.shapes import Data, Envelope, Remembered, parse_event
@@ -69,7 +70,9 @@ def ingest(
 def _sift(actor: Actor, project: Project, arrivals: list[_Arrival]) -> list[_Arrival]:
     """Answers those that were stored before or are unwanted, and returns one of each other id."""
     keys = [arrival.envelope.id for arrival in arrivals]
-    stored = Event.objects.filter(principal=actor.principal_id, project=project, key__in=keys)
+    # An answer that was lost may be asked for again with the person's next token.
+    senders = Principal.objects.filter(person=actor.person_id)
+    stored = Event.objects.filter(principal__in=senders, project=project, key__in=keys)
     known = {event.key: event for event in stored.only("key", "kind", "data")}
     wanted: dict[str, _Arrival] = {}
     for arrival in arrivals:

@@ -6,6 +6,7 @@ from memories import clock
 from memories.access import Actor
 from memories.errors import Conflict
 from memories.models import Project
+from memories.transactions import writing_to
 from sessions_app import lifecycle
 from sessions_app.attribution import find_own_session
 from sessions_app.models import Event, Session
@@ -16,6 +17,7 @@ OPENING = (Event.Kind.SESSION_START, Event.Kind.PROMPT)
 def session_of(actor: Actor, project: Project, events: list[Event]) -> Session:
     """Finds or creates the one session of these events."""
     session = find_own_session(actor, project, events[0].session_id)
+    session = session or _take_over(actor, project, events[0])
     if session is not None:
         session.project = project
         return session
@@ -31,6 +33,21 @@ def session_of(actor: Actor, project: Project, events: list[Event]) -> Session:
         session.ended_at = max(times)
     session.started_at, session.last_activity_at = min(times), max(times)
     session.save(update_fields=["started_at", "last_activity_at", "ended_at"])
+    return session
+
+
+def _take_over(actor: Actor, project: Project, event: Event) -> Session | None:
+    """A host that was connected again has a new token, and carries on its conversations."""
+    earlier = Session.objects.filter(
+        id=event.session_id or "",
+        project=project,
+        agent=event.agent,
+        principal__person=actor.person_id,
+    )
+    if session := earlier.first():
+        with writing_to(project):
+            session.principal_id = event.principal_id
+            session.save(update_fields=["principal"])
     return session
 
 

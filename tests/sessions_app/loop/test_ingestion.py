@@ -213,6 +213,15 @@ def test_another_tokens_session_is_rejected_alone(hooks, teammate):
     assert own["status"] == "stored"
 
 
+def test_a_conversation_goes_on_under_the_persons_next_token(hooks, project):
+    hooks.send(unanswered := event("prompt", text="Before"))
+    again = Hooks(project)
+
+    assert again.statuses(unanswered, shell("ls")) == ["duplicate", "stored"]
+    assert Session.objects.get().principal_id == again.actor.principal_id
+    assert hooks.statuses(shell("ls", envelope={"agent": "codex"})) == ["rejected"]
+
+
 def test_writing_needs_the_right(project, outsider):
     for caller in (outsider, Hooks(project, read_only=True)):
         assert caller.post("events", {"events": [shell("ls")]}).status_code == 403
