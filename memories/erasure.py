@@ -30,9 +30,13 @@ from memories.models import (
 from memories.search.indexing import force_rebuild
 from memories.text import comparable
 from memories.transactions import compact, writing_to_all
+from rembric_client.text import one_line
 
 MARK = "[erased]"
 BACKUP_WARNING = "Backups and exports made before now still hold the text."
+
+# How a block, a summary or a title ends what it shortens, and how the client marks a gap.
+_CUT = re.compile(r"(\n\[… \d+ bytes cut …\]\n|…)")
 
 erasing = Signal()  # The sender is a model. ids: its rows that this transaction is about to erase.
 
@@ -113,7 +117,10 @@ def erase_phrase(actor: Actor, phrase: str, reason: str | None = None) -> Erased
 
     def holders() -> list[models.Model]:
         return [
-            row for m, holder in HOLDERS.items() if holder.whole for row in holding(m, [phrase])
+            row
+            for model, holder in HOLDERS.items()
+            if holder.whole
+            for row in holding(model, [phrase], fragment=limits.ERASED_QUOTE_MIN)
         ]
 
     return _erase(actor, list(Project.objects.all()), holders, phrase, reason)
@@ -140,9 +147,12 @@ def erased_among(texts: Iterable[str]) -> set[str]:
 
 
 def holding(
-    model: type[models.Model], phrases: Sequence[str], projects: Collection[Project] | None = None
+    model: type[models.Model],
+    phrases: Sequence[str],
+    projects: Collection[Project] | None = None,
+    fragment: int = 0,
 ) -> Iterator[models.Model]:
-    """The rows that quote any of the phrases."""
+    """The rows that quote any of the phrases, or at least `fragment` characters next to a cut."""
     holder = HOLDERS[model]
     rows = model._base_manager.alias(
         **{f"{name}_text": Cast(name, models.TextField()) for name in holder.fields}
@@ -152,14 +162,15 @@ def holding(
     for start in range(0, len(phrases), 50):
         batch = phrases[start : start + 50]
         likely = Q()
-        for phrase in batch:
+        ends = [end for each in batch for end in (each[:fragment], each[-fragment:])]
+        for phrase in ends if fragment else batch:
             # JSON escapes all but the plainest characters, so the database looks only for those.
             plain = max(re.findall(r"[A-Za-z0-9 _.,-]{1,200}", phrase), key=len, default="")
             for name in holder.fields:
                 likely |= Q(**{f"{name}_text__contains": plain})
         for row in rows.filter(likely):
             values = [getattr(row, name) for name in holder.fields]
-            if _without(values, batch) != values:
+            if _without(values, batch, fragment) != values:
                 yield row
 
 
@@ -191,7 +202,7 @@ def _erase(
         quoted = {text for text in texts | titles if len(text) >= limits.ERASED_QUOTE_MIN}
         named = {phrase} if phrase else set()
         touched = [project for project in projects if any(r.project_id == project.id for r in rows)]
-        quotes = _scrub(quoted, touched) + _scrub(named, None)
+        quotes = _scrub(quoted, touched) + _scrub(_reflowed(named), None, limits.ERASED_PHRASE_MIN)
 
         ErasedText.objects.bulk_create(
             [ErasedText(_digest(text)) for text in texts | named], ignore_conflicts=True
@@ -201,12 +212,24 @@ def _erase(
     return Erased(entry, len(rows), quotes, compact())
 
 
-def _scrub(phrases: set[str], projects: Collection[Project] | None) -> int:
+def _reflowed(phrases: set[str]) -> set[str]:
+    """Also as they read once a block or a summary has put them on one line."""
+    return phrases | {
+        joint.join(filter(None, map(one_line, phrase.splitlines())))
+        for phrase in phrases
+        for joint in (" ", " ⏎ ")
+    }
+
+
+def _scrub(phrases: set[str], projects: Collection[Project] | None, fragment: int = 0) -> int:
     longest_first = sorted(phrases, key=len, reverse=True)
     count = 0
     for model, holder in HOLDERS.items():
-        for row in () if holder.whole else holding(model, longest_first, projects):
-            fields = {name: _without(getattr(row, name), longest_first) for name in holder.fields}
+        for row in () if holder.whole else holding(model, longest_first, projects, fragment):
+            fields = {
+                name: _without(getattr(row, name), longest_first, fragment)
+                for name in holder.fields
+            }
             if model is Proposal:
                 fields["digest"] = ""
             changed = {name: value for name, value in fields.items() if value != getattr(row, name)}
@@ -214,15 +237,40 @@ def _scrub(phrases: set[str], projects: Collection[Project] | None) -> int:
     return count
 
 
-def _without(value: Any, phrases: Sequence[str]) -> Any:
+def _without(value: Any, phrases: Sequence[str], fragment: int) -> Any:
     if isinstance(value, str):
         for phrase in phrases:
             value = value.replace(phrase, MARK)
+        for phrase in phrases if fragment else ():
+            value = _without_fragments(value, phrase, fragment)
     elif isinstance(value, list):
-        return [_without(item, phrases) for item in value]
+        return [_without(item, phrases, fragment) for item in value]
     elif isinstance(value, dict):
-        return {_without(key, phrases): _without(item, phrases) for key, item in value.items()}
+        return {
+            _without(key, phrases, fragment): _without(item, phrases, fragment)
+            for key, item in value.items()
+        }
     return value
+
+
+def _without_fragments(text: str, phrase: str, shortest: int) -> str:
+    """A cut through the phrase leaves its start before the cut, or its end after it."""
+    pieces = _CUT.split(text)
+    for cut in range(1, len(pieces), 2):
+        before, after = pieces[cut - 1], pieces[cut + 1]
+        if size := _overlap(before, phrase, shortest):
+            pieces[cut - 1] = before[:-size] + MARK
+        if size := _overlap(after[::-1], phrase[::-1], shortest):
+            pieces[cut + 1] = MARK + after[size:]
+    return "".join(pieces)
+
+
+def _overlap(text: str, phrase: str, shortest: int) -> int:
+    """How many of the phrase's first characters the text ends with, or 0 for too few."""
+    start = text.find(phrase[:shortest], max(0, len(text) - len(phrase)))
+    while start >= 0 and not phrase.startswith(text[start:]):
+        start = text.find(phrase[:shortest], start + 1)
+    return len(text) - start if start >= 0 else 0
 
 
 def _digest(text: str) -> str:

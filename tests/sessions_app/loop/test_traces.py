@@ -6,13 +6,14 @@ from datetime import timedelta
 import pytest
 
 from memories import clock, projects
-from memories.erasure import erase
+from memories.erasure import erase, erase_phrase
 from oauth.models import Token
 from oauth.people import private_project
 from rembric_client import __version__
 from sessions_app.capture import health
 from sessions_app.capture.reading import ActivityQuery, activity
 from sessions_app.models import Checkpoint, Event, Heartbeat, Injection, Session, Turn
+from sessions_app.notes import handoffs
 from sessions_app.notes.checkpoints import save_checkpoint
 from sessions_app.tasks import trace_retention
 from tests.hooks import SESSION, START, Hooks, event, shell
@@ -142,3 +143,16 @@ def test_an_erased_session_leaves_the_briefings_that_drew_on_it(hooks, operator)
     assert "Walnut" in hooks.show("hi", session="session-0002", briefing=True)["block"]
     erase(operator, [Session.objects.get(id=SESSION)])
     assert "Walnut" not in Event.objects.get().text
+
+
+@pytest.mark.parametrize("phrase", ["Walnut Street, the blue door", "Walnut\nStreet,  blue door"])
+def test_an_erased_phrase_leaves_no_piece_beside_a_cut(hooks, operator, phrase):
+    handoffs.leave_handoff(hooks.actor, hooks.project, f"{'x' * 583} {phrase}")
+    assert "Walnut" in hooks.show("hi", briefing=True)["block"]
+    hooks.send(shell("ls", output=f"a {phrase[:9]}\n[… 5 bytes cut …]\n{phrase[-9:]} b, Wal…"))
+
+    erase_phrase(operator, phrase)
+
+    block, output = Event.objects.order_by("id").values_list("text", flat=True)
+    assert "x [erased]…" in block
+    assert output == "a [erased]\n[… 5 bytes cut …]\n[erased] b, Wal…"
