@@ -17,7 +17,7 @@ In repositories that have a project, your prompts, the agent's tool calls and it
 {url} and nowhere else. Secrets, and files such as .env or any that git ignores,
 are removed on this machine first. The traces are shown to you alone, and kept 30 days unless the
 project says otherwise; an administrator's look at them is journaled. Memories are shared with
-everyone in the project."""
+everyone in the project, and so is a short summary of what each session asked and did."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

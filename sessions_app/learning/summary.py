@@ -9,7 +9,7 @@ from memories.access import ActorKind
 from memories.errors import Held
 from rembric_client.text import one_line, snippet
 from sessions_app.learning import distilling
-from sessions_app.learning.finding import commands, prose
+from sessions_app.learning.finding import commands, prose, rules
 from sessions_app.learning.finding.episodes import Step, step_of
 from sessions_app.learning.keeping import learner
 from sessions_app.models import Event, Session
@@ -49,7 +49,7 @@ def _sections(session: Session) -> dict[str, list[str]]:
     events = session.events.order_by("at", "id")
     spoken = events.filter(subagent="").values_list(Left("text", 4 * _LINE), flat=True)
     prompts = spoken.filter(kind=Event.Kind.PROMPT)[:_MESSAGES_READ]
-    asked = _distinct([_opening(text) for text in prompts if not is_filler(text)])
+    asked = _distinct([_request(text) for text in prompts if not is_filler(text)])
     if not asked:
         return {}
     replies = list(spoken.filter(kind=Event.Kind.REPLY).reverse()[:_LINES])[::-1]
@@ -69,6 +69,14 @@ def _sections(session: Session) -> dict[str, list[str]]:
         "Unfinished": [f"{text} failed when it was last run." for text in failing[-_LINES:]],
         "Files": _distinct([path for s in steps for path in commands.files_written(s)])[:_FILES],
     }
+
+
+def _request(prompt: str) -> str:
+    """The whole project reads a summary, so it leaves out pastes, and the person's own rules."""
+    own = [finding.gist for finding in rules.find_rules(prompt)]
+    lines = map(prose.sentences, rules.typed_lines(prompt))
+    kept = (" ".join(s for s in line if not any(rule in s for rule in own)) for line in lines)
+    return _opening("\n".join(kept))
 
 
 def _opening(text: str) -> str:

@@ -12,7 +12,8 @@ RULE_LENGTH = 300
 _LONGEST_TYPED = 4_000  # A longer prompt is a pasted document, or a program's.
 _MOST_RULES = 5
 
-_TAGGED = re.compile(r"<([a-z][\w-]{2,40})\b[^<>]{0,200}>.*?(?:</\1>|\Z)", re.DOTALL)
+# To the last closing tag, since the output that a host wraps may hold one too.
+_TAGGED = re.compile(r"<([a-z][\w-]{2,40})\b[^<>]{0,200}>(?:.*</\1>|.*)", re.DOTALL)
 _QUOTED = re.compile(r"\"[^\"]{30,}\"|“[^”]{30,}”|(?<!\w)'[^']{30,}'(?!\w)")
 _INTRODUCES_A_PASTE = re.compile(
     r"\b(?:logs?|output|error|trace\w*|readme|docs?|e-?mail|message|comment|ticket|issue|text|page"
