@@ -33,7 +33,7 @@ def run(job: str, *arguments: str) -> int:
             from rembric_client.conversation import Conversation
 
             host, session, directory = arguments
-            Conversation(host, session, directory, seconds=30).recall.prepare()
+            Conversation(host, session, directory, seconds=30, borrows_token=True).recall.prepare()
     except Trouble as trouble:
         log.note(f"{job}: {trouble.state}: {trouble.cause}")
     except Exception as error:

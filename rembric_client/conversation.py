@@ -58,6 +58,7 @@ class Conversation:
         subagent_id: str = "",
         seconds: float = SERVER_SECONDS,
         max_bytes: int = limits.BLOCK_BYTES,
+        borrows_token: bool = False,
     ) -> None:
         self.host, self.session, self.directory = host, events.session_id(session), directory
         self.subagent, self.subagent_id = subagent[:120], subagent_id[:128]
@@ -71,11 +72,16 @@ class Conversation:
         self.troubles: list[Trouble] = []
         try:
             self.stored = config.load()
-            self.connection = server.for_host(self.stored, host)
+            connection = server.for_host(self.stored, host)
+            # A session that outlives `disconnect` still runs its hooks.
+            if not (borrows_token or connection.name in (host, server.ENVIRONMENT)):
+                raise Trouble(f"{host} is not connected.", "not_configured")
+            self.connection = connection
         except Trouble as trouble:
             self.troubles.append(trouble)
         if "root" not in self.state.values:
             self._find_place()
+        self.root = self._current_root()
         flags = config.of_host(self.stored, host).get("settings", {})
         self.settings = Settings(flags, self.state.text("file"))
 
@@ -99,7 +105,7 @@ class Conversation:
                 self.connection.get(server.hook_path(self.project, "status"), self.seconds_left)
         except Trouble as trouble:
             self.report(trouble)
-            self.recall.pause()
+            self.pause()
         return self._with_news(Answer())
 
     def prompt(self, text: str) -> Answer:
@@ -178,6 +184,13 @@ class Conversation:
             processes.in_background("agents-md", folder, self.host)
         return Answer()
 
+    def pause(self) -> None:
+        self.state.update({"quietUntil": time.time() + self.quiet_seconds})
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(0 < (self.state.get("quietUntil") or 0) - time.time() <= self.quiet_seconds)
+
     @property
     def project(self) -> str:
         return self.state.text("project") if self.connection.url else ""
@@ -196,11 +209,11 @@ class Conversation:
     def checkout(self) -> str:
         """Tells this folder on this machine from any other, and reveals neither."""
         machine = os.environ.get("COMPUTERNAME", "") if os.name == "nt" else os.uname().nodename
-        return files.key_for(machine, self.state.text("root") or self.state.text("directory"))
+        return files.key_for(machine, self.root or self.state.text("directory"))
 
     @property
     def denylist(self) -> Denylist:
-        root = self.state.text("root") or self.state.text("directory")
+        root = self.root or self.state.text("directory")
         return Denylist(os.path.realpath(self.directory), root, self.settings.deny)
 
     @property
@@ -216,7 +229,7 @@ class Conversation:
             "agent": self.host,
             "turn": self.turn,
             "subagent": self.subagent,
-            "branch": git.branch(self.state.text("root"))[:255],
+            "branch": git.branch(self.root)[:255],
             **changes,
         }
         return {name: value for name, value in context.items() if value}
@@ -248,7 +261,7 @@ class Conversation:
         return bool(self.writes and self.connection.url and is_placed)
 
     def _wake(self, *, now: bool, survey: bool = False) -> None:
-        place = (self.host, self.session, self.state.text("directory")) if survey else ()
+        place = (self.host, self.session, os.path.abspath(self.directory)) if survey else ()
         try:
             if self._has_destination:
                 spool.wake_drainer(now=now, then_survey=place)
@@ -263,9 +276,19 @@ class Conversation:
         self.state.update({"host": self.host, **known})
         self._find_project()
 
+    def _current_root(self) -> str:
+        """An agent may move into another worktree of the repository, or send a subagent there."""
+        first = self.state.text("root")
+        here = git.find_root(os.path.realpath(self.directory)) if first else ""
+        has_moved = here not in ("", first) and git.main_checkout(here) == git.main_checkout(first)
+        return here if has_moved else first
+
     def _find_project(self) -> None:
         """A session keeps its first project. Until it has one, each prompt looks again."""
         if self.troubles or self.project:
+            return
+        if self.is_paused:
+            self.troubles.append(Trouble("The project is not known yet.", "not_responding"))
             return
         from rembric_client import projects
 
@@ -276,6 +299,8 @@ class Conversation:
             self.troubles.append(trouble)
             # In an outage, events wait in the spool for the answer.
             self.state.update({"unresolved": trouble.state != "no_project" or None})
+            if trouble.code == "timeout":
+                self.pause()
         else:
             self.state.update({"project": slug, "unresolved": None, "file": place.file})
 

@@ -56,7 +56,7 @@ class Recall:
     def ask(self, moment: str, fields: Json) -> Answer:
         if not self._is_wanted:
             return Answer()
-        if 0 < (self.state.get("quietUntil") or 0) - time.time() <= self.conversation.quiet_seconds:
+        if self.conversation.is_paused:
             return self._fallback(moment)
         started = time.monotonic()
         try:
@@ -64,12 +64,9 @@ class Recall:
         except Trouble as trouble:
             self.conversation.report(trouble)
             if trouble.code == "timeout":
-                self.pause()
+                self.conversation.pause()
             return self._fallback(moment) if trouble.is_outage else Answer()
         return self._show(moment, reply, round((time.monotonic() - started) * 1000))
-
-    def pause(self) -> None:
-        self.state.update({"quietUntil": time.time() + self.conversation.quiet_seconds})
 
     def prepare_later(self, text: str) -> None:
         """For a prompt that must not wait: another process fetches the next prompt's block."""

@@ -31,7 +31,7 @@ class GitFailed(Exception):
 
 def run(host: str, session: str, directory: str) -> None:
     conversation = Conversation(host, session, directory)
-    root = conversation.state.text("root") or conversation.state.text("directory")
+    root = conversation.root or conversation.state.text("directory")
     if not (conversation.project and conversation.settings.capture and os.path.isdir(root)):
         return
     who = {**conversation.context(), "checkout": conversation.checkout}
@@ -50,9 +50,7 @@ def run(host: str, session: str, directory: str) -> None:
             report = Checkout(root, conversation.denylist).report(cited) if cited else {}
         except GitFailed:
             return
-        if report.get("files") and git.branch(conversation.state.text("root")) == who.get(
-            "branch", ""
-        ):
+        if report.get("files") and git.branch(conversation.root) == who.get("branch", ""):
             conversation.connection.post(route, {**who, **report})
 
 

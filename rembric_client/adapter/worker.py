@@ -98,7 +98,8 @@ class Worker:
 
     def _ingest(self, event: shapes.Event) -> Json:
         with self._ingesting:
-            conversation = _Adapted(self.agent, self._session(event.session), self.place.directory)
+            session = self._session(event.session)
+            conversation = _Adapted(self.agent, session, self.place.directory, borrows_token=True)
             conversation.at = event.at
             conversation.settings.recall &= event.wants_recall
             answer = _step(conversation, event)

@@ -2,8 +2,10 @@
 
 import pytest
 
-from rembric_client import __version__, drainer, files
+from rembric_client import __version__, config, drainer, files
+from rembric_client.conversation import Conversation
 from tests.rembric_client.helpers import LESSON, QUESTION, SECRET, Session, kinds, read, shell
+from tests.server import wait_until
 
 
 @pytest.fixture
@@ -155,3 +157,34 @@ def test_an_odd_session_id_is_accepted_by_the_server(session):
     session.next().start()
 
     assert kinds(session.machine.activity()) == ["session_start"]
+
+
+def test_a_disconnected_host_does_not_go_on_with_anothers_token(session, account, monkeypatch):
+    monkeypatch.delenv("REMBRIC_API_TOKEN")
+    with config.Editing() as stored:
+        stored["hosts"]["codex"] = {"connection": account.connection.record}
+
+    assert "claude-code is not connected" in session.next().prompt(QUESTION).notice
+    assert session.machine.spooled() == []
+
+
+def test_a_hanging_server_is_asked_for_the_project_only_once(session, gateway):
+    (session.machine.repository / ".rembric").unlink()
+    gateway.set("hanging")
+    session.next(seconds=2).start()
+    wait_until(lambda: gateway.requests)
+
+    assert "kept and sent later" in session.next(seconds=2).prompt(QUESTION).notice
+    assert len(gateway.requests) == 1
+    assert kinds(spooled(session.machine)) == ["session_start", "prompt"]
+
+
+def test_paths_and_branch_follow_the_agent_into_a_worktree(session):
+    worktree = session.machine.repository / ".claude/worktrees/tax"
+    session.machine.git("worktree", "add", "-b", "tax", worktree)
+    session.next().start()
+
+    Conversation(session.host, session.id, str(worktree)).after_tool(read(worktree / "src/app.py"))
+
+    event = spooled(session.machine)[-1]
+    assert (event["branch"], event["data"]["files"]) == ("tax", ["src/app.py"])
