@@ -103,11 +103,9 @@ class Account:
     def call(self, project, tool, **arguments):
         return self.connection.call_tool(project, tool, arguments)
 
-    def sessions_of(self, *memory_ids):
-        """The session that each memory is filed under, which no tool tells."""
-        rows = "from memories.models import Memory; rows = Memory.objects.in_bulk()"
-        code = f"import json; {rows}; print(json.dumps([rows[i].session_id for i in {memory_ids}]))"
-        return json.loads(self.server.python(code))
+    def sessions_of(self, project, *memory_ids):
+        found = self.call(project, "memory.get_batch", ids=memory_ids)["memories"]
+        return [memory["sessionId"] for memory in found]
 
     def save(self, project, content, type="project"):
         return self.call(project, "memory.save", type=type, title=content[:60], content=content)

@@ -87,7 +87,7 @@ def last_work(asking: Asking) -> Iterator[Entry]:
     for session in latest[:_SESSIONS_READ]:
         if entries := list(_account_of(session)):
             state = "still open" if session.is_active else session.status
-            when = f"{_age(session.last_activity_at)} ago"
+            when = _when(session.last_activity_at)
             yield Entry(Section.STOPPED, f"A {session.agent} session, {when}, {state}.")
             yield from entries
             since = session.started_at
@@ -137,8 +137,8 @@ def _describe(handoff: Handoff) -> str:
     route = f"From {handoff.actor_name}" + (f" for {handoff.to}" if handoff.to else "")
     content = snippet(handoff.content, CONTENT_LENGTH)
     rest = " (memory.notes has the rest)" if content != handoff.content else ""
-    age = _age(handoff.created_at)
-    return f"[{handoff.id}] {route}, {age} ago, to {handoff.action}: {content}{rest}"
+    when = _when(handoff.created_at)
+    return f"[{handoff.id}] {route}, {when}, to {handoff.action}: {content}{rest}"
 
 
 def _quote(checkpoint: Checkpoint, length: int) -> str:
@@ -151,5 +151,6 @@ def _ago(interval: timedelta) -> datetime:
     return clock.now() - interval
 
 
-def _age(moment: datetime) -> str:
-    return timesince(moment, depth=1)
+def _when(moment: datetime) -> str:
+    is_recent = moment > _ago(timedelta(minutes=1))
+    return "a moment ago" if is_recent else f"{timesince(moment, depth=1)} ago"

@@ -40,7 +40,7 @@ def test_a_memory_saved_in_one_reaches_the_model_in_the_other(
     events = machine.activity()
     assert of_kind(events, "tool") == []
     [memory] = account.call(slug, "memory.search", query="replay_store")["memories"]
-    assert account.sessions_of(memory["id"]) == [events[0]["session"]]
+    assert account.sessions_of(slug, memory["id"]) == [events[0]["session"]]
 
 
 @both

@@ -82,7 +82,7 @@ def test_two_agents_in_one_project_each_get_their_own_session(inside, account, s
     only_one_left = save(bridge, "Fourth")
 
     ids = [each["structuredContent"]["id"] for each in (by_call, by_name, unknown, only_one_left)]
-    assert account.sessions_of(*ids) == [one.id, two.id, None, one.id]
+    assert account.sessions_of(slug, *ids) == [one.id, two.id, None, one.id]
 
 
 def test_with_no_project_nothing_goes_to_the_default_one(inside):

@@ -37,6 +37,7 @@ class PredecessorRow(TypedDict):
 
 
 class WholeRow(Row):
+    sessionId: str | None
     replaces: list[str]
     head: HeadRow
     predecessors: list[PredecessorRow]
@@ -132,6 +133,7 @@ def _whole(memory: Memory, row: Row, head: Head) -> WholeRow:
     replaced = memory.replaces.order_by("created_at", "id") if earlier.memories else ()
     whole: WholeRow = {
         **row,  # type: ignore[typeddict-item]
+        "sessionId": memory.session_id,
         "replaces": [old.id for old in replaced],
         "head": {
             "id": head.memory.id,

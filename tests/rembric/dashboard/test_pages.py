@@ -106,7 +106,9 @@ def test_the_overview_counts_each_day(shop, visitor):
 
 
 def test_an_empty_install_notices_the_first_call(administrator, default_project, visitor):
-    assert "rembric connect codex" in visitor.open("", host="codex")
+    page = visitor.open("", host="codex")
+    assert "rembric connect codex" in page
+    assert re.search(r"install\.py\S+ codex", page)
     assert "Waiting for the first call" in visitor.text
     secret = tokens.create_token(administrator.as_actor(), administrator, "a", projects=None).secret
     agent = authenticate(secret)
