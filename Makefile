@@ -38,7 +38,7 @@ bench: .venv/.installed
 
 # ARGS names targets and options: ARGS="redactor --seconds 600".
 fuzz: .venv/.installed
-	@$(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet "atheris>=3.1,<4"
+	@$(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet "atheris>=3,<4"
 	nice $(BIN)/python -m tests.fuzz $(ARGS)
 
 # Rewrites the pages of the manual that are generated from the code.
