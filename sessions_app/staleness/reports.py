@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from django.db.models import Exists, OuterRef
 from pydantic import AfterValidator, Field
 
 from memories import clock, journal, limits
@@ -10,7 +11,7 @@ from memories.lifecycle import stamp
 from memories.models import Entity, Memory, Project
 from memories.transactions import writing_to
 from sessions_app.capture import shapes
-from sessions_app.models import Citation
+from sessions_app.models import Citation, Turn
 from sessions_app.staleness.citations import Surveyor, active_citations
 from sessions_app.staleness.marks import marks_of
 
@@ -45,6 +46,11 @@ def take_report(actor: Actor, project: Project, report: Report) -> None:
     actor.require_write(project)
     sightings = {sighting.id: sighting for sighting in report.files}
     with writing_to(project) as revision:
+        # Its session would have given a baseline, so the memory tells of the file's removal.
+        absent = [sighting.id for sighting in report.files if not sighting.hash]
+        hooked = Exists(Turn.objects.filter(session=OuterRef("memory__session"), backfill=False))
+        active_citations(project).filter(hooked, id__in=absent, hash="").delete()
+
         touched = set()
         for citation in active_citations(project).filter(id__in=sightings):
             before = dict(vars(citation))

@@ -3,9 +3,11 @@
 import json
 import os
 import time
+from datetime import timedelta
 
 import pytest
 
+from memories import clock
 from memories.confirmations import confirm_memories
 from memories.models import Memory
 from rembric_client import git, survey
@@ -128,6 +130,20 @@ def test_a_deletion_on_a_branch_counts_there_alone_until_it_is_merged(desk, memo
     desk.git("merge", "--no-ff", "tidy")
     assert "stale" in desk.line()
     assert in_review()
+
+
+@pytest.mark.parametrize("session", [SESSION, None])
+def test_a_memory_of_a_files_removal_is_not_made_stale_by_it(session, desk, hooks):
+    hooks.send(event("prompt", text="Drop the old module"))
+    (desk.root / "src/billing.py").unlink()
+    hooks.save("Invoices are no longer rounded in src/billing.py.")
+    Memory.objects.update(session=session, created_at=clock.now() - timedelta(minutes=5))
+    assert desk.line() == ""
+
+    desk.commit()
+
+    # Nobody looked at the files of one that was written without hooks.
+    assert ("stale" in desk.line()) == in_review() == (session is None)
 
 
 def test_a_checkout_that_never_had_the_file_raises_no_alarm(desk, hooks):
