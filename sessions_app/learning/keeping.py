@@ -1,6 +1,7 @@
 """Turns a finding into a memory or a proposal, as the project's policy says, and only once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q
@@ -40,6 +41,7 @@ def keep(turn: Turn, finding: Finding) -> Lesson | None:
         return None
     alike = list(_alike(project, finding))
     if known := next((each for each in alike if _counts_for(each, turn.person_id)), None):
+        _reinstate(actor, known, turn, finding)
         return _teach_again(actor, known, turn)
 
     lesson = Lesson(
@@ -57,24 +59,59 @@ def keep(turn: Turn, finding: Finding) -> Lesson | None:
     )
     is_new = lesson.memory is None
     home = _home(turn, finding) if is_new else None
-    # A session belongs to its own project.
-    session_id = turn.session_id if home == project else None
-    prepared = prepare_memories(actor, home, [draft], session_id, turn.agent) if home else []
+    store = _prepare(actor, turn, finding, home) if home else None
     first, last = (pick(project, home or project, key=lambda p: p.id) for pick in (min, max))
     with writing_to(first), writing_to(last):
         if project.lessons.filter(fingerprint=lesson.fingerprint).exists():
             return None  # Another worker was quicker.
         if not Turn.objects.filter(id=turn.id).exists():
             return None  # It was erased meanwhile.
-        if home:
-            prepared[0].memory.only_in = None if home == project else project
-            lesson.memory = store_memories(actor, home, prepared)[0].memory
+        if store:
+            lesson.memory = store()
         if is_new and home != project and lesson.proposal is None:
             write = proposed_save(project, draft, turn.session_id, turn.agent)
             [lesson.proposal] = propose(actor, project, [write], Proposal.Origin.LEARNED)
         lesson.save(force_insert=True)
         lesson.turns.add(turn)
     return lesson
+
+
+def _prepare(actor: Actor, turn: Turn, finding: Finding, home: Project) -> Callable[[], Memory]:
+    """Does the slow half of the save now, and returns the half that takes the lock."""
+    is_private = home != turn.project
+    draft = replace(_draft(finding), replaces=_reversed_by(turn, finding, home))
+    # A session belongs to its own project.
+    session_id = None if is_private else turn.session_id
+    prepared = prepare_memories(actor, home, [draft], session_id, turn.agent)
+    prepared[0].memory.only_in = turn.project if is_private else None
+    return lambda: store_memories(actor, home, prepared)[0].memory
+
+
+def _reversed_by(turn: Turn, finding: Finding, home: Project) -> list[str]:
+    """The person's live rules that say the opposite. An old transcript reverses nothing."""
+    if turn.backfill or not _is_rule(finding.kind):
+        return []
+    own = turn.project.lessons.filter(
+        kind=Lesson.Kind.RULE,
+        person=turn.person_id,
+        memory__project=home,
+        memory__status=Memory.Status.ACTIVE,
+    )
+    claim = prose.claim_of(finding.gist)
+    rows = own.order_by("-created_at").values_list("memory", "gist")[:_LESSONS_COMPARED]
+    return list({id for id, gist in rows if prose.are_opposed(claim, prose.claim_of(gist))})
+
+
+def _reinstate(actor: Actor, lesson: Lesson, turn: Turn, finding: Finding) -> None:
+    """A person who has reversed a rule may go back to it."""
+    was_replaced = lesson.memory and lesson.memory.status == Memory.Status.SUPERSEDED
+    if not was_replaced or lesson.turns.filter(id=turn.id).exists():
+        return
+    if (home := _home(turn, finding)) and _reversed_by(turn, finding, home):
+        store = _prepare(actor, turn, finding, home)
+        with writing_to(home):
+            lesson.memory = store()
+            lesson.save(update_fields=["memory"])
 
 
 def _home(turn: Turn, finding: Finding) -> Project | None:

@@ -61,6 +61,12 @@ def claim_of(text: str) -> Claim:
     return frozenset(terms)
 
 
+def are_opposed(one: Claim, other: Claim) -> bool:
+    """Whether they have the same terms, and one asserts a term that the other denies."""
+    same_terms = {term for term, _ in one} == {term for term, _ in other}
+    return same_terms and any((term, not negated) in other - one for term, negated in one - other)
+
+
 def share_within(text: str, other: str) -> float:
     """The share of a text's terms that the other holds too."""
     terms = set(telling_terms(text))

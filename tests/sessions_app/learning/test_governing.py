@@ -1,9 +1,9 @@
 import pytest
 
-from memories import erasure, journal, projects, proposals, purging
+from memories import clock, erasure, journal, projects, proposals, purging
 from memories.lifecycle import archive_memories
 from memories.models import Memory, Proposal
-from sessions_app.models import Lesson, Session
+from sessions_app.models import Lesson, Session, Turn
 from tests.hooks import Hooks, event
 from tests.sessions_app.learning.conftest import FIX, LEARNING, RULE, play, reflect
 
@@ -104,3 +104,15 @@ def test_output_that_a_host_sends_as_a_prompt_cannot_close_its_wrapper(hooks):
     reflect()
 
     assert not Lesson.objects.exists()
+
+
+@pytest.mark.parametrize("teammates", [[], ["ben"]])
+def test_a_person_can_reverse_their_rule_and_go_back_to_it(teammates, hooks, project):
+    for name in teammates:
+        Hooks(project, name)
+    for choice in ("pnpm, not npm", "npm, not pnpm", "pnpm, not npm"):
+        play(hooks, f"user: From now on use {choice}.\nreply: Understood.")
+        Turn.objects.update(reflect_at=clock.now())
+        reflect()
+
+        assert [rule.content for rule in Memory.objects.active()] == [f"From now on use {choice}."]
