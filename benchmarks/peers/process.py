@@ -53,11 +53,12 @@ class Process:
             raise ToolFailed(f"{tool}: {result}")
         return "".join(part["text"] for part in result["content"])
 
-    def finish(self) -> None:
-        """Waits for a command that ends by itself."""
-        self._process.communicate()
+    def finish(self) -> str:
+        """Waits for a command that ends by itself, and returns what it printed."""
+        printed, _ = self._process.communicate()
         if self._process.returncode:
             raise self._failure()
+        return printed.decode()
 
     def close(self) -> None:
         try:

@@ -162,7 +162,9 @@ class BasicMemory(Peer):
             head = f"title: {title}\ntype: note\npermalink: {_permalink(text)}"
             if not (note := notes / self.id_of(text)).exists():
                 note.write_text(f"---\n{head}\n---\n\n{text.content}\n", encoding="utf-8")
-        self._run("reindex").finish()
+        printed = self._run("reindex").finish()
+        if not re.search(r"\b0\s+errors", printed):  # It exits with 0 if any note was embedded.
+            raise ToolFailed(f"reindex left notes without vectors:\n{printed}")
 
     def _run(self, command: str) -> Process:
         return self._launch(

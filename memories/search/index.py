@@ -1,7 +1,5 @@
 """The snapshots that this process holds, caught up on each use and kept within a budget."""
 
-import ctypes
-import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -11,6 +9,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import connection
 
+from memories import heap
 from memories.models import Project, ProjectCounter
 from memories.search.encoder import Encoder
 from memories.search.records import read_records
@@ -109,17 +108,11 @@ def _catch_up(project_id: str, slot: _Slot, encoder: Encoder | None) -> Snapshot
                 snapshot = snapshot.updated(records)
             snapshot = replace(snapshot, revision=version.revision)
             if snapshot.size - size >= _LARGE_LOAD:
-                _release_freed_memory()
+                heap.release_freed()  # A load frees about as much as the index keeps.
         # What a transaction reads may yet be rolled back, so nobody else gets to see it.
         if not connection.in_atomic_block:
             slot.snapshot = snapshot
         return snapshot
-
-
-def _release_freed_memory() -> None:
-    """glibc would keep what a load has used and freed, which is as much again as the index."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _empty_snapshot(epoch: str, encoder: Encoder | None) -> Snapshot:

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandParser
 
-from memories import limits
+from memories import heap, limits
 from rembric.management.base import Verb
 from rembric.server import admin_token, background, data_folder, installation, siblings, web
 
@@ -36,6 +36,7 @@ class Command(Verb):
         settings.HOST = host or settings.HOST
         settings.PORT = port or settings.PORT
         web.exit_on_sigterm()
+        heap.share_between_threads()
         if options["listener"] is None:
             self._serve(options["workers"])
         else:
