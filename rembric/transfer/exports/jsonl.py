@@ -16,6 +16,7 @@ from rembric.transfer import kinds
 from rembric.transfer.exports.scope import Scope
 from rembric.transfer.kinds import Field, Kind
 from rembric_client import __version__
+from sessions_app.models import Lesson
 
 BATCH = 200
 
@@ -62,7 +63,14 @@ class _Writer:
             for project in self.scope.projects if kind.project else ():
                 start = {"record": kind.name, "project": self.names[Project][project.pk]}
                 for values in self._read(kind, self.scope.rows(kind, project)):
-                    yield start | values
+                    yield start | values | self._withheld(kind, values)
+
+    def _withheld(self, kind: Kind, values: Values) -> Values:
+        """A lesson quotes the turns that taught it."""
+        if kind.model is not Lesson or self.scope.everyone:
+            return {}
+        is_own = values["person"] == self.names[Person].get(self.scope.actor.person_id)
+        return {} if is_own else dict.fromkeys(("gist", "error", "command"), "")
 
     def _project(self, project: Project) -> Values:
         values = {name: getattr(project, name) for name in kinds.PROJECT.fields}

@@ -13,7 +13,8 @@ from memories.projects import no_such_project
 from oauth.models import Principal
 from rembric.transfer import kinds
 from rembric.transfer.kinds import Kind
-from sessions_app.models import Checkpoint, Event, Session, Turn
+from sessions_app.models import Checkpoint, Event, Pin, Session, Turn
+from sessions_app.notes.pins import visible_pins
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Scope:
 
     def permitted(self, kind: Kind) -> QuerySet[Any]:
         rows: QuerySet[Any] = kind.model._base_manager.all()
+        if kind.model is Pin and not self.everyone:
+            return visible_pins(self.actor)
         if kind.personal and not self.everyone:
             return rows.filter(person=self.actor.person_id)
         return rows

@@ -165,6 +165,17 @@ def test_traces_and_private_projects_are_for_their_owner(transfer, owner, admini
     assert journal.visible_entries(transfer.actor).filter(action="export_everyone").count() == 1
 
 
+def test_conversation_pins_and_a_lessons_quotes_are_for_their_owner(transfer, owner, administrator):
+    traces.Pin.objects.update(
+        scope="conversation", conversation="c", branch="", author=owner, text="my pin"
+    )
+    traces.Lesson.objects.update(person=owner, gist="my gist", error="my error", command="my cmd")
+    own, others = transfer.export(person=owner), transfer.export(person=administrator)
+    for secret in ("my pin", "my gist", "my error", "my cmd"):
+        assert (secret in own, secret in transfer.export(), secret in others) == (True, True, False)
+    assert '"record":"lesson"' in others
+
+
 def test_an_export_is_of_one_moment(transfer, project, operator):
     class Busy(io.StringIO):
         def writelines(self, lines):
