@@ -1,17 +1,23 @@
 """What the server verbs share."""
 
 import argparse
+import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
 
 from memories.access import system_actor
+from memories.errors import InvalidInput
 from oauth import people
 from oauth.models import Person
 from rembric.cli import SERVER_VERBS
 from rembric.server import data_folder, installation
+from rembric.transfer.backups import postgres, sqlite
 
 OPERATOR = system_actor("command line")
 
@@ -64,6 +70,19 @@ class Verb(BaseCommand):
 def person_named(username: str | None) -> Person:
     """Without a name, the first administrator."""
     return installation.first_administrator() if username is None else people.get_person(username)
+
+
+def output_path(path: Path) -> Path:
+    """A slip of the shell's completion must not cost a database, a backup or a key."""
+    path = path.expanduser()
+    if os.path.isfile(path):
+        folder = path.resolve().parent
+        is_ours = folder in (settings.DATA_DIR.resolve(), settings.BACKUP_DIR.resolve())
+        with suppress(OSError), path.open("rb") as file:
+            is_ours |= file.read(len(sqlite.MAGIC)).startswith((sqlite.MAGIC, postgres.MAGIC))
+        if is_ours and path.suffix.lower() not in (".jsonl", ".csv", ".md"):
+            raise InvalidInput(f"{path} is a database, or a file of the server. Name another.")
+    return path
 
 
 def printable(text: str) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
+from memories import clock
 from memories.errors import InvalidInput
 
 ORDERS = ("day-first", "month-first")
@@ -39,7 +40,9 @@ def parse(field: str, value: object, order: str = "") -> datetime:
 def orders_allowed(text: str) -> set[str]:
     """The orders in which the text can be read. Empty when the order makes no difference."""
     match = _YEAR_LAST.match(text.strip())
-    if match is None or match[2] == "." or int(match[1]) == int(match[3]):
+    if match is None or int(match[1]) == int(match[3]):
+        return set()
+    if match[2] == "." and int(match[3]) <= 12:  # Dots put the day first, unless told otherwise.
         return set()
     months = {"day-first": match[3], "month-first": match[1]}
     return {order for order, month in months.items() if int(month) <= 12}
@@ -79,7 +82,7 @@ def _day(text: str, order: str) -> datetime | None:
         if len(allowed) == 2 and not order:
             return None
         day, month, year = int(match[1]), int(match[3]), int(match[4])
-        if allowed and (order or allowed.pop()) == "month-first":
+        if "month-first" in ({order} if order else allowed):
             day, month = month, day
     else:
         words = [word[:3] for word in re.findall("[a-z]{3,}", text.lower()) if word[:3] in _MONTHS]
@@ -88,4 +91,8 @@ def _day(text: str, order: str) -> datetime | None:
             return None
         day, year = map(int, sorted(numbers, key=lambda number: len(number) == 4))
         month = _MONTHS.index(words[0]) + 1
-    return datetime(year + 2000 * (year < 100), month, day, tzinfo=UTC)
+    if year < 100:
+        year += 1900 if year >= 69 else 2000
+        if year > clock.now().year + 1:  # As in 26-01-31, whose year came first.
+            return None
+    return datetime(year, month, day, tzinfo=UTC)

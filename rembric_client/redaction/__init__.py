@@ -41,7 +41,7 @@ def redact_counting(text: str) -> tuple[str, dict[str, int]]:
 
 def without_private_spans(text: str) -> str:
     """For a text that is too long to redact whole: a span can open anywhere in it."""
-    return _replace(text, _private_spans(text), PRIVATE, {}) if "<private" in text.lower() else text
+    return _replace(text, private_spans(text), PRIVATE, {}) if "<private" in text.lower() else text
 
 
 def _replace(text: str, spans: Iterator[tuple[int, int]], kind: str, counts: dict[str, int]) -> str:
@@ -54,7 +54,7 @@ def _replace(text: str, spans: Iterator[tuple[int, int]], kind: str, counts: dic
     return marker.join([*kept, text[position:]])
 
 
-def _private_spans(text: str) -> Iterator[tuple[int, int]]:
+def private_spans(text: str) -> Iterator[tuple[int, int]]:
     """Spans nest, and one that is never closed runs to the end."""
     depth = start = 0
     for tag in re.finditer(r"(?i)<(/?)private(?:\s{1,9}\w{1,40}=[^<>]{0,200}|\s{0,9})>", text):
@@ -137,7 +137,7 @@ def _prefixed(
 
 # Kind, lowercase hints of which the text must hold one, and finder. The most specific come first.
 _DETECTORS = (
-    (PRIVATE, ("<private",), _private_spans),
+    (PRIVATE, ("<private",), private_spans),
     ("private_key", ("private key",), _private_keys),
     ("rembric_token", ("rmb_",), _prefixed(r"rmb_[\w-]{43,}")),
     ("jwt", ("eyj",), _prefixed(r"(?<![_-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w.-]*[\w-]")),

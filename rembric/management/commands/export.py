@@ -12,7 +12,7 @@ from django.core.management import CommandParser
 
 from memories.errors import InvalidInput
 from memories.models import Project
-from rembric.management.base import OPERATOR, Verb, person_named
+from rembric.management.base import OPERATOR, Verb, output_path, person_named
 from rembric.transfer import exports
 
 _SUFFIXES = {".md": "markdown", ".csv": "csv"}
@@ -47,7 +47,7 @@ class Command(Verb):
             actor = replace(person.as_actor(), name=f"{OPERATOR.name}, as {person.username}"[:120])
         scope = exports.scope_of(actor, options["project"], everyone=everyone)
         format = options["format"] or _SUFFIXES.get(to.suffix.lower() if to else "", "jsonl")
-        with _file(to.expanduser()) if to else _standard_output() as file:
+        with _file(output_path(to)) if to else _standard_output() as file:
             exports.export(scope, format, file)
 
         withheld = []

@@ -13,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from memories import journal
 from memories.errors import InvalidInput, NotFound
-from rembric.management.base import OPERATOR, Verb, person_named, printable
+from rembric.management.base import OPERATOR, Verb, output_path, person_named, printable
 from rembric.models import Import
 from rembric.transfer import cells, dates
 from rembric.transfer.imports import loading, planning, undoing
@@ -75,6 +75,8 @@ class Command(Verb):
                     loading.run(OPERATOR, plan, job, report, advance)
             except KeyboardInterrupt:
                 self.tell("Interrupted. The same command carries on from here.")
+                if report.entry_id:
+                    self.tell(f"To take it back: rembric import --undo {report.entry_id}")
                 raise
         self._report(report, dry_run)
 
@@ -185,7 +187,7 @@ def _listing(path: Path | None, source: Path) -> Iterator[Callable[[Note], objec
     if path.expanduser().resolve() == source:
         raise InvalidInput("The report would overwrite the source. Name another file.")
     try:
-        file = path.expanduser().open("w", encoding="utf-8-sig", errors="replace", newline="")
+        file = output_path(path).open("w", encoding="utf-8-sig", errors="replace", newline="")
     except OSError as error:
         raise InvalidInput(f"{path} cannot be written: {error.strerror}.") from None
     with file:

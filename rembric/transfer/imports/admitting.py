@@ -12,11 +12,12 @@ from typing import Any
 from django.db import models
 
 from memories import limits
+from memories.curation import draft_of
 from memories.erasure import erased_among
 from memories.models import Change, Memory, Project, Prompt, Relation
 from oauth.models import Token
 from rembric.transfer import kinds
-from rembric.transfer.imports.building import Built, Skipped, draft_of, index
+from rembric.transfer.imports.building import Built, Skipped, index
 from rembric.transfer.kinds import Kind
 from rembric.transfer.scratch import Scratch
 from sessions_app.models import Session

@@ -2,17 +2,18 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.conf import settings
 
 from memories import clock, limits, proposals
+from memories.curation import draft_of
 from memories.entities import ENTITIES_VERSION, entity_rows
 from memories.errors import InvalidInput
 from memories.ids import spelled
 from memories.models import JournalEntry, Memory, Project, Prompt, Proposal, Relation
-from memories.saving import Draft, proposed_save
+from memories.saving import proposed_save
 from memories.search.indexing import prepare_entries
 from memories.tags import normalise_tags
 from oauth import imported_tokens
@@ -167,7 +168,8 @@ class Builder:
     def _held(self, built: Built) -> Built:
         row, memory = built.row, None
         if isinstance(row, Memory) and row.is_active:
-            draft = draft_of(memory := row)
+            memory = row
+            draft = replace(draft_of(row), occurred_at=row.occurred_at or row.created_at)
             write = proposed_save(row.project, draft, agent=row.agent)
         elif isinstance(row, Prompt) and row.deleted_at is None:
             details = {"tags": row.tags, "replaces": None}
@@ -190,7 +192,10 @@ class Builder:
             person_id=self.actor.person_id,
         )
         links = {kinds.PROPOSAL.fields["memories"]: [each.id for each in write.memories]}
-        return Built(kinds.PROPOSAL, proposal, built.where, built.home, links, held_memory=memory)
+        held = Built(kinds.PROPOSAL, proposal, built.where, built.home, links, held_memory=memory)
+        if memory and memory.only_in_id:
+            held.adjustments.append("It held in one project. If approved, it holds in all.")
+        return held
 
 
 def index(built: Built) -> None:
@@ -211,17 +216,6 @@ def _listed(name: str, value: Any) -> list[Any]:
     if not isinstance(value, list):
         raise InvalidInput(f"{name}: is not a list.")
     return value
-
-
-def draft_of(memory: Memory) -> Draft:
-    return Draft(
-        type=memory.type,
-        title=memory.title,
-        content=memory.content,
-        tags=memory.tags,
-        topic_key=memory.topic_key,
-        occurred_at=memory.occurred_at or memory.created_at,
-    )
 
 
 def _finish_token(built: Built) -> None:

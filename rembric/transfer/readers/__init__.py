@@ -90,7 +90,7 @@ def _text(file: TextFile, name: str, hints: Hints) -> Source:
     if not start.strip():
         raise InvalidInput("The file is empty.")
     if suffix in markdown.SUFFIXES:
-        return Source("Markdown", lambda: markdown.read(file, name))
+        return Source("Markdown", lambda: markdown.read(file, name, hints))
     if re.search(r'^(?:[^\S\n]|\[)*+\{\s*"', start, re.MULTILINE) and suffix not in (
         ".csv",
         ".tsv",
@@ -105,14 +105,17 @@ def _text(file: TextFile, name: str, hints: Hints) -> Source:
         for members, (tool, reader) in _DOCUMENTS.items():
             if has(members) and has("observations|sessions|summaries"):
                 return _document(tool, reader, file)
-    if header := spreadsheet.find_header(file):
+    looks_like_notes = start.lstrip().startswith(("# ", "## ", "---\n"))
+    header = spreadsheet.find_header(file)
+    # A heading such as "# Memory" would pass for the header of a single column.
+    if header and (suffix in (".csv", ".tsv") or len(header.headings) > 1 or not looks_like_notes):
         return Source("CSV", lambda: spreadsheet.read(file, header, hints))
     if suffix in (".csv", ".tsv"):
         raise InvalidInput(
             f"None of the first {spreadsheet.HEADER_WITHIN} lines names a `content` column."
         )
-    if start.lstrip().startswith(("# ", "## ", "---\n")):
-        return Source("Markdown", lambda: markdown.read(file, name))
+    if looks_like_notes:
+        return Source("Markdown", lambda: markdown.read(file, name, hints))
     raise InvalidInput(_UNKNOWN)
 
 

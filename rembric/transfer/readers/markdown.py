@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from memories import limits
 from memories.errors import InvalidInput
+from rembric.transfer import dates
 from rembric.transfer.readers.files import TextFile
 from rembric.transfer.readers.records import (
     Hints,
@@ -20,7 +22,7 @@ from rembric.transfer.readers.records import (
     memory_fields,
     text,
 )
-from rembric_client.redaction import without_private_spans
+from rembric_client.redaction import private_spans, without_private_spans
 
 SUFFIXES = (".md", ".markdown", ".mdc")
 PASSAGE = 4_000  # A longer section is split between blocks, so that recall can fit its parts.
@@ -29,11 +31,12 @@ _PARSER = MarkdownIt().disable("inline")
 _FOLDERS_PASSED_OVER = ("node_modules", "vendor", "venv", "site-packages")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*\n)(?:.*\n)*?)---[ \t]*(?:\n|$)")
 _GENERATED = re.compile(
-    r"<!-- (open-mem-context) -->(?:(?!\1).)*?<!-- /\1 -->"
+    r"<!-- (open-mem-context|rembric-context) -->(?:(?!\1).)*?<!-- /\1 -->"
     r"|<(claude-mem-context)>(?:(?!\2).)*?</\2>",
     re.DOTALL,
 )
 _OURS = re.compile(r"<!-- rembric (\{.*\}) -->\s*")
+_STATEMENT_WORDS = 4  # A heading of this many, with nothing under it, is itself the note.
 _DAY = re.compile(r"(?<!\d)20\d\d-[01]\d-[0-3]\d(?!\d)")
 
 
@@ -51,28 +54,38 @@ def read_folder(folder: Path, hints: Hints) -> Items:
     for path in notes_in(folder):
         name = path.relative_to(folder).as_posix()
         try:
-            yield from read(TextFile(path, hints.encoding), name, prefix=f"{name}, ")
+            yield from read(TextFile(path, hints.encoding), name, hints, prefix=f"{name}, ")
         except InvalidInput as problem:
             yield Note(name, "refused", problem.message)
 
 
-def read(file: TextFile, name: str, prefix: str = "") -> Items:
+def read(file: TextFile, name: str, hints: Hints, prefix: str = "") -> Items:
     whole = file.start(limits.IMPORT_NOTE_FILE_BYTES + 1)
     if len(whole) > limits.IMPORT_NOTE_FILE_BYTES:
         raise InvalidInput(f"A note may have up to {limits.IMPORT_NOTE_FILE_BYTES:,} characters.")
-    if "\n<!-- rembric {" in whole:
+    if "\n<!-- rembric {" in whole and any(map(_our_facts, _PARSER.parse(whole))):
         yield from _exported(whole, prefix)
         return
     line, counted = 1, 0
     for block in _GENERATED.finditer(whole):
         line, counted = line + whole.count("\n", counted, block.start()), block.start()
-        yield Note(f"{prefix}line {line}", "skipped", "Another tool generates this block.")
+        yield Note(f"{prefix}line {line}", "skipped", "A tool generates this block.")
     facts, body = _front_matter(_GENERATED.sub(_blank_lines, whole))
+    for start, end in private_spans(body):
+        if end == len(body) and not body.lower().endswith("</private>"):
+            line = body.count("\n", 0, start) + 1
+            reason = "<private> is never closed, so the rest of the file is left out."
+            yield Note(f"{prefix}line {line}", "refused", reason)
     # Before the split, which would part a private span from its tags.
     body = without_private_spans(body)
     label = facts.get("title") or facts.get("name") or ""
     named_day = _DAY.search(name)
     day = facts.get("created") or facts.get("date") or (named_day and named_day[0])
+    try:
+        created_at = dates.parse("date", day, hints.dates) if day else None
+    except InvalidInput as problem:
+        yield Note(f"{prefix}line 1", "refused", problem.message)
+        return
     is_one_note = label and len(body.strip()) <= PASSAGE
     for line, title, content in [(1, label, body.strip())] if is_one_note else _passages(body):
         if content := content or facts.get("description", ""):
@@ -82,9 +95,11 @@ def read(file: TextFile, name: str, prefix: str = "") -> Items:
                 title=title or label,
                 content=content,
                 tags=re.findall(r"[^\s,\[\]\"']+", facts.get("tags", "")),
-                created_at=day,
+                created_at=created_at,
             )
             yield Record("memory", f"{prefix}line {line}", "", fields)
+        else:
+            yield Note(f"{prefix}line {line}", "skipped", "It is a title with no text.")
 
 
 def _blank_lines(match: re.Match[str]) -> str:
@@ -103,38 +118,51 @@ def _front_matter(whole: str) -> tuple[dict[str, str], str]:
 
 
 def _passages(body: str) -> Iterator[tuple[int, str, str]]:
-    """The line, heading and text of each."""
+    """The line, heading and text of each. A heading with no subheading has one, even if empty."""
     lines, tokens = body.split("\n"), _PARSER.parse(body)
     title, opened, start, size, measured = "", 0, 0, 0, 0
+    level = ""
 
-    def passage(end: int) -> Iterator[tuple[int, str, str]]:
+    def passage(end: int, next_level: str) -> Iterator[tuple[int, str, str]]:
         content = "\n".join(line.rstrip() for line in lines[start:end]).strip("\n")
         if any(character.isalnum() for character in content):
             yield opened + 1, title, content
+        elif title and opened < start and next_level <= level:
+            yield opened + 1, title, title if len(title.split()) >= _STATEMENT_WORDS else ""
 
     for place, token in enumerate(tokens):
         if token.map is None or token.level > (token.type == "list_item_open"):
             continue
         first, after = token.map
         if token.type == "heading_open":
-            yield from passage(first)
-            title, opened = tokens[place + 1].content, first
+            yield from passage(first, token.tag)
+            title, opened, level = tokens[place + 1].content, first, token.tag
             start, measured, size = after, after, 0
             continue
         size, measured = size + sum(map(len, lines[measured:first])), first
         if size > PASSAGE:
-            yield from passage(first)
+            yield from passage(first, "")
             opened, start, size = first, first, 0
-    yield from passage(len(lines))
+    yield from passage(len(lines), "")
+
+
+def _our_facts(token: Token) -> Any:
+    comment = token.type == "html_block" and _OURS.fullmatch(token.content)
+    return decoded(comment[1]) if comment else None
 
 
 def _exported(whole: str, prefix: str) -> Items:
     """Our own Markdown export: a comment with the facts, and then the text in a fence."""
     facts: Any = None
     for token in _PARSER.parse(whole):
-        if token.type == "html_block" and (comment := _OURS.fullmatch(token.content)):
-            facts = decoded(comment[1])
-        elif token.type == "fence" and token.map and isinstance(facts, dict):
+        if token.level or token.map is None or token.type == "heading_open":
+            continue
+        where = f"{prefix}line {token.map[0] + 1}"
+        if found := _our_facts(token):
+            facts = found
+        elif not isinstance(facts, dict):
+            yield Note(where, "refused", "It was added to an export. Give it a file of its own.")
+        elif token.type == "fence":
             content = token.content.removesuffix("\n")
             fields = memory_fields(
                 (text(facts, "title"), content),
@@ -144,7 +172,5 @@ def _exported(whole: str, prefix: str) -> Items:
                 tags=text(facts, "tags").split(),
                 **{name: facts.get(name) for name in ("topic_key", "created_at", "occurred_at")},
             )
-            yield Record(
-                "memory", f"{prefix}line {token.map[0] + 1}", text(facts, "project"), fields
-            )
+            yield Record("memory", where, text(facts, "project"), fields)
             facts = None

@@ -11,7 +11,16 @@ from memories import limits
 from memories.errors import InvalidInput
 from rembric.transfer import cells, dates
 from rembric.transfer.readers.files import TextFile
-from rembric.transfer.readers.records import Hints, Items, Note, Record, Row, each, memory_fields
+from rembric.transfer.readers.records import (
+    Hints,
+    Items,
+    Note,
+    Record,
+    Row,
+    each,
+    fitted,
+    memory_fields,
+)
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # Lines.
@@ -54,7 +63,7 @@ def find_header(file: TextFile) -> Header | None:
 
 def read(file: TextFile, header: Header, hints: Hints) -> Items:
     order = hints.dates or _date_order(file, header)
-    is_ours = header.headings == [_plain(column) for column in cells.COLUMNS]
+    is_ours = set(header.headings) >= {_plain(column) for column in cells.COLUMNS}
 
     def convert(where: str, row: Row) -> Record:
         row = {name: cells.restore(cell) if is_ours else cell.strip() for name, cell in row.items()}
@@ -72,7 +81,12 @@ def read(file: TextFile, header: Header, hints: Hints) -> Items:
         )
         return Record("memory", where, row.get("project", ""), fields)
 
-    return each(_rows(file, header), convert)
+    used = _columns(header).values()
+    for place, heading in enumerate(header.headings):
+        if place not in used and heading not in ("", "id"):
+            reason = f"The column {fitted(heading, limits.NAME)} is not one that Rembric reads."
+            yield Note(f"line {header.line}", "adjusted", reason)
+    yield from each(_rows(file, header), convert)
 
 
 def _plain(heading: str) -> str:
@@ -93,6 +107,7 @@ def _rows(file: TextFile, header: Header) -> Iterator[tuple[str, Row] | Note]:
     csv.field_size_limit(limits.IMPORT_RECORD)
     columns, width = _columns(header), len(header.headings)
     last_line = ""
+    row_lines: list[str] = []
 
     def lines() -> Iterator[str]:
         nonlocal last_line
@@ -100,12 +115,14 @@ def _rows(file: TextFile, header: Header) -> Iterator[tuple[str, Row] | Note]:
             stream = iter(lambda: text.readline(limits.IMPORT_RECORD), "")
             for line in islice(stream, header.line, None):
                 last_line = line
-                yield line.rstrip("\x1a")
+                row_lines.append(line.rstrip("\x1a"))
+                yield row_lines[-1]
         last_line = ""
 
     reader = csv.reader(lines(), delimiter=header.separator, skipinitialspace=True)
     while True:
         where = f"line {header.line + reader.line_num + 1}"
+        row_lines.clear()
         try:
             row = next(reader, None)
         except csv.Error:
@@ -117,6 +134,9 @@ def _rows(file: TextFile, header: Header) -> Iterator[tuple[str, Row] | Note]:
             continue
         if not last_line:  # The reader ran off the end in search of a quote.
             yield Note(where, "refused", "A quote is never closed, so the rest is cut off.")
+        elif len(row_lines) > 1 and not _is_well_quoted(row_lines, header.separator):
+            last = header.line + reader.line_num
+            yield Note(where, "refused", f"A stray quote joins it to all up to line {last}.")
         elif "".join(row[width:]).strip():
             yield Note(where, "refused", "It has more cells than the header. Quote its text.")
         elif len(row) < width and not last_line.endswith("\n"):
@@ -124,6 +144,15 @@ def _rows(file: TextFile, header: Header) -> Iterator[tuple[str, Row] | Note]:
         else:
             row += [""] * (width - len(row))
             yield where, {field: row[place] for field, place in columns.items()}
+
+
+def _is_well_quoted(lines: list[str], separator: str) -> bool:
+    unpadded = (re.sub(rf'" +(?=[{separator}]|$)', '"', line) for line in lines)
+    try:
+        list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
 def _date_order(file: TextFile, header: Header) -> str:
