@@ -8,6 +8,7 @@ from rembric_client import git, limits
 from rembric_client.capture import events, scrub
 from rembric_client.capture.denylist import WITHHELD, Denylist
 from rembric_client.capture.events import ToolCall
+from rembric_client.hosts.hermes import hook as hermes
 from tests.rembric_client.helpers import SECRET, read, shell
 
 
@@ -141,6 +142,16 @@ def test_a_slow_git_is_not_taken_for_a_missing_one(captured, here, monkeypatch):
     assert git.is_untracked(str(here.repository / ".rembric"), 0.01) is None
     slow.unlink()
     assert captured(read("src/app.py"))
+
+
+@pytest.mark.parametrize(
+    "result",
+    [{"matches": [{"path": ".env", "content": "MODE=live"}]}, {"matches_text": ".env\n  1: live"}],
+)
+def test_hermes_reports_a_search_as_json(captured, result):
+    call = hermes.read_call({"name": "search_files", "result": json.dumps(result)})
+
+    assert "live" not in captured(call)["output"]
 
 
 def test_a_long_search_loses_denied_lines_at_its_end_too(captured):
