@@ -63,7 +63,8 @@ def _from_text(text: str, order: str) -> datetime | None:
     if re.fullmatch(r"\d+([.,]\d+)?", text):
         return _from_number(float(text.replace(",", ".")))
     if re.fullmatch(r"\w{3}, \d\d? \w{3} \d{4} [\d:]+ \S+", text):
-        return parsedate_to_datetime(text)
+        moment = parsedate_to_datetime(text)  # It drops a zone whose name it does not know.
+        return moment if moment.tzinfo or text.endswith("-0000") else None
     time = _TIME.search(text)
     day = _day(text[: time.start()] if time else text, order)
     if day is None or time is None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from rembric.transfer.readers.records import (
     text,
 )
 from rembric_client.redaction import private_spans, without_private_spans
+from rembric_client.text import repair
 
 SUFFIXES = (".md", ".markdown", ".mdc")
 PASSAGE = 4_000  # A longer section is split between blocks, so that recall can fit its parts.
@@ -40,9 +41,9 @@ _STATEMENT_WORDS = 4  # A heading of this many, with nothing under it, is itself
 _DAY = re.compile(r"(?<!\d)20\d\d-[01]\d-[0-3]\d(?!\d)")
 
 
-def notes_in(folder: Path) -> Iterator[Path]:
+def notes_in(folder: Path, unreadable: Callable[[OSError], object] | None = None) -> Iterator[Path]:
     """Hidden folders and links are passed over: a link could lead out of the folder."""
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _FOLDERS_PASSED_OVER)
         paths = (Path(parent, name) for name in sorted(names) if name[0] != ".")
         for path in paths:
@@ -51,12 +52,16 @@ def notes_in(folder: Path) -> Iterator[Path]:
 
 
 def read_folder(folder: Path, hints: Hints) -> Items:
-    for path in notes_in(folder):
-        name = path.relative_to(folder).as_posix()
+    errors: list[OSError] = []
+    for path in notes_in(folder, errors.append):
+        name = repair(path.relative_to(folder).as_posix())
         try:
             yield from read(TextFile(path, hints.encoding), name, hints, prefix=f"{name}, ")
         except InvalidInput as problem:
             yield Note(name, "refused", problem.message)
+    for error in errors:
+        name = repair(os.path.relpath(error.filename, folder))
+        yield Note(name, "refused", f"The folder cannot be read: {error.strerror}.")
 
 
 def read(file: TextFile, name: str, hints: Hints, prefix: str = "") -> Items:
@@ -121,14 +126,15 @@ def _passages(body: str) -> Iterator[tuple[int, str, str]]:
     """The line, heading and text of each. A heading with no subheading has one, even if empty."""
     lines, tokens = body.split("\n"), _PARSER.parse(body)
     title, opened, start, size, measured = "", 0, 0, 0, 0
-    level = ""
+    level, headings = "", dict[str, str]()
 
     def passage(end: int, next_level: str) -> Iterator[tuple[int, str, str]]:
         content = "\n".join(line.rstrip() for line in lines[start:end]).strip("\n")
         if any(character.isalnum() for character in content):
-            yield opened + 1, title, content
+            yield opened + 1, _full_title(headings), content
         elif title and opened < start and next_level <= level:
-            yield opened + 1, title, title if len(title.split()) >= _STATEMENT_WORDS else ""
+            is_statement = len(title.split()) >= _STATEMENT_WORDS
+            yield opened + 1, _full_title(headings), title if is_statement else ""
 
     for place, token in enumerate(tokens):
         if token.map is None or token.level > (token.type == "list_item_open"):
@@ -137,6 +143,8 @@ def _passages(body: str) -> Iterator[tuple[int, str, str]]:
         if token.type == "heading_open":
             yield from passage(first, token.tag)
             title, opened, level = tokens[place + 1].content, first, token.tag
+            headings = {tag: above for tag, above in headings.items() if "h1" < tag < level}
+            headings[level] = title
             start, measured, size = after, after, 0
             continue
         size, measured = size + sum(map(len, lines[measured:first])), first
@@ -144,6 +152,14 @@ def _passages(body: str) -> Iterator[tuple[int, str, str]]:
             yield from passage(first, "")
             opened, start, size = first, first, 0
     yield from passage(len(lines), "")
+
+
+def _full_title(headings: dict[str, str]) -> str:
+    """`Testing` under `Frontend` is not `Testing` under `Backend`. The outermost go first."""
+    words = list(filter(None, headings.values()))
+    while len(words) > 1 and len(": ".join(words)) > limits.TITLE:
+        del words[0]
+    return ": ".join(words)
 
 
 def _our_facts(token: Token) -> Any:

@@ -33,6 +33,8 @@ def read(file: TextFile) -> Items:
 def _check_version(file: TextFile) -> None:
     rows = (item[1] for item in json_values.objects(file) if not isinstance(item, Note))
     version = next((row.get("version") for row in rows if row.get("record") == "header"), None)
+    if not isinstance(version, int | float):
+        raise InvalidInput("The export's header is damaged: its version is not a number.")
     if version not in range(1, kinds.VERSION + 1):
         raise InvalidInput(
             f"This release reads exports up to version {kinds.VERSION}, and this one has version "

@@ -65,10 +65,12 @@ def read(file: TextFile, header: Header, hints: Hints) -> Items:
     order = hints.dates or _date_order(file, header)
     is_ours = set(header.headings) >= {_plain(column) for column in cells.COLUMNS}
 
-    def convert(where: str, row: Row) -> Record:
+    def convert(where: str, row: Row) -> Record | Note:
         row = {name: cells.restore(cell) if is_ours else cell.strip() for name, cell in row.items()}
         label, title, content = row.get("type", ""), row.get("title", ""), row["content"]
         tags, status = row.get("tags", ""), row.get("status", "").lower()
+        if status == "deleted":
+            return Note(where, "skipped", "It was deleted there.")
         fields = memory_fields(
             (label, title, content, row.get("topic_key"), status),
             label=label,

@@ -1,5 +1,7 @@
 """What an import leaves out or changes, it says. What it cannot date, it refuses."""
 
+import shutil
+
 import pytest
 
 from memories.errors import InvalidInput
@@ -8,6 +10,8 @@ from memories.saving import Draft, save_memory
 from oauth.people import private_project
 from rembric.management.base import output_path
 from rembric.transfer import dates
+from rembric.transfer.readers import markdown
+from rembric.transfer.readers.records import Hints
 from rembric_client.agents_md import section
 from tests.rembric.transfer import samples
 from tests.rembric.transfer.test_formats import contents
@@ -107,3 +111,30 @@ def test_no_output_replaces_a_database_or_a_key(transfer, settings):
             output_path(path)
     earlier = transfer.file("data/all.jsonl", "{}")
     assert output_path(earlier) == earlier
+
+
+def test_a_title_names_the_headings_above_it(transfer):
+    text = "# Shop\n## Web\n### Tests\nRun all.\n## API\n### Tests\nRun all.\n## Style\nTabs.\n"
+    transfer.take(transfer.file("CLAUDE.md", text))
+    assert {each.title for each in Memory.objects.all()} == {"Web: Tests", "API: Tests", "Style"}
+
+
+def test_a_folder_that_cannot_be_listed_is_reported(transfer):
+    transfer.file("notes/a.md", "First.")
+    gone = transfer.file("notes/gone/b.md", "Second.").parent
+    items = markdown.read_folder(gone.parent, Hints())
+    next(items)
+    shutil.rmtree(gone)
+    assert [note[:2] for note in items] == [("gone", "refused")]
+
+
+def test_a_deleted_row_and_an_unknown_zone_stay_out(transfer):
+    text = 'content,status,date\nA,Deleted,\nB,,"Sat, 31 Jan 2026 00:30:00 CET"\nC,,\n'
+    report = transfer.take(transfer.file("a.csv", text))
+    assert (outcomes(report), contents()) == ([("line 2", "skipped"), ("line 3", "refused")], ["C"])
+
+
+def test_a_damaged_version_asks_for_no_upgrade(transfer):
+    path = transfer.file("a.jsonl", '{"record":"header","format":"rembric-export","version":"1"}')
+    with pytest.raises(InvalidInput, match="header is damaged"):
+        transfer.take(path)
