@@ -8,6 +8,12 @@ class MemoriesConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their reverters, kinds of proposal and erasable tables.
-        for module in ("confirmations", "curation", "erasure", "projects", "prompts"):
+        for module in (
+            "governance.curation",
+            "governance.erasure",
+            "judgments.confirmations",
+            "projects",
+            "prompts",
+            "repositories.bindings",
+        ):
             import_module(f"{self.name}.{module}")
-        import_module("memories.repositories.bindings")

@@ -11,10 +11,13 @@ from django.conf import settings
 
 from memories import clock, journal, limits
 from memories.access import Actor
-from memories.entities import ENTITIES_VERSION, entity_rows
 from memories.errors import InvalidInput
+from memories.extraction.entities import ENTITIES_VERSION, entity_rows
+from memories.extraction.tags import normalise_tags
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required
+from memories.judgments.lineage import predecessors_of
+from memories.judgments.relations import record_succession
 from memories.lifecycle import creation, retire, topic_holder
-from memories.lineage import predecessors_of
 from memories.models import (
     Change,
     Entity,
@@ -25,14 +28,11 @@ from memories.models import (
     Proposal,
     Relation,
 )
-from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
-from memories.relations import record_succession
 from memories.search.candidates import Candidate, find_candidates
 from memories.search.indexing import prepare_entry
 from memories.signals import session_used
 from memories.sql import among, insert_objects, select_objects, select_values
-from memories.tags import normalise_tags
 from memories.text import clean, clean_optional
 from memories.transactions import writing_to
 

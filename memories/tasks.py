@@ -1,9 +1,9 @@
 import time
 from datetime import timedelta
 
-from memories import entities
 from memories.access import system_actor
-from memories.consolidation import consolidate, due_projects, forget_idle_runs
+from memories.extraction import entities
+from memories.governance.consolidation import consolidate, due_projects, forget_idle_runs
 from memories.search import indexing
 from memories.sweeps import in_batches, sweep
 

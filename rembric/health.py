@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from memories.access import Actor
 from memories.clock import iso
-from memories.entities import entity_backlog
+from memories.extraction.entities import entity_backlog
 from memories.models import Memory, Relation, SweepRun
 from memories.search import embedding
 from memories.search.indexing import embedding_backlog

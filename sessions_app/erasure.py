@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 
-from memories.erasure import erasable, holds_text
+from memories.governance.erasure import erasable, holds_text
 from memories.models import Proposal
 from sessions_app.models import (
     Checkpoint,

@@ -11,9 +11,9 @@ from django.db import IntegrityError
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, Forbidden
+from memories.governance.proposals import Proposed, Write, approves, propose
 from memories.ids import new_id
 from memories.models import Change, JournalEntry, Project, Proposal
-from memories.proposals import Proposed, Write, approves, propose
 from memories.text import clean, clean_optional
 from memories.transactions import writing, writing_to
 from rembric_client.redaction import redact

@@ -4,8 +4,8 @@ from typing import Any
 
 from memories import clock, journal, limits
 from memories.access import Actor
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required
 from memories.models import Change, JournalEntry, Proposal
-from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.text import clean, clean_optional
 from sessions_app.attribution import require_undeleted
 from sessions_app.lifecycle import changing

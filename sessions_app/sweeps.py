@@ -6,10 +6,11 @@ from typing import Any
 
 from django.conf import settings
 
-from memories import clock, journal, purging
+from memories import clock, journal
 from memories.access import Actor
-from memories.consolidation import consolidate
 from memories.errors import Forbidden
+from memories.governance import purging
+from memories.governance.consolidation import consolidate
 from memories.models import Project
 from memories.transactions import writing_to
 from sessions_app.lifecycle import move

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from benchmarks.harness import data
 from memories import clock
 from memories.access import Actor, system_actor
-from memories.entities import entity_rows
+from memories.extraction.entities import entity_rows
 from memories.models import Entity, IndexEntry, Memory, Project
 from memories.projects import create_project
 from memories.saving import Draft, build_memory

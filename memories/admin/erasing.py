@@ -7,9 +7,10 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from memories import erasure, limits
+from memories import limits
 from memories.admin import cells
 from memories.admin.operations import Operation, OperationForm, actor_of, administrators
+from memories.governance import erasure
 
 CONSEQUENCES = f"This cannot be undone. {erasure.BACKUP_WARNING}"
 

@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.safestring import mark_safe
 
-from memories import erasure, journal, limits
+from memories import journal, limits
 from memories.access import ActorKind
 from memories.admin import cells, erasing
 from memories.admin.base import GovernedAdmin
@@ -14,6 +14,7 @@ from memories.admin.listing import ProjectFilter, box, choices_of, menu
 from memories.admin.memory_forms import TextField
 from memories.admin.operations import Operation, ReasonForm, Takes, actor_of, administrators
 from memories.admin.subjects import name_subjects, subjects_of
+from memories.governance import erasure
 from memories.models import Change, JournalEntry
 
 MOST_CHANGES = 200

@@ -5,11 +5,11 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 
-from memories import relations
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.listing import ProjectFilter, choices_of, menu
 from memories.admin.operations import Operation, ReasonForm, actor_of
+from memories.judgments import relations
 from memories.models import Relation
 from memories.transactions import by_project
 

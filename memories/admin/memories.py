@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
-from memories import curation, lifecycle
+from memories import lifecycle
 from memories.admin import cells, memory_forms
 from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
@@ -27,8 +27,9 @@ from memories.admin.operations import (
     actor_of,
     of_one_project,
 )
-from memories.confirmations import confirm_memories
-from memories.lineage import head_of, predecessors_of
+from memories.governance import curation
+from memories.judgments.confirmations import confirm_memories
+from memories.judgments.lineage import head_of, predecessors_of
 from memories.models import Change, Confirmation, Memory, Project, Relation
 from memories.saving import Draft
 from memories.search.query import Query, search_memories

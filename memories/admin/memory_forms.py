@@ -8,8 +8,8 @@ from memories import limits
 from memories.admin import cells
 from memories.admin.erasing import EraseForm
 from memories.admin.operations import OperationForm, ReasonForm
-from memories.curation import draft_of
-from memories.lineage import head_of, predecessors_of
+from memories.governance.curation import draft_of
+from memories.judgments.lineage import head_of, predecessors_of
 from memories.models import Memory, Project
 
 

@@ -6,7 +6,6 @@ from django.contrib import admin, messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
-from memories import proposals
 from memories.access import Actor
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
@@ -14,6 +13,7 @@ from memories.admin.erasing import erase_operation, erase_rows
 from memories.admin.listing import ProjectFilter, choices_of, menu
 from memories.admin.operations import Operation, ReasonForm, actor_of
 from memories.errors import Conflict, Refusal
+from memories.governance import proposals
 from memories.lifecycle import topic_holder
 from memories.models import JournalEntry, Proposal
 

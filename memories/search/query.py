@@ -10,8 +10,8 @@ import numpy as np
 
 from memories import clock, limits
 from memories.access import Actor
-from memories.entities import entity_backlog
 from memories.errors import InvalidInput
+from memories.extraction.entities import entity_backlog
 from memories.models import Entity, Memory, Project
 from memories.models.memory import MemoryQuerySet
 from memories.search import embedding, gate

@@ -6,7 +6,7 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import Model
 from django.dispatch import receiver
 
-from memories import erasure
+from memories.governance import erasure
 
 erasure.holds_text(LogEntry, "object_repr", "change_message", project=None)
 

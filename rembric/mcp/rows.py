@@ -6,9 +6,9 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from memories.annotations import Annotation, annotations_of
 from memories.clock import iso
-from memories.entities import Found, shown_entities
+from memories.extraction.entities import Found, shown_entities
+from memories.judgments.annotations import Annotation, annotations_of
 from memories.models import Entity, Memory
 from memories.search.query import Page
 from memories.sql import among, select_values

@@ -12,7 +12,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from memories import clock
-from memories.entities import entity_backlog
+from memories.extraction.entities import entity_backlog
 from memories.models import Project, SweepState
 from memories.search import embedding, index
 from memories.search.indexing import embedding_backlog

@@ -8,7 +8,7 @@ from typing import Any
 from memories import limits
 from memories.access import Actor
 from memories.errors import Held, InvalidInput, Refusal
-from memories.learnings import derive_title
+from memories.extraction.learnings import derive_title
 from memories.models import Memory, Project
 from memories.saving import Draft, save_memory
 from memories.transactions import writing, writing_to

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memories.access import Actor
-from memories.lineage import head_of
+from memories.judgments.lineage import head_of
 from memories.models import Memory, Project
 from memories.search.query import Query, search_memories
 from sessions_app.learning.finding import commands, errors

@@ -10,10 +10,10 @@ from django.utils.crypto import salted_hmac
 
 from memories import clock, journal, limits
 from memories.access import Actor, ActorKind, Role
-from memories.erasure import erasing, was_erased
+from memories.governance.erasure import erasing, was_erased
+from memories.governance.proposals import propose, was_rejected
 from memories.lifecycle import reactivate, restore_memories, retire
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
-from memories.proposals import propose, was_rejected
 from memories.saving import Draft, prepare_memories, proposed_save, store_memories
 from memories.search.query import ANY_STATUS, Query, search_memories
 from memories.signals import proposal_approved

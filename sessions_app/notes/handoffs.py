@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required
 from memories.models import Change, Project, Proposal
-from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.signals import session_used
 from memories.text import clean, clean_optional
 from memories.transactions import writing_to

@@ -8,8 +8,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required
 from memories.models import Change, Memory, Project, Proposal
-from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
 from memories.sql import among, select_objects
 from memories.text import clean

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.dispatch import receiver
 
-from memories.entities import Found, extract_entities
+from memories.extraction.entities import Found, extract_entities
 from memories.models import Entity, Memory
 from rembric_client.redaction import redact
 from rembric_client.text import one_line

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from memories import limits
 from memories.access import Actor
-from memories.erasure import erased_among
-from memories.learnings import derive_title, extract_learnings
+from memories.extraction.learnings import derive_title, extract_learnings
+from memories.extraction.tags import ascii_words
+from memories.governance.erasure import erased_among
 from memories.models import Memory
 from memories.saving import Draft, Saved, save_memories
-from memories.tags import ascii_words
 from rembric_client.redaction import redact
 from sessions_app.models import Session
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memories.lineage import head_of
+from memories.judgments.lineage import head_of
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
 from memories.sql import among, select_values

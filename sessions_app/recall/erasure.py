@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
-from memories.erasure import MARK, erasing
+from memories.governance.erasure import MARK, erasing
 from memories.models import Memory
 from sessions_app.models import Event, Handoff, Session
 from sessions_app.recall.block import Section, as_data

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from memories import clock, limits
 from memories.access import Actor
-from memories.entities import extract_entities
+from memories.extraction.entities import extract_entities
 from memories.models import Memory, Project
 from memories.transactions import writing_to
 from sessions_app.capture.shapes import Branch, Key, Shape, to_milliseconds

@@ -4,9 +4,9 @@ import pytest
 from django.contrib.admin.models import LogEntry
 
 from memories.errors import Held
+from memories.judgments.relations import Verdict, compare
 from memories.lifecycle import archive_memories
 from memories.models import JournalEntry, Memory, Prompt, Proposal, Relation
-from memories.relations import Verdict, compare
 from sessions_app.lifecycle import start_session
 from sessions_app.summaries import write_summary
 from tests.governance.test_erasure import SECRET, places_holding

@@ -3,10 +3,16 @@ from dataclasses import replace
 import pytest
 
 from memories import journal
-from memories.curation import add_memory, draft_of, merge_memories, move_memories, revise_memory
 from memories.errors import Conflict, Forbidden, InvalidInput
+from memories.governance.curation import (
+    add_memory,
+    draft_of,
+    merge_memories,
+    move_memories,
+    revise_memory,
+)
+from memories.judgments.relations import Verdict, compare, judge
 from memories.models import Memory
-from memories.relations import Verdict, compare, judge
 from memories.saving import Draft
 
 MERGED = Draft(type="project", title="Both", content="Both facts.")

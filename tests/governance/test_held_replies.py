@@ -3,7 +3,7 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from memories import erasure, proposals
+from memories.governance import erasure, proposals
 from memories.models import Memory, Proposal, Relation
 from sessions_app.models import Session
 from tests.agent import Agent

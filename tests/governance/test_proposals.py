@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from memories import journal, limits, proposals, saving
-from memories.confirmations import confirm_memories
+from memories import journal, limits, saving
 from memories.errors import Conflict, Forbidden, Held, NotFound
+from memories.governance import proposals
+from memories.judgments.confirmations import confirm_memories
+from memories.judgments.relations import Verdict, compare
 from memories.lifecycle import archive_memories
 from memories.models import Confirmation, Memory, Prompt, Proposal, Relation
 from memories.prompts import save_prompt
-from memories.relations import Verdict, compare
 from memories.saving import Draft, proposed_save, save_memories, save_memory
 from memories.transactions import writing
 from sessions_app.lifecycle import end_session, start_session

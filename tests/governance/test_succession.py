@@ -8,14 +8,15 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
-from memories import erasure, journal, limits
-from memories.annotations import annotations_of
-from memories.curation import draft_of, revise_memory
+from memories import journal, limits
 from memories.errors import Conflict
+from memories.governance import erasure
+from memories.governance.curation import draft_of, revise_memory
+from memories.judgments.annotations import annotations_of
+from memories.judgments.relations import Verdict, compare
 from memories.lifecycle import archive_memories, restore_memories
 from memories.models import Memory, Prompt
 from memories.prompts import save_prompt
-from memories.relations import Verdict, compare
 from sessions_app.notes.pins import pinned_memories, set_pinned
 
 

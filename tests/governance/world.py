@@ -7,11 +7,11 @@ from oauth2_provider.models import Application
 
 from memories import projects
 from memories.access import Role, system_actor
-from memories.confirmations import confirm_memories
 from memories.errors import Held
+from memories.judgments.confirmations import confirm_memories
+from memories.judgments.relations import Verdict, compare
 from memories.models import PendingRepository
 from memories.prompts import save_prompt
-from memories.relations import Verdict, compare
 from memories.repositories.bindings import bind_repository
 from memories.saving import Draft, save_memory
 from oauth import grants, people, tokens

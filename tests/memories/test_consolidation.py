@@ -3,9 +3,10 @@ from datetime import timedelta
 
 import pytest
 
-from memories import clock, consolidation, journal, prompts, purging, tasks
+from memories import clock, journal, prompts, tasks
 from memories.access import Actor, ActorKind, Role
 from memories.errors import Conflict, Forbidden
+from memories.governance import consolidation, purging
 from memories.lifecycle import archive_memories
 from memories.models import (
     Confirmation,

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import entities, limits
-from memories.entities import Found, extract_entities, shown_entities
+from memories import limits
+from memories.extraction import entities
+from memories.extraction.entities import Found, extract_entities, shown_entities
 from memories.models import Entity, Memory
 
 UUID = "123e4567-e89b-42d3-a456-426614174000"

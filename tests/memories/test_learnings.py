@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories.learnings import derive_title, extract_learnings
+from memories.extraction.learnings import derive_title, extract_learnings
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from memories.errors import InvalidInput
-from memories.tags import normalise_tags
+from memories.extraction.tags import normalise_tags
 
 
 def test_tags_are_spelled_one_way_and_kept_once():

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memories.extraction.topic_keys import nearby_prefix, suggest_topic_key
 from memories.models import Memory
-from memories.topic_keys import nearby_prefix, suggest_topic_key
 
 
 @pytest.mark.parametrize(

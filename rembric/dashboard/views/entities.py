@@ -4,7 +4,7 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories.entities import KINDS, entity_backlog, rescan_entities
+from memories.extraction.entities import KINDS, entity_backlog, rescan_entities
 from memories.models import Entity
 from rembric.dashboard.doors import Done, Visit, action, page
 from rembric.dashboard.listing import Listing

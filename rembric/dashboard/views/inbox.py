@@ -6,8 +6,8 @@ from django.db.models import prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories import proposals
 from memories.errors import Conflict
+from memories.governance import proposals
 from memories.models import Memory, Proposal
 from rembric.dashboard.doors import Done, Visit, action, chosen_verb, page, selected
 from rembric.dashboard.inbox import SOURCES, Source

@@ -4,10 +4,11 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories import journal, relations
+from memories import journal
 from memories.access import Actor
+from memories.judgments import relations
+from memories.judgments.relations import Verdict
 from memories.models import JournalEntry, Relation
-from memories.relations import Verdict
 from memories.transactions import by_project, writing, writing_to
 from rembric.dashboard.doors import (
     Done,

@@ -7,9 +7,10 @@ from django.db.models import QuerySet
 from django.http import FileResponse, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from memories import journal, purging
+from memories import journal
 from memories.access import Actor
 from memories.errors import NotFound
+from memories.governance import purging
 from memories.transactions import writing
 from rembric.dashboard import storage
 from rembric.dashboard.doors import Done, Visit, action, counted, page

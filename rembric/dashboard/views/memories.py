@@ -6,8 +6,8 @@ from django.shortcuts import render
 
 from memories import journal, lifecycle
 from memories.access import Actor
-from memories.confirmations import confirm_memories
-from memories.lineage import head_of, predecessors_of
+from memories.judgments.confirmations import confirm_memories
+from memories.judgments.lineage import head_of, predecessors_of
 from memories.models import Entity, JournalEntry, Memory, Project, Relation
 from memories.models.memory import MemoryQuerySet
 from memories.search.query import ANY_STATUS, Query, filtered_memories, search_memories

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from memories import clock, limits
 from memories.clock import iso
-from memories.entities import extract_entities
+from memories.extraction.entities import extract_entities
 from memories.models import Entity, Memory, Project, Relation
 from memories.reading import recently_seen, review_queue
 from memories.search.query import Page, Query, search_memories

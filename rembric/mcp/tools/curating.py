@@ -3,10 +3,11 @@ from typing import Annotated, Any, Literal, NotRequired, Self, cast
 from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
-from memories import limits, relations
+from memories import limits
 from memories.clock import iso
-from memories.confirmations import confirm_memories
 from memories.errors import as_refusal
+from memories.judgments import relations
+from memories.judgments.confirmations import confirm_memories
 from memories.lifecycle import archive_memories
 from memories.models import Memory
 from rembric.mcp import paging

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from memories import reading
 from memories.clock import iso
-from memories.lineage import Head, head_of, predecessors_of
+from memories.judgments.lineage import Head, head_of, predecessors_of
 from memories.models import Memory
 from memories.projects import with_private
 from rembric.mcp import paging

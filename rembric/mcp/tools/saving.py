@@ -5,13 +5,13 @@ from typing_extensions import TypedDict
 
 from memories import limits
 from memories.clock import iso
-from memories.erasure import erased_among
 from memories.errors import InvalidInput
-from memories.learnings import derive_title, extract_learnings
+from memories.extraction.learnings import derive_title, extract_learnings
+from memories.extraction.topic_keys import nearby_prefix, suggest_topic_key
+from memories.governance.erasure import erased_among
 from memories.lifecycle import topic_holder
 from memories.models import Memory
 from memories.saving import Draft, PendingJudgment, Saved, save_memories
-from memories.topic_keys import nearby_prefix, suggest_topic_key
 from rembric.mcp.arguments import (
     Arguments,
     DayOrMoment,

@@ -12,8 +12,8 @@ from typing import Any
 from django.db import models
 
 from memories import limits
-from memories.curation import draft_of
-from memories.erasure import erased_among
+from memories.governance.curation import draft_of
+from memories.governance.erasure import erased_among
 from memories.models import Change, Memory, Project, Prompt, Relation
 from oauth.models import Token
 from rembric.transfer import kinds

@@ -7,15 +7,16 @@ from typing import Any
 
 from django.conf import settings
 
-from memories import clock, limits, proposals
-from memories.curation import draft_of
-from memories.entities import ENTITIES_VERSION, entity_rows
+from memories import clock, limits
 from memories.errors import InvalidInput
+from memories.extraction.entities import ENTITIES_VERSION, entity_rows
+from memories.extraction.tags import normalise_tags
+from memories.governance import proposals
+from memories.governance.curation import draft_of
 from memories.ids import spelled
 from memories.models import JournalEntry, Memory, Project, Prompt, Proposal, Relation
 from memories.saving import proposed_save
 from memories.search.indexing import prepare_entries
-from memories.tags import normalise_tags
 from oauth import imported_tokens
 from oauth.models import Person, Principal, Token
 from rembric.transfer import kinds

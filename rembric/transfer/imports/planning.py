@@ -9,8 +9,8 @@ from typing import Any
 from memories import limits, projects
 from memories.access import Actor
 from memories.errors import Forbidden, InvalidInput
+from memories.extraction.tags import ascii_words
 from memories.models import Project
-from memories.tags import ascii_words
 from oauth.models import Person
 from rembric.transfer import kinds
 from rembric.transfer.readers.records import Record, Source

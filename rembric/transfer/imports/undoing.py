@@ -12,7 +12,7 @@ from django.db.models import F, Q
 
 from memories import journal
 from memories.access import ActorKind
-from memories.erasure import holds_text
+from memories.governance.erasure import holds_text
 from memories.models import Change, JournalEntry, Memory, Project, Relation
 from memories.search.indexing import force_rebuild
 from memories.sweeps import in_batches, wake

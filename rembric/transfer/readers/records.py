@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 from memories import limits
 from memories.errors import InvalidInput
+from memories.extraction.tags import normalise_tags
 from memories.models import Memory
-from memories.tags import normalise_tags
 from rembric_client.redaction import redact
 from rembric_client.text import one_line, repair, snippet
 

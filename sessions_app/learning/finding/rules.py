@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memories.erasure import MARK
+from memories.governance.erasure import MARK
 from sessions_app.learning.finding import prose
 from sessions_app.learning.finding.episodes import Finding
 from sessions_app.models import Lesson

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memories.learnings import extract_learnings
+from memories.extraction.learnings import extract_learnings
 from memories.search.analysis import telling_terms
 from rembric_client.text import one_line
 from sessions_app.learning.finding import prose, trust

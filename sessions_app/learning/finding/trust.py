@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from memories.erasure import MARK
+from memories.governance.erasure import MARK
 from sessions_app.learning.finding.episodes import Episode
 
 _RUN = 7  # So many words in a row are a quotation, not a coincidence.

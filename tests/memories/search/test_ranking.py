@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memories import clock
-from memories.confirmations import confirm_memories
+from memories.judgments.confirmations import confirm_memories
 from memories.lifecycle import stamp
 from memories.projects import create_project
 from memories.search.query import Query, search_memories

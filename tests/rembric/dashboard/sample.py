@@ -3,13 +3,14 @@
 import random
 from datetime import timedelta
 
-from memories import clock, lifecycle, projects, prompts, relations
-from memories.confirmations import confirm_memories
-from memories.consolidation import consolidate
-from memories.entities import ENTITIES_VERSION
+from memories import clock, lifecycle, projects, prompts
 from memories.errors import Held
+from memories.extraction.entities import ENTITIES_VERSION
+from memories.governance.consolidation import consolidate
+from memories.judgments import relations
+from memories.judgments.confirmations import confirm_memories
+from memories.judgments.relations import Verdict
 from memories.models import Memory, Project, Relation
-from memories.relations import Verdict
 from memories.repositories.resolution import resolve_repository
 from memories.saving import Draft, save_memory
 from oauth import tokens

@@ -1,8 +1,9 @@
 import re
 from datetime import timedelta
 
-from memories import clock, entities
+from memories import clock
 from memories.access import Role
+from memories.extraction import entities
 from memories.models import (
     JournalEntry,
     Memory,

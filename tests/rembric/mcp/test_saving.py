@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memories import limits
-from memories.erasure import erase
+from memories.governance.erasure import erase
 from memories.models import Memory
 from rembric.mcp.registry import TOOLS
 from rembric_client.redaction import redact

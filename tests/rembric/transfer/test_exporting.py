@@ -15,9 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from memories import clock, erasure, journal, lifecycle, projects
-from memories.consolidation import consolidate
+from memories import clock, journal, lifecycle, projects
 from memories.errors import Forbidden, InvalidInput, NotFound
+from memories.governance import erasure
+from memories.governance.consolidation import consolidate
 from memories.models import Memory, Project, Proposal, SweepRun
 from memories.saving import Draft, save_memory
 from oauth.models import Person, Token

@@ -2,10 +2,11 @@
 
 import pytest
 
-from memories import clock, erasure, projects, proposals
+from memories import clock, projects
 from memories.access import Role
-from memories.confirmations import confirm_memories
 from memories.errors import Conflict, Forbidden, InvalidInput
+from memories.governance import erasure, proposals
+from memories.judgments.confirmations import confirm_memories
 from memories.models import Entity, IndexEntry, JournalEntry, Memory, Project, Proposal, Relation
 from memories.saving import Draft, save_memory
 from oauth.models import Person

@@ -2,8 +2,8 @@
 
 import pytest
 
+from memories.governance.purging import purgeable_memories
 from memories.models import JournalEntry, Memory, Project, Prompt, Relation, RepositoryBinding
-from memories.purging import purgeable_memories
 from oauth import tokens
 from oauth.models import Principal, Token
 from tests.agent import Agent

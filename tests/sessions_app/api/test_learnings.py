@@ -1,6 +1,6 @@
 import pytest
 
-from memories import erasure
+from memories.governance import erasure
 from memories.models import Memory
 from tests.api import SESSION
 

@@ -1,6 +1,7 @@
 import pytest
 
-from memories import clock, erasure, journal, projects, proposals, purging
+from memories import clock, journal, projects
+from memories.governance import erasure, proposals, purging
 from memories.lifecycle import archive_memories
 from memories.models import Memory, Proposal
 from sessions_app.models import Lesson, Session, Turn

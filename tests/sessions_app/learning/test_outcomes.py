@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from memories import clock, journal
-from memories.confirmations import confirm_memories
-from memories.curation import revise_memory
+from memories.governance.curation import revise_memory
+from memories.judgments.confirmations import confirm_memories
 from memories.lifecycle import archive_memories
 from memories.models import JournalEntry, Memory
 from memories.saving import Draft

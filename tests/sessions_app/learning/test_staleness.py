@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from memories import clock
-from memories.confirmations import confirm_memories
+from memories.judgments.confirmations import confirm_memories
 from memories.models import Memory
 from rembric_client import git, survey
 from rembric_client.capture.denylist import Denylist

@@ -1,4 +1,4 @@
-from memories.confirmations import confirm_memories
+from memories.judgments.confirmations import confirm_memories
 from oauth.people import private_project
 from sessions_app.models import Session
 from sessions_app.notes.checkpoints import save_checkpoint

@@ -2,7 +2,8 @@
 
 import pytest
 
-from memories import journal, proposals
+from memories import journal
+from memories.governance import proposals
 from memories.models import JournalEntry, Memory, Project, Proposal
 from sessions_app.models import Session
 from tests.agent import Agent

@@ -7,8 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from memories import clock
-from memories.confirmations import confirm_memories
-from memories.erasure import erase
+from memories.governance.erasure import erase
+from memories.judgments.confirmations import confirm_memories
 from memories.lifecycle import archive_memories, restore_memories
 from memories.models import Memory
 from memories.transactions import writing_to

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from memories import clock, projects
-from memories.erasure import erase, erase_phrase
+from memories.governance.erasure import erase, erase_phrase
 from oauth.models import Token
 from oauth.people import private_project
 from rembric_client import __version__

@@ -10,11 +10,11 @@ from typing_extensions import TypedDict
 from memories import limits
 from memories.clock import iso
 from memories.errors import Refusal
+from memories.extraction.tags import ascii_words
 from memories.models import Memory, Project
 from memories.projects import with_private
 from memories.reading import find_memories, no_such_memory
 from memories.saving import Draft
-from memories.tags import ascii_words
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs, tool
 from rembric_client.text import one_line, snippet

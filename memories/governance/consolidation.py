@@ -12,10 +12,10 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memories import clock, journal
 from memories.access import Actor
+from memories.judgments.relations import orphan
 from memories.lifecycle import retire
 from memories.models import Change, Memory, Project, Relation, SweepRun
 from memories.models.memory import RULE_TYPES, SHELF_LIVES
-from memories.relations import orphan
 from memories.sweeps import in_batches
 from memories.transactions import writing, writing_to
 

@@ -2,7 +2,7 @@
 
 import re
 
-from memories.tags import ascii_words
+from memories.extraction.tags import ascii_words
 from rembric_client.redaction import redact
 
 FAMILIES = {

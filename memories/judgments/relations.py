@@ -8,9 +8,9 @@ from memories import clock, journal, limits
 from memories.access import Actor, ActorKind
 from memories.bodies import compact_json
 from memories.errors import Conflict, InvalidInput, NotFound
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required
 from memories.lifecycle import reactivate, require_active, retire
 from memories.models import Change, JournalEntry, Memory, Project, Proposal, Relation
-from memories.proposals import Proposed, Write, approves, hold_if_required
 from memories.reading import get_memories
 from memories.text import clean_json, clean_optional
 from memories.transactions import writing_to

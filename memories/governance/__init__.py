@@ -1,0 +1,1 @@
+"""What people and policies do to memories: curating, approving, erasing and decay."""

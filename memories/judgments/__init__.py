@@ -1,0 +1,1 @@
+"""How memories stand: verdicts on pairs, confirmations, and chains of successors."""
