@@ -1,6 +1,5 @@
 """Makes the tables of an empty database."""
 
-from django.apps import apps
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
@@ -12,7 +11,7 @@ OWN_APPS = ("rembric", "sessions_app", "oauth", "memories")
 
 
 def create(loader: MigrationLoader) -> None:
-    """Goes straight to today's models, in one transaction.
+    """Goes straight to the state that the migrations end in, in one transaction.
 
     Replaying every migration is ten times slower, mostly in libraries' histories. It is done only
     if one of ours holds a step that the models cannot show.
@@ -31,7 +30,7 @@ def create(loader: MigrationLoader) -> None:
     applied.update(key for squashed in loader.replacements.values() for key in squashed.replaces)
     with connection.schema_editor() as editor:
         editor.create_model(record)
-        for model in apps.get_models():
+        for model in loader.project_state().apps.get_models():
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         record.objects.bulk_create(record(app=app, name=name) for app, name in sorted(applied))
