@@ -4,7 +4,7 @@ import json
 import sqlite3
 import uuid
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 from tests.rembric_client.helpers import SECRET
 
@@ -37,7 +37,9 @@ class Written:
         return self.at
 
     def line(self, type, **fields):
-        time = datetime.fromtimestamp(self.tick() / 1000, UTC).isoformat(timespec="milliseconds")
+        time = datetime.fromtimestamp(self.tick() / 1000, timezone.utc).isoformat(
+            timespec="milliseconds"
+        )
         self.lines.append({"type": type, "timestamp": time.replace("+00:00", "Z"), **fields})
 
     def save(self):

@@ -8,6 +8,7 @@ import pytest
 from rembric_client import commands, hosts
 from rembric_client.checkup import Checkup
 from rembric_client.hosts.hermes.selection import Selection, provider
+from rembric_client.setup.command import server_command
 
 OWN_SETTINGS = {
     "hermes": {
@@ -50,7 +51,10 @@ def test_disconnect_leaves_the_home_as_connect_found_it(inside, name, own):
     assert commands.run("connect", [name, "--yes"]) == 0
 
     assert commands.run("disconnect", [name]) == 0
-    assert files_of(inside) == own
+    left = files_of(inside)
+    if not server_command():  # With only the client, its command stays, to connect again with.
+        del left[".local/bin/rembric"], left[".bashrc"]
+    assert left == own
 
 
 def test_cursor_gets_underscores_and_its_workspace(inside):
