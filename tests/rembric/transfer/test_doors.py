@@ -14,7 +14,7 @@ from memories.models import Memory, Proposal
 from oauth.models import Person
 from rembric.models import Import
 from rembric.transfer.imports import uploads
-from tests.governance.visitor import Visitor, address, words
+from tests.memories.governance.visitor import Visitor, address, words
 from tests.rembric.transfer import samples
 
 UPLOAD = reverse("admin:rembric_import_upload")

@@ -25,8 +25,8 @@ from oauth.models import Person, Token
 from oauth.people import private_project
 from rembric.transfer import cells, exports, kinds
 from sessions_app import models as traces
-from tests.governance.test_erasure import places_holding
-from tests.governance.world import populate
+from tests.memories.governance.test_erasure import places_holding
+from tests.memories.governance.world import populate
 from tests.rembric.transfer import samples
 
 PARTS = [part for kind in kinds.EXPORTED for part in kind.parts]

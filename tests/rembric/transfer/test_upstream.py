@@ -7,7 +7,7 @@ from memories.models import JournalEntry, Memory, Project, Prompt, Relation, Rep
 from oauth import tokens
 from oauth.models import Principal, Token
 from tests.agent import Agent
-from tests.governance.test_erasure import places_holding
+from tests.memories.governance.test_erasure import places_holding
 from tests.rembric.transfer import samples
 
 

@@ -5,8 +5,8 @@ import pytest
 from memories.errors import Held
 from sessions_app.models import Handoff, Pin
 from sessions_app.notes.pins import pin_text
-from tests.governance.test_erasure import places_holding
-from tests.governance.visitor import Visitor, words
+from tests.memories.governance.test_erasure import places_holding
+from tests.memories.governance.visitor import Visitor, words
 
 
 def test_a_curator_pins_unpins_and_undoes(curator, viewer, project):

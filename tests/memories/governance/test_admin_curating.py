@@ -9,8 +9,8 @@ from memories.lifecycle import archive_memories
 from memories.models import JournalEntry, Memory, Prompt, Proposal, Relation
 from sessions_app.lifecycle import start_session
 from sessions_app.summaries import write_summary
-from tests.governance.test_erasure import SECRET, places_holding
-from tests.governance.visitor import Visitor, words
+from tests.memories.governance.test_erasure import SECRET, places_holding
+from tests.memories.governance.visitor import Visitor, words
 
 
 @pytest.fixture

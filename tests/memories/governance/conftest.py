@@ -5,7 +5,7 @@ from memories.access import Role
 from memories.saving import Draft, save_memory
 from oauth import tokens
 from oauth.models import Person
-from tests.governance.visitor import Visitor
+from tests.memories.governance.visitor import Visitor
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from memories.admin.operations import Takes
 from memories.models import JournalEntry, Memory
 from oauth.models import Person, Token
 from oauth.people import private_project
-from tests.governance.visitor import Visitor, address, words
-from tests.governance.world import populate
+from tests.memories.governance.visitor import Visitor, address, words
+from tests.memories.governance.world import populate
 
 PAGES = admin.site._registry
 HOSTILE = "<img src=x onerror=alert(1)> [a](javascript:b) ![c](http://example.com/d)"

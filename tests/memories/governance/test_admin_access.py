@@ -8,8 +8,8 @@ from oauth import grants
 from oauth.models import Grant, Person, Token
 from sessions_app.lifecycle import start_session
 from tests.agent import Agent
-from tests.governance.test_erasure import places_holding
-from tests.governance.visitor import Visitor, address, words
+from tests.memories.governance.test_erasure import places_holding
+from tests.memories.governance.visitor import Visitor, address, words
 
 ROOT_COMMIT = "a" * 40
 PASSWORD = "correct horse battery"

@@ -9,7 +9,7 @@ from memories.search import tags
 from oauth.models import Person
 from oauth.people import private_project
 from sessions_app.lifecycle import start_session
-from tests.governance.visitor import Visitor, address
+from tests.memories.governance.visitor import Visitor, address
 
 
 def test_a_session_id_that_looks_like_an_escape_leads_to_its_page(site, agent, project):
