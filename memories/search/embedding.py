@@ -3,10 +3,11 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from django.conf import settings
 
@@ -15,6 +16,7 @@ from memories.search.model_files import open_model
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 State = Literal["off", "loading", "ready", "failed"]
 
 _FIRST_RETRY_SECONDS = 30
@@ -61,6 +63,7 @@ class _Loader:
 
 _loader: _Loader | None = None
 _starting = threading.Lock()
+_helpers = ThreadPoolExecutor(settings.THREADS, thread_name_prefix="meanwhile")
 
 
 def start_loading() -> None:
@@ -97,6 +100,11 @@ def status() -> ModelStatus:
 def ready_encoder() -> Encoder | None:
     loader = _configured_loader()
     return loader.encoder if loader else None
+
+
+def meanwhile(work: Callable[[], T]) -> Future[T]:
+    """Does work on another core while this thread runs the model. It must not use the database."""
+    return _helpers.submit(work)
 
 
 @contextmanager

@@ -31,12 +31,21 @@ class QueryVectors(NamedTuple):
     focused: Vector  # Leans on the query's rare words, which tells such memories apart.
 
 
-class _Reading(NamedTuple):
+class Reading(NamedTuple):
     text: str
     encoding: Any
     states: Floats  # One for each token, or a single one from a model that pools them itself.
 
-    def words(self) -> list[str]:
+    def vectors(self, weight_of: Callable[[str], float]) -> QueryVectors:
+        plain = _unit(self.states.sum(axis=0))
+        words = self._words()
+        by_word = {word: weight_of(word) for word in set(words)}
+        weights = np.array([by_word[word] for word in words], np.float32)
+        if len(weights) != len(self.states) or not weights.any():
+            return QueryVectors(plain, plain)
+        return QueryVectors(plain, _unit(weights @ self.states))
+
+    def _words(self) -> list[str]:
         """For each token, the word that it is a piece of."""
         numbers = self.encoding.word_ids
         spans: dict[int | None, slice] = {}
@@ -79,24 +88,17 @@ class Encoder:
         """A unit vector."""
         return _unit(self._run(text).states.sum(axis=0))
 
-    def embed_query(self, text: str, weight_of: Callable[[str], float]) -> QueryVectors:
+    def read_query(self, text: str) -> Reading:
         if len(text) > _QUERY_HEAD + _QUERY_TAIL:
             # What is asked stands at either end of a long prompt, and what was pasted between.
             text = f"{text[:_QUERY_HEAD]} {text[-_QUERY_TAIL:]}"
-        reading = self._run(text)
-        plain = _unit(reading.states.sum(axis=0))
-        words = reading.words()
-        by_word = {word: weight_of(word) for word in set(words)}
-        weights = np.array([by_word[word] for word in words], np.float32)
-        if len(weights) != len(reading.states) or not weights.any():
-            return QueryVectors(plain, plain)
-        return QueryVectors(plain, _unit(weights @ reading.states))
+        return self._run(text)
 
     def likeness(self, cosines: Floats) -> Floats:
         """Cosines on the default model's scale, where unrelated texts are near 0."""
         return (cosines - self._baseline) / (1 - self._baseline) if self._baseline else cosines
 
-    def _run(self, text: str) -> _Reading:
+    def _run(self, text: str) -> Reading:
         """Texts go one at a time: in an int8 model a batch changes each result."""
         text = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
         encoding = self._tokenizer.encode(text)
@@ -107,7 +109,7 @@ class Encoder:
             "token_type_ids": np.zeros_like(ids),
         }
         output = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
-        return _Reading(text, encoding, np.atleast_2d(output))
+        return Reading(text, encoding, np.atleast_2d(output))
 
 
 def _unit(vector: Floats) -> Vector:

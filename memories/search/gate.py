@@ -4,9 +4,9 @@ The numbers were measured for the default model; `python -m benchmarks quality` 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from memories.search.columns import Floats, Mask
 

@@ -1,10 +1,10 @@
 """BM25, with its statistics taken from the searched projects and no others."""
 
 import math
-from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
+from django.utils.functional import cached_property
 
 from memories.search.analysis import QueryTerms, telling_terms
 from memories.search.columns import Floats, Rows, is_among

@@ -62,11 +62,10 @@ def rank(scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: d
     return Ranking(rows, keyword, vector, context, boost, scorer.evidence(rows, cosines[0]))
 
 
-class _Scorer:
-    def __init__(
-        self, scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: datetime
-    ) -> None:
-        self.scope, self.allowed, self.encoder = scope, allowed, encoder
+class _Wording:
+    """How each row matches the query's words, and any period that they name."""
+
+    def __init__(self, scope: Scope, allowed: Mask, text: str, now: datetime) -> None:
         self.keywords = KeywordMatch(scope, analyse_query(text))
         self.bm25 = self.keywords.bm25()
         self.bm25 *= allowed
@@ -76,23 +75,37 @@ class _Scorer:
         self.closeness = closeness(scope["occurred"], periods) if periods else None
         self.asks_for_period = bool(periods) and asks_about_anything(rest)
 
-        self.vectors: Floats | None = None
+        self.rough_match = _KEYWORDS * self.bm25
+        self.rough_match += holds_every_word(self.keywords.coverage)
+        if self.closeness is not None:
+            self.rough_match += _PERIOD * self.closeness
+
+
+class _Scorer:
+    def __init__(
+        self, scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: datetime
+    ) -> None:
+        self.scope, self.allowed, self.encoder = scope, allowed, encoder
+        wording = embedding.meanwhile(lambda: _Wording(scope, allowed, text, now))
+        reading = None
         if encoder:
             with embedding.tolerating_failure():
-                self.vectors = np.array(encoder.embed_query(text, self.keywords.weight_of))
+                reading = encoder.read_query(text)
+        self.wording = wording.result()
+
+        self.vectors: Floats | None = None
+        if reading:
+            with embedding.tolerating_failure():
+                self.vectors = np.array(reading.vectors(self.wording.keywords.weight_of))
 
     def shortlist(self) -> Rows:
         size = max(_POOL, self.scope.size // _ROWS_PER_PLACE)
         if self.scope.size <= size:
             return np.flatnonzero(self.allowed)
-        rough = _KEYWORDS * self.bm25
-        rough += holds_every_word(self.keywords.coverage)
-        if self.closeness is not None:
-            rough += _PERIOD * self.closeness
+        rough = self.wording.rough_match
         if self.vectors is not None:
-            rough += self.scope.rough_cosines(self.vectors[1])
-        rough *= self.allowed
-        return np.sort(best(rough, size))
+            rough = rough + self.scope.rough_cosines(self.vectors[1])
+        return np.sort(best(rough * self.allowed, size))
 
     def cosines(self, rows: Rows) -> Floats:
         """With the plain vector, then with the focused one."""
@@ -102,16 +115,18 @@ class _Scorer:
 
     def shares(self, rows: Rows, cosines: Floats) -> tuple[Floats, Floats]:
         weights = np.where(np.isnan(cosines[1]), np.float32(_KEYWORDS_ALONE), np.float32(_KEYWORDS))
-        return weights * self.bm25[rows], np.fmax(cosines[1], 0)
+        return weights * self.wording.bm25[rows], np.fmax(cosines[1], 0)
 
     def nearness(self, rows: Rows) -> Floats:
-        return np.zeros(len(rows), np.float32) if self.closeness is None else self.closeness[rows]
+        by_row = self.wording.closeness
+        return np.zeros(len(rows), np.float32) if by_row is None else by_row[rows]
 
     def evidence(self, rows: Rows, cosines: Floats) -> Evidence:
+        keywords = self.wording.keywords
         return Evidence(
             cosine=cosines,
-            coverage=self.keywords.coverage[rows],
-            rare_words=self.keywords.rare_words_held(rows),
-            identifier=self.keywords.identifier_held(rows),
-            is_from_period=(self.nearness(rows) == 1) & self.asks_for_period,
+            coverage=keywords.coverage[rows],
+            rare_words=keywords.rare_words_held(rows),
+            identifier=keywords.identifier_held(rows),
+            is_from_period=(self.nearness(rows) == 1) & self.wording.asks_for_period,
         )

@@ -6,9 +6,9 @@ from typing import Any
 from mcp_types.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND
 from mcp_types.methods import validate_client_request
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 import rembric.mcp.tools  # noqa: F401  Importing them registers them.
-from memories.bodies import compact_json
 from memories.errors import Held, InvalidInput, as_refusal
 from rembric.mcp import registry
 from rembric.mcp.calls import Call
@@ -72,9 +72,9 @@ def _call_tool(call: Call, params: Message) -> Message:
     except Held as held:
         payload = held.as_payload()
     except Exception as error:
-        return _failure(compact_json(tool.failure(as_refusal(error))))
+        return _failure(to_json(tool.failure(as_refusal(error))).decode())
     count_tool_call(call.actor, tool.name)
-    return {"content": _text(compact_json(payload)), "structuredContent": payload}
+    return {"content": _text(to_json(payload).decode()), "structuredContent": payload}
 
 
 _METHODS: dict[str, Callable[[Call, Message], Message]] = {

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.http import HttpResponse, StreamingHttpResponse
-
-from memories.bodies import compact_json
+from pydantic_core import to_json
 
 Message = dict[str, Any]
 
@@ -28,14 +27,14 @@ def result_message(request_id: Any, result: Message) -> Message:
 
 
 def json_response(body: Any, status: int = 200) -> HttpResponse:
-    content = compact_json(body).encode()
+    content = to_json(body)
     headers = {"Content-Length": str(len(content))}
     return HttpResponse(content, "application/json", status, headers=headers)
 
 
 def event_stream(messages: Iterable[Message]) -> StreamingHttpResponse:
     return StreamingHttpResponse(
-        (f"event: message\ndata: {compact_json(message)}\n\n" for message in messages),
+        (b"event: message\ndata: %b\n\n" % to_json(message) for message in messages),
         content_type="text/event-stream",
         headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
     )
