@@ -1,6 +1,5 @@
 """Search and save beside their floors, many agents at once, and resident memory."""
 
-import itertools
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +25,7 @@ def run(options: Options) -> list[Table]:
     with serving(options, {"large": size, "small": 1_000}) as rembric:
         _search(table, rembric.client("large"), queries)
         _save(table, rembric, corpus.texts[: rounds // 2])
-        _agents(table, rembric, corpus.texts[-_AGENTS * rounds // 40 :])
+        _agents(table, rembric, corpus.texts[-_AGENTS * options.size(24, quick=8) :])
         table.add("Resident memory after all that", rembric.resident_megabytes(), "MB", at_most=350)
     return [table]
 
@@ -55,25 +54,28 @@ def _save(table: Table, rembric: Rembric, texts: list[Text]) -> None:
 
 
 def _agents(table: Table, rembric: Rembric, texts: list[Text]) -> None:
-    labels = itertools.count()
-
     def work(share: list[Text]) -> int:
         client, failures = rembric.client("large"), 0
         for text in share:
             try:
                 for _ in range(_SEARCHES_PER_SAVE):
                     client.call("memory.search", query=text.title)
-                _save_one(client, text._replace(content=f"{text.content} ({next(labels)})"))
+                _save_one(client, text)
             except (ToolFailed, OSError):
                 failures += 1
         return failures
 
-    rates, failures = {}, 0
-    for agents in (1, _AGENTS):
+    # Each spell has texts of its own, since a repeated text costs more to save.
+    spells = (1, _AGENTS, _AGENTS, 1) * 2
+    seconds, failures = dict.fromkeys(spells, 0.0), 0
+    for number, agents in enumerate(spells):
+        own = texts[number :: len(spells)]
         start = time.perf_counter()
         with ThreadPoolExecutor(agents) as pool:
-            failures += sum(pool.map(work, [texts[first::agents] for first in range(agents)]))
-        rates[agents] = len(texts) * (_SEARCHES_PER_SAVE + 1) / (time.perf_counter() - start)
+            failures += sum(pool.map(work, [own[first::agents] for first in range(agents)]))
+        seconds[agents] += time.perf_counter() - start
+    calls = len(texts) / 2 * (_SEARCHES_PER_SAVE + 1)
+    rates = {agents: calls / taken for agents, taken in seconds.items()}
     measure = f"Throughput of {_AGENTS} agents against one's"
     table.ratio(measure, rates[_AGENTS], rates[1], "calls a second", at_least=1.5)
     table.add("Their errors", failures, at_most=0)

@@ -1,7 +1,6 @@
 """Filters and paging for admin's lists. Nothing here reads a whole table."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from django.contrib import admin
@@ -9,6 +8,7 @@ from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import Paginator
 from django.db.models import Case, Q, When
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 
 from memories.admin import cells
 from memories.admin.operations import actor_of

@@ -1,10 +1,10 @@
 """What a tool knows about its caller, and the project and session that it works in."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 
 from memories import projects
 from memories.access import Actor, project_archived

@@ -4,8 +4,10 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, TypeVar, get_type_hints
+
+from django.utils.functional import cached_property
 
 from memories.errors import Refusal
 from rembric.mcp import schemas

@@ -11,15 +11,16 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
+from django.db import connection
 from granian.rsgi import HTTPProtocol, ProtocolClosed, ProtocolError, Scope  # type: ignore[attr-defined]
 
 from memories import limits
+from rembric.server.threads import TURNS, Threads
 
 Environ = dict[str, Any]
 Application = Callable[[Environ, Callable[..., Any]], Any]
@@ -48,7 +49,9 @@ class TurnedAway(Exception):
 class Gateway:
     def __init__(self, application: Application) -> None:
         self.application = application
-        self.threads = ThreadPoolExecutor(settings.THREADS, thread_name_prefix="request")
+        # With PostgreSQL a request spends much of its time waiting for the network.
+        turns = TURNS if connection.vendor == "sqlite" else settings.THREADS
+        self.threads = Threads(settings.THREADS, turns)
         self.large_uploads = 0
         for leftover in settings.DATA_DIR.glob(f"{OUTGOING_PREFIX}*"):
             with suppress(FileNotFoundError):
@@ -65,8 +68,7 @@ class Gateway:
                 headers = [("content-type", "application/json"), ("connection", "close")]
                 protocol.response_bytes(refusal.status, headers, refusal.body)
                 return
-            answering = loop.run_in_executor(self.threads, self._answer, environ, protocol, loop)
-            if path := await answering:
+            if path := await self.threads.run(lambda: self._answer(environ, protocol, loop)):
                 loop.call_later(OUTGOING_SECONDS, path.unlink, True)
 
     async def _receive(self, environ: Environ, protocol: HTTPProtocol, cleanup: ExitStack) -> None:

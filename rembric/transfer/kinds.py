@@ -5,10 +5,10 @@ A change here is a change of a stored format. docs/transfer.md says which ones n
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.utils.functional import cached_property
 
 from memories import models as memories
 from oauth import models as oauth

@@ -1,7 +1,6 @@
 """The shapes of events. Checking one also redacts it, so that no secret gets further."""
 
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -159,7 +158,7 @@ class Envelope(Shape):
     backfill: bool = False
     data: dict[str, Any] = {}
 
-    @cached_property
+    @property
     def moment(self) -> datetime:
         return from_milliseconds(self.at)
 

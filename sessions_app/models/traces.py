@@ -1,10 +1,10 @@
 """What the hooks captured. It is visible to its owner alone, and kept for a limited time."""
 
 import json
-from functools import cached_property
 
 from django.conf import settings
 from django.db import models
+from django.utils.functional import cached_property
 
 from memories import clock, limits
 from memories.models import Memory, Project, UlidModel

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from typing import Annotated
 
+from django.utils.functional import cached_property
 from pydantic import AfterValidator, Field
 
 from memories import limits

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from memories.governance.erasure import MARK
 from sessions_app.learning.finding.episodes import Episode
