@@ -77,6 +77,16 @@ class Import(UlidModel):
         return self.state in (self.State.UNDOING, self.State.UNDONE)
 
 
+class UploadPiece(models.Model):
+    """Part of a file that waits to be imported. It is not redacted, so backups leave it out."""
+
+    job = models.ForeignKey(Import, models.CASCADE, related_name="pieces")
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Piece {self.pk} of {self.job_id}"
+
+
 class ImportedRow(models.Model):
     """A row that an import made, and that its undo removes."""
 

@@ -5,7 +5,7 @@ from memories.sweeps import in_batches, sweep
 from memories.transactions import writing
 from rembric.models import Connection
 from rembric.transfer.backups.taking import take_daily_backup
-from rembric.transfer.imports import undoing, uploads
+from rembric.transfer.imports import shelf, undoing
 
 BATCH = 500
 IDLE_CONNECTIONS_KEPT = timedelta(days=30)
@@ -34,4 +34,4 @@ def undone_imports(seconds: float) -> int:
 
 @sweep(every=timedelta(hours=1))
 def old_uploads(seconds: float) -> int:
-    return uploads.forget_old()
+    return shelf.forget_old()

@@ -244,6 +244,7 @@ TABLES_LEFT_OUT = {
     "rembric.Connection": _WORKING,
     "rembric.Import": _WORKING,
     "rembric.ImportedRow": _WORKING,
+    "rembric.UploadPiece": _WORKING,
     "sessions_app.Heartbeat": _WORKING,
 }
 

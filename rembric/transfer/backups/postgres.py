@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.db import connection
 
+from rembric.models import UploadPiece
 from rembric.transfer.backups.files import BackupFailed, damaged
 
 SUFFIX = ".dump"
@@ -21,7 +22,8 @@ class ProgramFailed(BackupFailed):
 def write_snapshot(target: Path) -> None:
     schema = connection.ops.quote_name(_schema())
     options = ["--format=custom", f"--schema={schema}", f"--file={target}", *PORTABLE]
-    _run("pg_dump", *options, connected=True)
+    uploads = f"--exclude-table-data={schema}.{UploadPiece._meta.db_table}"
+    _run("pg_dump", *options, uploads, connected=True)
 
 
 def verify(path: Path) -> set[tuple[str, str]]:

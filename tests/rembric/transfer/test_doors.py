@@ -2,18 +2,21 @@
 
 import csv
 import json
-import os
+import subprocess
 import threading
+from pathlib import Path
 
 import pytest
+from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from memories.access import Role
 from memories.models import Memory, Proposal
 from oauth.models import Person
-from rembric.models import Import
-from rembric.transfer.imports import uploads
+from rembric.models import Import, UploadPiece
+from rembric.transfer.backups import postgres
+from rembric.transfer.imports import shelf
 from tests.memories.governance.visitor import Visitor, address, words
 from tests.rembric.transfer import samples
 
@@ -47,6 +50,11 @@ def upload(site, content, name="notes.csv"):
     return site.client.post(UPLOAD, {"file": SimpleUploadedFile(name, content)}, follow=True)
 
 
+def kept_uploads():
+    files = [path.read_bytes() for path in Path(settings.DATA_DIR, "uploads").glob("*")]
+    return files + [bytes(piece.content) for piece in UploadPiece.objects.all()]
+
+
 def start(site, **fields):
     job = Import.objects.get()
     page = site.client.post(reverse("admin:rembric_import_start", args=[job.id]), fields)
@@ -66,7 +74,7 @@ def test_an_upload_is_previewed_imported_and_undone(site, project):
     assert "Imported 2 memories" in words(start(site, project_0="app"))
     job = Import.objects.get()
     assert {each.actor_name for each in project.memories.all()} == {"admin"}
-    assert not uploads.path_of(job).exists()
+    assert kept_uploads() == []
     assert site.list(Import) == [job]
     site.do("undo", job)
     assert not Memory.objects.exists()
@@ -74,22 +82,42 @@ def test_an_upload_is_previewed_imported_and_undone(site, project):
 
 def test_an_upload_can_be_held_or_discarded(site, project):
     upload(site, samples.NOTES.encode(), "<b>.md")
-    path = uploads.path_of(Import.objects.get())
+    assert len(kept_uploads()) == 1
     site.do("discard", Import.objects.get())
-    assert not any([path.exists(), Import.objects.exists()])
+    assert not any([kept_uploads(), Import.objects.exists()])
 
     assert "<b>" not in upload(site, samples.NOTES.encode(), "<b>.md").text
     start(site, project_0="app", hold="on")
     assert (Proposal.objects.count(), Memory.objects.count()) == (2, 0)
 
 
-def test_no_upload_lies_about(site):
+def test_no_upload_lies_about(site, monkeypatch):
     assert "`content` column" in words(upload(site, b"a,b\n1,2\n"))
     upload(site, samples.CSV.encode())
-    path = uploads.path_of(Import.objects.get())
-    assert list(path.parent.iterdir()) == [path]
-    os.utime(path, (0, 0))
-    assert (uploads.forget_old(), path.exists()) == (1, False)
+    start(site, project_0="app", dry="")
+    assert (shelf.forget_old(), kept_uploads()) == (0, [samples.CSV.encode()])
+    monkeypatch.setattr(shelf, "KEPT", -shelf.KEPT)
+    assert (shelf.forget_old(), kept_uploads()) == (1, [])
+
+
+@pytest.mark.full
+def test_another_machine_can_import_an_upload(site, project, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(shelf, "PIECE_BYTES", 7)
+    upload(site, samples.CSV.encode())
+    settings.DATA_DIR = tmp_path / "another-machine"
+
+    assert "Imported 2 memories" in words(start(site, project_0="app"))
+    assert kept_uploads() == []
+
+
+@pytest.mark.full
+def test_a_backup_leaves_out_uploads(site, tmp_path):
+    upload(site, samples.CSV.encode())
+    postgres.write_snapshot(tmp_path / "dump")
+
+    dumped = subprocess.check_output(["pg_restore", "--file=-", tmp_path / "dump"], text=True)
+    assert "notes.csv" in dumped
+    assert samples.CSV.encode().hex() not in dumped
 
 
 def test_a_curator_cannot_upload(default_project):
