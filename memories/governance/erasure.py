@@ -114,13 +114,14 @@ def erase_phrase(actor: Actor, phrase: str, reason: str | None = None) -> Erased
     """Erases a secret from every project, with each memory and prompt that holds it."""
     actor.require_administrator()
     phrase = checked_phrase(phrase)
+    spellings = list(_with_either_line_end({phrase}))
 
     def holders() -> list[models.Model]:
         return [
             row
             for model, holder in HOLDERS.items()
             if holder.whole
-            for row in holding(model, [phrase], fragment=limits.ERASED_QUOTE_MIN)
+            for row in holding(model, spellings, fragment=limits.ERASED_QUOTE_MIN)
         ]
 
     return _erase(actor, list(Project.objects.all()), holders, phrase, reason)
@@ -202,7 +203,8 @@ def _erase(
         quoted = {text for text in texts | titles if len(text) >= limits.ERASED_QUOTE_MIN}
         named = {phrase} if phrase else set()
         touched = [project for project in projects if any(r.project_id == project.id for r in rows)]
-        quotes = _scrub(quoted, touched) + _scrub(_reflowed(named), None, limits.ERASED_PHRASE_MIN)
+        quotes = _scrub(_with_either_line_end(quoted), touched)
+        quotes += _scrub(_reflowed(named), None, limits.ERASED_PHRASE_MIN)
 
         ErasedText.objects.bulk_create(
             [ErasedText(_digest(text)) for text in texts | named], ignore_conflicts=True
@@ -212,9 +214,15 @@ def _erase(
     return Erased(entry, len(rows), quotes, compact())
 
 
+def _with_either_line_end(phrases: set[str]) -> set[str]:
+    """A browser sends Windows line ends, whichever were pasted into it."""
+    plain = {phrase.replace("\r\n", "\n") for phrase in phrases}
+    return phrases | plain | {phrase.replace("\n", "\r\n") for phrase in plain}
+
+
 def _reflowed(phrases: set[str]) -> set[str]:
     """Also as they read once a block or a summary has put them on one line."""
-    return phrases | {
+    return _with_either_line_end(phrases) | {
         joint.join(filter(None, map(one_line, phrase.splitlines())))
         for phrase in phrases
         for joint in (" ", " ⏎ ")

@@ -86,6 +86,18 @@ def test_a_phrase_goes_from_every_project(quoted, operator, other_project, remem
         erasure.erase_phrase(operator, "the")
 
 
+@pytest.mark.parametrize("typed", ["\n", "\r\n"])
+@pytest.mark.parametrize("stored", ["\n", "\r\n"])
+def test_a_phrase_of_several_lines_goes_whatever_its_line_ends(
+    project, agent, operator, remember, stored, typed
+):
+    lines = ["door", SECRET, "end"]
+    remember("Door", f"The {stored.join(lines)}.")
+    start_session(agent, project, description=f"The {stored.join(lines)}.")
+    assert erasure.erase_phrase(operator, typed.join(lines)).rows == 1
+    assert places_holding(SECRET) == []
+
+
 def test_a_phrase_goes_from_branches_and_addressees(project, agent, operator):
     pin_text(agent, project, "No deploys", scope="branch", branch=f"fix/{SECRET}")
     leave_handoff(agent, project, "Review it", to=SECRET)
