@@ -4,10 +4,9 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from memories import clock
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.listing import Narrowing, menu
@@ -20,15 +19,13 @@ Row = TypeVar("Row", bound=Credential)
 OWNER = cells.column("principal.person.username", "owner")
 LAST_USED = cells.column("last_used_at", "last used")
 EXPIRES = cells.column("expires_at", "expires")
-STATES: dict[str, tuple[str, Narrowing]] = {
-    "active": ("Active", lambda rows: rows.filter(revoked_at=None).exclude(_expired())),
-    "expired": ("Expired", lambda rows: rows.filter(_expired(), revoked_at=None)),
-    "revoked": ("Revoked", ~Q(revoked_at=None)),
-}
 
 
-def _expired() -> Q:
-    return Q(expires_at__lte=clock.now())
+def _in_state(name: str) -> Narrowing:
+    return lambda rows: rows.filter(Credential.states()[name])
+
+
+STATES = {name: (name.title(), _in_state(name)) for name in Credential.states()}
 
 
 class ReachForm(OperationForm):

@@ -28,6 +28,12 @@ class Credential(UlidModel):
     class Meta:
         abstract = True
 
+    @staticmethod
+    def states() -> dict[str, models.Q]:
+        """What selects the rows that have each `state` now."""
+        unrevoked, lapsed = models.Q(revoked_at=None), models.Q(expires_at__lte=clock.now())
+        return {"active": unrevoked & ~lapsed, "expired": unrevoked & lapsed, "revoked": ~unrevoked}
+
     @property
     def state(self) -> str:
         if self.revoked_at is not None:

@@ -14,7 +14,7 @@ from rembric.dashboard import inbox
 from rembric.dashboard.charts import daily_chart
 from rembric.dashboard.doors import Visit, page
 from rembric.dashboard.listing import tally
-from rembric.dashboard.views.tokens import states, visible_tokens
+from rembric.dashboard.views.tokens import visible_tokens
 from rembric.health import health_report
 from sessions_app.models import Session
 
@@ -41,7 +41,7 @@ def overview(request: Visit) -> HttpResponse:
     context = {
         "memory_count": memories.active().count(),
         "session_count": tally(sessions.active()),
-        "token_count": tally(visible_tokens(request.actor).filter(states()["active"])),
+        "token_count": tally(visible_tokens(request.actor).filter(Token.states()["active"])),
         "inbox_count": inbox.waiting(request.actor),
         "saves": daily_chart(Memory, "created_at", projects),
         "starts": daily_chart(Session, "started_at", projects),

@@ -2,7 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods
@@ -50,11 +50,6 @@ def visible_tokens(actor: Actor) -> QuerySet[Token]:
     return rows if actor.administers else rows.filter(principal__person=actor.person_id)
 
 
-def states() -> dict[str, Q]:
-    unrevoked, lapsed = Q(revoked_at=None), Q(expires_at__lte=clock.now())
-    return {"active": unrevoked & ~lapsed, "expired": unrevoked & lapsed, "revoked": ~unrevoked}
-
-
 @require_http_methods(["GET", "HEAD", "POST"])
 @signed_in
 def token_list(request: Visit) -> HttpResponse:
@@ -63,8 +58,9 @@ def token_list(request: Visit) -> HttpResponse:
     minted = _mint(request, form) if form.is_valid() else None
     listing = Listing[Token](request)
     rows = visible_tokens(request.actor).filter(name__icontains=listing.text)
-    if state := listing.choice("state", "Any state", [(name, name.title()) for name in states()]):
-        rows = rows.filter(states()[state])
+    states = Token.states()
+    if state := listing.choice("state", "Any state", [(name, name.title()) for name in states]):
+        rows = rows.filter(states[state])
     listing.paginate(rows.select_related("principal__person").order_by("-created_at", "-id"))
     listing.prefetch("projects")
     context = {
