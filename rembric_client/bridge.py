@@ -37,6 +37,7 @@ class Bridge:
         self.protocol = ""
         self.parent = os.getppid()
         self.owes_tools = False
+        self.had_own_token = False
         self.writing = threading.Lock()
 
     def serve(self) -> None:
@@ -77,6 +78,7 @@ class Bridge:
         action = as_text(arguments.get("action"))
         fields: Json = {"data": None, "error": None, "meta": {}}
         try:
+            self._connection(config.load())
             fields["data"] = maintain(self.place.directory, self.host, self.project, action)
         except (Trouble, OSError) as error:
             is_invalid = getattr(error, "code", "") == "invalid_input"
@@ -104,7 +106,7 @@ class Bridge:
 
     def _forward(self, message: Json, method: str) -> Json:
         stored = config.load()
-        connection = server.for_host(stored, self.host)
+        connection = self._connection(stored)
         headers = {"MCP-Protocol-Version": self.protocol} if self.protocol else {}
         project, seconds = "", HANDSHAKE_SECONDS if method in _HANDSHAKE else CALL_SECONDS
         if method == "tools/call":
@@ -130,6 +132,15 @@ class Bridge:
         if method in _HANDSHAKE and "result" in reply:
             self._remember(method, reply["result"])
         return {**reply, "id": message["id"]}
+
+    def _connection(self, stored: Json) -> server.Connection:
+        """A bridge that outlives `disconnect` must not go on with another host's token."""
+        connection = server.for_host(stored, self.host)
+        if connection.name == self.host:
+            self.had_own_token = True
+        elif self.had_own_token:
+            raise Trouble(f"{self.host} is not connected.", "not_configured")
+        return connection
 
     def _context(
         self, call: Json, stored: Json, connection: server.Connection

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from rembric_client import processes
+from rembric_client import config, processes
 from rembric_client.bridge import Bridge
 from rembric_client.capture.events import ToolCall
 from tests.rembric_client.helpers import Session
@@ -67,6 +67,16 @@ def test_it_ends_with_its_host_although_its_input_stays_open(connected):
         process.kill()
 
         assert process.stdout.read() == b""
+
+
+def test_a_disconnected_host_does_not_go_on_with_anothers_token(inside):
+    bridge = new_bridge(inside)
+    assert not save(bridge, "While connected").get("isError")
+    with config.Editing() as stored:
+        stored["hosts"] = {"codex": stored["hosts"]["claude-code"]}
+
+    assert "claude-code is not connected" in save(bridge, "Afterwards")["content"][0]["text"]
+    assert not save(new_bridge(inside), "From a host that was set up by hand").get("isError")
 
 
 def test_two_agents_in_one_project_each_get_their_own_session(inside, account, slug):
