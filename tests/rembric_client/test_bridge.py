@@ -69,11 +69,15 @@ def test_it_ends_with_its_host_although_its_input_stays_open(connected):
         assert process.stdout.read() == b""
 
 
-def test_a_disconnected_host_does_not_go_on_with_anothers_token(inside):
+def test_a_disconnected_host_does_not_go_on_with_anothers_token(inside, account, monkeypatch):
+    monkeypatch.delenv("REMBRIC_API_TOKEN")
+    with config.Editing() as stored:
+        for host in ("claude-code", "codex"):
+            stored["hosts"][host] = {"connection": account.connection.record}
     bridge = new_bridge(inside)
     assert not save(bridge, "While connected").get("isError")
     with config.Editing() as stored:
-        stored["hosts"] = {"codex": stored["hosts"]["claude-code"]}
+        del stored["hosts"]["claude-code"]
 
     assert "claude-code is not connected" in save(bridge, "Afterwards")["content"][0]["text"]
     assert not save(new_bridge(inside), "From a host that was set up by hand").get("isError")
