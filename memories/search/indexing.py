@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from memories.ids import new_id
 from memories.models import IndexEntry, Memory, Project, ProjectCounter
@@ -51,8 +51,10 @@ def embedding_backlog(projects: Iterable[Project]) -> int:
     if embedding.is_off():
         return 0
     encoder = embedding.ready_encoder()
-    waiting = _other_than("model", encoder.fingerprint) if encoder else Q(model="")
-    return IndexEntry.objects.filter(waiting, memory__project__in=projects).count()
+    waiting = _of_other_models(encoder) if encoder else [Q(model="")]
+    # With a join, SQLite would start from all of the projects' memories.
+    in_reach = Memory.objects.filter(id=OuterRef("memory"), project__in=projects)
+    return sum(IndexEntry.objects.filter(some, Exists(in_reach)).count() for some in waiting)
 
 
 def force_rebuild(project: Project) -> None:
@@ -83,18 +85,18 @@ def _renewed_entry(memory: Memory, encoder: Encoder | None) -> IndexEntry:
     return entry
 
 
-def _other_than(field: str, value: object) -> Q:
-    """Two ranges can use an index, where "not equal" reads the whole table."""
-    return Q(**{f"{field}__lt": value}) | Q(**{f"{field}__gt": value})
+def _of_other_models(encoder: Encoder) -> list[Q]:
+    """Each range, asked alone, uses an index. "Not equal" would read the whole table."""
+    return [Q(model__lt=encoder.fingerprint), Q(model__gt=encoder.fingerprint)]
 
 
 def _outdated_ids(encoder: Encoder | None) -> list[str]:
-    outdated = Q(analyser__lt=ANALYSER_VERSION)
-    if encoder:
-        outdated |= _other_than("model", encoder.fingerprint)
-    ids = list(IndexEntry.objects.filter(outdated).values_list("memory_id", flat=True)[:_BATCH])
-    if ids or IndexEntry.objects.count() == Memory.objects.count():
-        return ids
+    entries = IndexEntry.objects.values_list("memory_id", flat=True)
+    for some in (Q(analyser__lt=ANALYSER_VERSION), *(_of_other_models(encoder) if encoder else ())):
+        if ids := list(entries.filter(some)[:_BATCH]):
+            return ids
+    if IndexEntry.objects.count() == Memory.objects.count():
+        return []
     return list(Memory.objects.filter(index_entry=None).values_list("id", flat=True)[:_BATCH])
 
 

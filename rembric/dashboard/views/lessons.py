@@ -1,7 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -45,18 +45,20 @@ def lesson_list(request: Visit) -> HttpResponse:
     origin = listing.choice("origin", "Any origin", [*Lesson.Kind.choices, (SAVED, "Saved")])
     learned = lessons.values("memory")
     recalled = Usage.objects.values("memory")
-    memories = Memory.objects.filter(project__in=projects)
     if origin == SAVED:
-        memories = memories.filter(id__in=recalled).exclude(id__in=learned)
+        memories = Memory.objects.filter(id__in=recalled).exclude(id__in=learned)
     else:
         ids = learned.filter(kind=origin) if origin else learned.union(recalled)
-        memories = memories.filter(id__in=ids)
+        memories = Memory.objects.filter(id__in=ids)
 
+    # Apart, or SQLite reads all of the projects' memories to find those few.
+    in_reach = Memory.objects.filter(id=OuterRef("id"), project__in=projects)
     history = Outcome.objects.filter(project__in=projects)
     if memory_id := listing.link_filter("memory", "Every memory"):
         memories, history = memories.filter(id=memory_id), history.filter(memory=memory_id)
     else:
-        memories = memories.active()
+        in_reach = in_reach.active()
+    memories = memories.filter(Exists(in_reach))
     if text := listing.text:
         memories = memories.filter(Q(title__icontains=text) | Q(content__icontains=text))
     order = listing.choice("order", "Newest first", ORDERS.items())
