@@ -114,14 +114,13 @@ def erase_phrase(actor: Actor, phrase: str, reason: str | None = None) -> Erased
     """Erases a secret from every project, with each memory and prompt that holds it."""
     actor.require_administrator()
     phrase = checked_phrase(phrase)
-    spellings = list(_with_either_line_end({phrase}))
 
     def holders() -> list[models.Model]:
         return [
             row
             for model, holder in HOLDERS.items()
             if holder.whole
-            for row in holding(model, spellings, fragment=limits.ERASED_QUOTE_MIN)
+            for row in holding(model, [phrase], fragment=limits.ERASED_QUOTE_MIN)
         ]
 
     return _erase(actor, list(Project.objects.all()), holders, phrase, reason)
@@ -203,8 +202,7 @@ def _erase(
         quoted = {text for text in texts | titles if len(text) >= limits.ERASED_QUOTE_MIN}
         named = {phrase} if phrase else set()
         touched = [project for project in projects if any(r.project_id == project.id for r in rows)]
-        quotes = _scrub(_with_either_line_end(quoted), touched)
-        quotes += _scrub(_reflowed(named), None, limits.ERASED_PHRASE_MIN)
+        quotes = _scrub(quoted, touched) + _scrub(_reflowed(named), None, limits.ERASED_PHRASE_MIN)
 
         ErasedText.objects.bulk_create(
             [ErasedText(_digest(text)) for text in texts | named], ignore_conflicts=True
@@ -214,15 +212,9 @@ def _erase(
     return Erased(entry, len(rows), quotes, compact())
 
 
-def _with_either_line_end(phrases: set[str]) -> set[str]:
-    """A browser sends Windows line ends, whichever were pasted into it."""
-    plain = {phrase.replace("\r\n", "\n") for phrase in phrases}
-    return phrases | plain | {phrase.replace("\n", "\r\n") for phrase in plain}
-
-
 def _reflowed(phrases: set[str]) -> set[str]:
     """Also as they read once a block or a summary has put them on one line."""
-    return _with_either_line_end(phrases) | {
+    return phrases | {
         joint.join(filter(None, map(one_line, phrase.splitlines())))
         for phrase in phrases
         for joint in (" ", " ⏎ ")
@@ -247,18 +239,26 @@ def _scrub(phrases: set[str], projects: Collection[Project] | None, fragment: in
 
 def _without(value: Any, phrases: Sequence[str], fragment: int) -> Any:
     if isinstance(value, str):
-        for phrase in phrases:
-            value = value.replace(phrase, MARK)
-        for phrase in phrases if fragment else ():
-            value = _without_fragments(value, phrase, fragment)
-    elif isinstance(value, list):
+        return _text_without(value, phrases, fragment)
+    if isinstance(value, list):
         return [_without(item, phrases, fragment) for item in value]
-    elif isinstance(value, dict):
+    if isinstance(value, dict):
         return {
             _without(key, phrases, fragment): _without(item, phrases, fragment)
             for key, item in value.items()
         }
     return value
+
+
+def _text_without(text: str, phrases: Sequence[str], fragment: int) -> str:
+    """Windows line ends count as plain ones, since pasting changes one into the other."""
+    rest = plain = text.replace("\r\n", "\n")
+    phrases = [phrase.replace("\r\n", "\n") for phrase in phrases]
+    for phrase in phrases:
+        rest = rest.replace(phrase, MARK)
+    for phrase in phrases if fragment else ():
+        rest = _without_fragments(rest, phrase, fragment)
+    return text if rest == plain else rest
 
 
 def _without_fragments(text: str, phrase: str, shortest: int) -> str:

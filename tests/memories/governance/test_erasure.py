@@ -86,15 +86,17 @@ def test_a_phrase_goes_from_every_project(quoted, operator, other_project, remem
         erasure.erase_phrase(operator, "the")
 
 
-@pytest.mark.parametrize("typed", ["\n", "\r\n"])
-@pytest.mark.parametrize("stored", ["\n", "\r\n"])
+SPELLINGS = [f"door\n{SECRET}\nend", f"door\r\n{SECRET}\r\nend", f"door\r\n{SECRET}\nend"]
+
+
+@pytest.mark.parametrize("typed", SPELLINGS[:2])
 def test_a_phrase_of_several_lines_goes_whatever_its_line_ends(
-    project, agent, operator, remember, stored, typed
+    project, agent, operator, remember, typed
 ):
-    lines = ["door", SECRET, "end"]
-    remember("Door", f"The {stored.join(lines)}.")
-    start_session(agent, project, description=f"The {stored.join(lines)}.")
-    assert erasure.erase_phrase(operator, typed.join(lines)).rows == 1
+    for stored in SPELLINGS:
+        remember("Door", f"The {stored}.")
+        start_session(agent, project, description=f"The {stored}.")
+    assert erasure.erase_phrase(operator, typed).rows == len(SPELLINGS)
     assert places_holding(SECRET) == []
 
 
