@@ -78,7 +78,8 @@ class Bridge:
         action = as_text(arguments.get("action"))
         fields: Json = {"data": None, "error": None, "meta": {}}
         try:
-            self._connection(config.load())
+            if action == "folderContextRebuild":  # The others need no server.
+                self._connection(config.load())
             fields["data"] = maintain(self.place.directory, self.host, self.project, action)
         except (Trouble, OSError) as error:
             is_invalid = getattr(error, "code", "") == "invalid_input"

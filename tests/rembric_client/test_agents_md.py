@@ -108,6 +108,13 @@ def test_mem_maintenance_acts_in_the_bridge_and_spares_a_hand_written_file(insid
     assert maintain("Burn")["error"]["code"] == "VALIDATION_ERROR"
 
 
+def test_mem_maintenance_looks_at_files_without_a_server(here):
+    call = {"name": "mem-maintenance", "arguments": {"action": "folderContextDryRun"}}
+    bridge = Bridge("", str(here.repository), "", {})
+    reply = bridge.answer({"id": 1, "method": "tools/call", "params": call})
+    assert reply["result"]["structuredContent"]["data"]["files"] == []
+
+
 def test_the_bridge_takes_open_mems_command_line(connected):
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
     options = ["--tools", "open-mem", "--project", connected.repository]
