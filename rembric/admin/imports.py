@@ -153,7 +153,7 @@ class ImportAdmin(GovernedAdmin[Import]):
         done="Discarded.",
         takes=Takes.ONE_ROW,
         who=administrators,
-        when=uploads.can_start,
+        when=uploads.can_discard,
     )
     def discard(self, request: HttpRequest, rows: list[Import]) -> str:
         uploads.discard(actor_of(request), rows[0])

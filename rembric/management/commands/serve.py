@@ -11,6 +11,7 @@ from django.core.management import CommandParser
 from memories import heap, limits
 from rembric.management.base import Verb
 from rembric.server import admin_token, background, data_folder, installation, siblings, web
+from rembric.transfer.imports import shelf
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ class Command(Verb):
         url = web.local_url(settings.HOST, settings.PORT)
         with data_folder.in_use():
             installation.prepare()
+            shelf.clear_scratch_files()
             token_source = admin_token.ensure()
             data_folder.announce(url)
             others = siblings.Siblings(listener, workers - 1)

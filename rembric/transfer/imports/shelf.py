@@ -6,7 +6,7 @@ is the database, and a file exists only while it is being read.
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -23,9 +23,9 @@ PIECE_BYTES = 4 * 1024**2
 
 
 @contextmanager
-def scratch_file(chunks: Iterable[bytes]) -> Iterator[Path]:
+def scratch_file(job: Import, chunks: Iterable[bytes]) -> Iterator[Path]:
     _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = _folder() / new_id()
+    path = _folder() / f"{job.id}.{new_id()}"
     try:
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.writelines(chunks)
@@ -53,26 +53,34 @@ def borrowed(job: Import) -> Iterator[Path]:
     if not _is_shared():
         yield _folder() / job.id
         return
-    with scratch_file(_contents(job)) as path:
+    with scratch_file(job, _contents(job)) as path:
         yield path
 
 
 def remove(job: Import) -> None:
-    (_folder() / job.id).unlink(missing_ok=True)
+    _delete_files(f"{job.id}*")
     if _is_shared():
         job.pieces.all().delete()
+
+
+def clear_scratch_files() -> None:
+    """For a server's start: the one before may have ended in the middle of reading."""
+    _delete_files("*.*")
 
 
 def forget_old() -> int:
     """An upload is not yet redacted, so none lies about for long."""
     oldest = clock.now() - KEPT
-    files = [path for path in _folder().glob("*") if path.stat().st_mtime < oldest.timestamp()]
-    for path in files:
-        path.unlink(missing_ok=True)
+    files = 0
+    for path in _folder().glob("*"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < oldest.timestamp():
+                path.unlink()
+                files += 1
     jobs = list(Import.objects.filter(created_at__lt=oldest, pieces__isnull=False).distinct())
     for job in jobs:
         remove(job)
-    return len(files) + len(jobs)
+    return files + len(jobs)
 
 
 def _contents(job: Import) -> Iterator[bytes]:
@@ -81,6 +89,11 @@ def _contents(job: Import) -> Iterator[bytes]:
         if not (piece := UploadPiece.objects.filter(id=id).first()):
             raise NotFound("The upload has just been discarded.")
         yield bytes(piece.content)
+
+
+def _delete_files(pattern: str) -> None:
+    for path in _folder().glob(pattern):
+        path.unlink(missing_ok=True)
 
 
 def _is_shared() -> bool:

@@ -27,7 +27,7 @@ def receive(
     actor.require_administrator()
     shelf.forget_old()
     job = Import(name=fitted(name, limits.FOLDER_NAME), actor_name=actor.name)
-    with shelf.scratch_file(chunks) as path:
+    with shelf.scratch_file(job, chunks) as path:
         source = open_source(path, hints, name)
         found = planning.survey(source)
         job.format, job.total = source.format, found.total
@@ -48,6 +48,11 @@ def receive(
 def can_start(job: Import) -> bool:
     over = job.is_running or job.is_undone or job.state == Import.State.FINISHED
     return not over and shelf.holds(job)
+
+
+def can_discard(job: Import) -> bool:
+    never_ran = job.state == Import.State.UPLOADED
+    return not job.is_running and (never_ran or shelf.holds(job))
 
 
 def start(

@@ -19,6 +19,7 @@ from rembric.transfer.backups import postgres
 from rembric.transfer.imports import shelf
 from tests.memories.governance.visitor import Visitor, address, words
 from tests.rembric.transfer import samples
+from tests.server import Server
 
 UPLOAD = reverse("admin:rembric_import_upload")
 
@@ -98,6 +99,35 @@ def test_no_upload_lies_about(site, monkeypatch):
     assert (shelf.forget_old(), kept_uploads()) == (0, [samples.CSV.encode()])
     monkeypatch.setattr(shelf, "KEPT", -shelf.KEPT)
     assert (shelf.forget_old(), kept_uploads()) == (1, [])
+
+
+def test_an_undone_or_vanished_upload_can_be_discarded(site):
+    upload(site, samples.CSV.encode())
+    Import.objects.update(state=Import.State.UNDONE)
+    site.do("discard", Import.objects.get())
+    assert kept_uploads() == []
+
+    upload(site, samples.CSV.encode())
+    shelf.remove(Import.objects.get())
+    site.do("discard", Import.objects.get())
+    assert not Import.objects.exists()
+
+
+def test_a_copy_that_a_dead_server_was_reading_goes_with_its_upload(site):
+    upload(site, samples.CSV.encode())
+    with shelf.scratch_file(Import.objects.get(), [b"a copy"]):
+        site.do("discard", Import.objects.get())
+        assert kept_uploads() == []
+
+
+def test_a_server_starts_by_deleting_such_copies():
+    server = Server()
+    folder = server.data_dir / "uploads"
+    folder.mkdir()
+    for name in ("waiting", "waiting.copy"):
+        (folder / name).touch()
+    with server:
+        assert [path.name for path in folder.iterdir()] == ["waiting"]
 
 
 @pytest.mark.full
