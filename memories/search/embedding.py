@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, TypeVar
 
 from django.conf import settings
@@ -63,7 +64,6 @@ class _Loader:
 
 _loader: _Loader | None = None
 _starting = threading.Lock()
-_helpers = ThreadPoolExecutor(settings.THREADS, thread_name_prefix="meanwhile")
 
 
 def start_loading() -> None:
@@ -104,7 +104,13 @@ def ready_encoder() -> Encoder | None:
 
 def meanwhile(work: Callable[[], T]) -> Future[T]:
     """Does work on another core while this thread runs the model. It must not use the database."""
-    return _helpers.submit(work)
+    return _helpers(os.getpid()).submit(work)
+
+
+@cache
+def _helpers(process_id: int) -> ThreadPoolExecutor:
+    """A forked worker would inherit the pool but not its threads."""
+    return ThreadPoolExecutor(settings.THREADS, thread_name_prefix="meanwhile")
 
 
 @contextmanager
