@@ -20,7 +20,6 @@ app.conf.update(
             "options": {"expires": 2 * TICK_SECONDS},
         }
     },
-    beat_scheduler="celery.beat:Scheduler",
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     broker_transport_options=(

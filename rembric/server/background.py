@@ -84,7 +84,7 @@ def _embed_once_loaded() -> None:
 
 
 def _work_forever() -> None:
-    from celery.beat import EmbeddedService
+    from celery.beat import EmbeddedService, Scheduler
 
     from rembric.celery import app, tick
 
@@ -92,7 +92,8 @@ def _work_forever() -> None:
     with suppress(DatabaseError):
         running.schedule_all()
     connection.close()
-    EmbeddedService(app, thread=True).start()  # type: ignore[union-attr]
+    # The default scheduler keeps a file in the working directory, which may be read-only.
+    EmbeddedService(app, thread=True, scheduler_cls=Scheduler).start()  # type: ignore[union-attr]
     while True:
         app.WorkController(
             pool_cls="threads",

@@ -72,6 +72,8 @@ def test_beat_abandons_a_stale_session_and_a_resume_brings_it_back(server):
 
     tool(server, "memory.session_resume", slug="beat", sessionId=session)
     assert query(server, f"SELECT status, ended_at FROM {row}") == [("active", None)]
+    # A service's working directory is read-only, so beat may keep nothing there.
+    assert {path.name for path in server.home.iterdir()} == {"data", "server.log"}
 
 
 @pytest.mark.full
