@@ -109,6 +109,7 @@ def hub(downloaded_model):
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
+            hub.asked_for.append(self.path)
             body = (
                 None
                 if hub.is_down
@@ -125,35 +126,51 @@ def hub(downloaded_model):
             self.wfile.write(self.do_HEAD())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
-        hub.is_down = False
+        hub.is_down, hub.asked_for = False, []
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         yield hub
         hub.shutdown()
 
 
-@pytest.mark.full
-def test_the_model_is_downloaded_once_and_again_when_its_copy_is_damaged(hub, tmp_path):
+@pytest.fixture
+def newcomer(hub, tmp_path):
+    """An install that has yet to fetch its model from the stand-in."""
     server = Server(
         REMBRIC_EMBEDDING_MODEL="some/model",
         HF_HOME=tmp_path,
         HF_HUB_CACHE=tmp_path,
         HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}",
     )
+    server.env.pop("HF_HUB_DISABLE_TELEMETRY", None)
+    yield server
+    server.close()
 
-    def load():
-        code = "from memories.search import embedding; print(embedding.load().state)"
-        done = server.attempt("manage", "shell", "--no-imports", "--command", code)
-        return done.stdout.strip(), "100% of 23" in done.stderr
 
-    try:
-        hub.is_down = True
-        assert load() == ("failed", False)
-        hub.is_down = False
-        assert load() == ("ready", True)
-        hub.is_down = True
-        assert load() == ("ready", False)
-        hub.is_down = False
-        next(tmp_path.rglob("*.onnx")).write_bytes(b"cut short")
-        assert load() == ("ready", True)
-    finally:
-        server.close()
+def load(server):
+    """The model's state in a new process, and whether it was downloaded."""
+    code = "from memories.search import embedding; print(embedding.load().state)"
+    done = server.attempt("manage", "shell", "--no-imports", "--command", code)
+    return done.stdout.strip(), "100% of 23" in done.stderr
+
+
+@pytest.mark.full
+def test_the_model_is_downloaded_once_and_again_when_its_copy_is_damaged(hub, newcomer, tmp_path):
+    hub.is_down = True
+    assert load(newcomer) == ("failed", False)
+    hub.is_down = False
+    assert load(newcomer) == ("ready", True)
+    hub.is_down = True
+    assert load(newcomer) == ("ready", False)
+    hub.is_down = False
+    next(tmp_path.rglob("*.onnx")).write_bytes(b"cut short")
+    assert load(newcomer) == ("ready", True)
+
+
+@pytest.mark.full
+def test_the_libraries_that_fetch_and_run_the_model_report_no_usage(hub, newcomer):
+    assert load(newcomer) == ("ready", True)
+
+    # With telemetry on, ONNX Runtime keeps a device id and its unsent events in the home folder.
+    beside_the_data = {path.name for path in newcomer.home.iterdir()} - {"data"}
+    beside_the_model = [path for path in hub.asked_for if not path.endswith(FILES)]
+    assert (beside_the_data, beside_the_model) == (set(), [])
