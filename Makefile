@@ -7,14 +7,18 @@ UV ?= $(shell command -v uv)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test test-all test-client lint docs bench fuzz
+.PHONY: run test test-slow test-all test-client lint docs bench fuzz
 
 run: .venv/.installed
 	@exec $(BIN)/rembric serve $(ARGS)
 
 # On SQLite, with no service, browser or Node.
 test: .venv/.installed
-	$(PYTEST) -m "not full" $(ARGS)
+	$(PYTEST) -m "not full and not slow" $(ARGS)
+
+# The rest of what runs on SQLite.
+test-slow: .venv/.installed
+	$(PYTEST) -m "slow and not full" $(ARGS)
 
 # Every test, on a throwaway PostgreSQL and Redis.
 test-all: .venv/.installed

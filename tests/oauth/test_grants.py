@@ -260,6 +260,7 @@ def test_clean_up_removes_what_expired_and_nothing_else(app, operator):
 FIELDS = ["client_id", "code_verifier", "redirect_uri", "resource", "scope", "client", "user"]
 
 
+@pytest.mark.slow
 @given(st.sampled_from(FIELDS), st.text() | st.text().map("https://{}".format))
 def test_any_field_gets_an_answer_and_no_wider_token(app, name, value):
     cache.clear()

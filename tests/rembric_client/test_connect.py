@@ -38,6 +38,7 @@ def installed(inside, capsys):
     return inside
 
 
+@pytest.mark.slow
 def test_beside_a_server_it_mints_a_token_which_disconnect_revokes(machine, server, slug):
     (machine.home / ".claude").mkdir()
     (settings := machine.home / ".claude/settings.json").write_text(
@@ -73,6 +74,7 @@ def test_beside_a_server_it_mints_a_token_which_disconnect_revokes(machine, serv
         Connection("test", record).get("/healthz")
 
 
+@pytest.mark.slow
 def test_one_line_connects_a_machine_that_has_only_python(machine, account, slug, server):
     line = server.python(
         "from django.test import RequestFactory\n"

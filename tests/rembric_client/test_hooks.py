@@ -49,6 +49,7 @@ def test_codex_learns_of_a_failure_from_its_transcript(tmp_path):
     assert (call.failed, call.exit_code) == (True, 7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", FAILURES)
 def test_a_failing_server_costs_a_notice_and_no_event(connected, gateway, mode):
     gateway.set(mode)

@@ -22,6 +22,7 @@ def lists(visitor, **query):
     return [visitor.get(address(model, "changelist"), **query) for model in PAGES]
 
 
+@pytest.mark.slow
 def test_text_stays_text_on_every_list_page_and_form(site, project):
     rows = populate(project, HOSTILE)
     assert {type(row) for row in rows} == set(PAGES)
@@ -41,6 +42,7 @@ def test_text_stays_text_on_every_list_page_and_form(site, project):
     assert sum(HOSTILE in words(response) for response in responses) > 40
 
 
+@pytest.mark.slow
 def test_another_projects_rows_are_in_no_list_count_filter_or_address(curator, other_project):
     foreign = populate(other_project, "classified")
     visitor, before = Visitor(curator), JournalEntry.objects.count()
@@ -85,6 +87,7 @@ def test_not_even_an_administrator_sees_a_private_project(site, curator, remembe
     assert Visitor(curator).list(Memory) == [memory]
 
 
+@pytest.mark.slow
 def test_a_viewer_reads_and_changes_nothing(viewer, project):
     rows = [
         row
@@ -111,6 +114,7 @@ def test_a_curator_neither_erases_nor_manages_people_or_projects(curator, projec
     assert visitor.get(address(Person, "changelist")).status_code == 403
 
 
+@pytest.mark.slow
 def test_query_counts_stay_flat_as_rows_grow(site, project):
     def counts():
         found = {}
@@ -167,6 +171,7 @@ def test_strangers_are_sent_to_sign_in_and_forms_need_their_token(administrator,
     assert response.status_code == 403
 
 
+@pytest.mark.slow
 def test_each_twin_is_a_page_of_the_dashboard(site, project):
     pages = [*lists(site), *map(site.open, populate(project, "text"))]
     twins = {page.context["twin"] for page in pages} - {""}

@@ -104,6 +104,7 @@ def test_an_administrator_lists_nothing_of_a_private_project(shop, visitor, visi
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", [Role.VIEWER, Role.CURATOR])
 def test_a_viewer_and_an_outsider_change_nothing(shop, other_project, visit_as, role):
     reach = Project.objects.all() if role == Role.VIEWER else [other_project]
@@ -159,6 +160,7 @@ def test_stored_text_stays_text(shop, visitor):
     assert "<blink" not in seen
 
 
+@pytest.mark.slow
 def test_query_counts_stay_flat_as_rows_grow(shop, administrator, visitor):
     def count_queries(path):
         visitor.open(path)  # Builds the search index, and fills caches.

@@ -138,6 +138,7 @@ def test_parallel_saves_on_one_topic_key_leave_one_chain(server, token, slug):
     ] == [active]
 
 
+@pytest.mark.slow
 def test_acknowledged_saves_and_connections_survive_a_kill():
     acknowledged = []
 

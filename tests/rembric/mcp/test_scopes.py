@@ -94,6 +94,7 @@ def seed(secret, slug):
     return {"ids": ids, "judgment": pair.id}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scope", SCOPES)
 def test_every_tool_with_every_scope(scope, administrator, operator, project, other_project):
     known = {"app": project, "third": projects.create_project(operator, "third")}

@@ -34,6 +34,7 @@ def slugs(server):
     return {slug for (slug,) in query(server, "SELECT slug FROM memories_project")}
 
 
+@pytest.mark.slow
 def test_a_backup_taken_during_heavy_writing_has_every_earlier_write(install):
     server = install().start()
     acknowledged, numbers, enough = [], itertools.count(), threading.Event()

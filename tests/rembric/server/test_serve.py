@@ -57,6 +57,7 @@ def test_a_first_start_makes_everything_and_ignores_the_users_own_project(instal
     assert not list(server.data_dir.glob("backups/*"))
 
 
+@pytest.mark.slow
 def test_beat_abandons_a_stale_session_and_a_resume_brings_it_back(server):
     server.run("project", "create", "beat")
     session = tool(server, "memory.session_start", slug="beat")["sessionId"]
@@ -124,6 +125,7 @@ def test_a_sigterm_that_lands_on_another_thread_still_stops_the_server(install):
     assert server.process.wait(PATIENCE) == 0
 
 
+@pytest.mark.slow
 def test_an_acknowledged_write_survives_kill_9_and_a_chosen_token_takes_over(install):
     server = install().start()
     generated = server.admin_token

@@ -24,6 +24,7 @@ from tests.server import Server
 UPLOAD = reverse("admin:rembric_import_upload")
 
 
+@pytest.mark.slow
 def test_the_commands_beside_a_running_server(server, tmp_path):
     source, listing, out = tmp_path / "a.csv", tmp_path / "report.csv", tmp_path / "out.jsonl"
     source.write_text("project,content\nA,Wombats dig.\nA,\nB,Left out.\n")
@@ -120,6 +121,7 @@ def test_a_copy_that_a_dead_server_was_reading_goes_with_its_upload(site):
         assert kept_uploads() == []
 
 
+@pytest.mark.slow
 def test_a_server_starts_by_deleting_such_copies():
     server = Server()
     folder = server.data_dir / "uploads"

@@ -124,6 +124,7 @@ DRAFTS = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(saves=st.lists(st.tuples(DRAFTS, st.booleans()), max_size=6))
 def test_any_memories_survive_the_round_trip(transfer, operator, saves):
@@ -205,6 +206,7 @@ def test_an_erased_session_stays_erased(transfer, owner, operator):
 ODD = [None, 7, -1, 1e300, True, "", "x\0", "é" * 300, "\ud800", [], [[]], [{}], {"a": 1}]
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(random=st.randoms(use_true_random=False))
 def test_no_edited_field_crashes_an_import(transfer, owner, random):
