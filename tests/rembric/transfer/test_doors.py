@@ -125,7 +125,7 @@ def test_a_copy_that_a_dead_server_was_reading_goes_with_its_upload(site):
 def test_a_server_starts_by_deleting_such_copies():
     server = Server()
     folder = server.data_dir / "uploads"
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for name in ("waiting", "waiting.copy"):
         (folder / name).touch()
     with server:
