@@ -15,6 +15,8 @@ from benchmarks.harness.report import progress
 _WITHOUT_NETWORK = ["unshare", "--map-root-user", "--net"]
 _PATIENCE = 30
 
+_OFFLINE = {"HF_HUB_OFFLINE": "1", "ORT_DISABLE_TELEMETRY": "1"}
+
 
 class Process:
     def __init__(self, command: Sequence[str], home: Path, settings: Mapping[str, str]) -> None:
@@ -22,7 +24,7 @@ class Process:
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
                 [*_isolation(), *command],
-                env={"PATH": os.defpath, "HOME": str(home), "HF_HUB_OFFLINE": "1", **settings},
+                env={"PATH": os.defpath, "HOME": str(home), **_OFFLINE, **settings},
                 cwd=home,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -54,7 +54,7 @@ class Peer(ABC):
 
     def _launch(self, program: str, *arguments: str, **settings: str) -> Process:
         command = [str(self.folder() / "venv/bin" / program), *arguments]
-        return Process(command, self.home, {"ORT_DISABLE_TELEMETRY": "1", **settings})
+        return Process(command, self.home, settings)
 
     def _link_model(self, place: str) -> None:
         link = self.home / place

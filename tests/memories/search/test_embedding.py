@@ -153,7 +153,7 @@ def load(server):
     return done.stdout.strip(), "100% of 23" in done.stderr
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_the_model_is_downloaded_once_and_again_when_its_copy_is_damaged(hub, newcomer, tmp_path):
     hub.is_down = True
     assert load(newcomer) == ("failed", False)
@@ -166,7 +166,7 @@ def test_the_model_is_downloaded_once_and_again_when_its_copy_is_damaged(hub, ne
     assert load(newcomer) == ("ready", True)
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_the_libraries_that_fetch_and_run_the_model_report_no_usage(hub, newcomer):
     assert load(newcomer) == ("ready", True)
 
