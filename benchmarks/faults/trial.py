@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
+from http.client import HTTPException
 from pathlib import Path
 
 from benchmarks.faults import audit
@@ -18,11 +19,12 @@ from benchmarks.faults.agents import PROJECTS, Agent, Ledger, new_word, search_i
 from benchmarks.faults.site import Site
 from benchmarks.harness.client import Client
 from benchmarks.harness.report import Table, progress
-from tests.rembric.server.calls import query
+from tests.rembric.server.calls import query, request
 from tests.server import COMMAND, wait_until
 
 PATIENCE = 180  # Longer than a dead worker's lease and the model's retry together.
 Fault = Callable[[], None]
+UNVISITED = ("/livez", "/readyz", "/healthz", "/metrics", "/dashboard/", "/admin/")
 
 
 class Trial:
@@ -100,6 +102,9 @@ class Trial:
 
     def fill_the_disk(self) -> None:
         self._await_a_refusal(meanwhile=self.site.fill_disk)
+        # A route's first request begins its metrics, which must need no room on the disk.
+        unanswered = [path for path in UNVISITED if not self._answers(path)]
+        audit.none_of(self.table, "Routes that gave no answer on the full disk", unanswered)
         if not self.site.is_team:  # A full disk may stop PostgreSQL altogether.
             agent = self.agents[0]
             client = Client(self.server.port, agent.project, self.token)
@@ -148,7 +153,7 @@ class Trial:
     def _await_every_agent(self, steps: int = 2) -> None:
         """Two steps, since the first may have been answered before the wait began."""
         goals = {agent: agent.steps + steps for agent in self.agents}
-        wait_until(lambda: all(agent.steps >= goal for agent, goal in goals.items()), PATIENCE)
+        self._await(lambda: all(agent.steps >= goal for agent, goal in goals.items()))
 
     def _await_a_refusal(self, meanwhile: Fault = lambda: None) -> None:
         def failures() -> int:
@@ -156,7 +161,20 @@ class Trial:
             return len(self.ledger.refusals) + len(self.ledger.surprises)
 
         before = failures()
-        wait_until(lambda: failures() >= before + len(self.agents), PATIENCE)
+        self._await(lambda: failures() >= before + len(self.agents))
+
+    def _await(self, condition: Callable[[], bool]) -> None:
+        web = self.site.web
+        wait_until(lambda: condition() or not web.runs, PATIENCE)
+        if web.process is not None and not web.runs:
+            raise RuntimeError(f"The server ended by itself, with status {web.process.returncode}.")
+
+    def _answers(self, path: str) -> bool:
+        try:
+            request(self.server, path)
+        except (OSError, HTTPException):
+            return False
+        return True
 
     def _audit(self) -> None:
         progress("waiting for the model and the backlog")
@@ -179,6 +197,8 @@ class Trial:
         )
         table.add("Refusals that said to try again", len(ledger.refusals))
         audit.none_of(table, "Other failures", ledger.surprises)
+        replaced = self.site.web.log.read_text().count("A web worker ended")
+        table.add("Web processes that ended by themselves", replaced, at_most=0)
         for name, seconds in self.recoveries.items():
             table.add(f"Longest until every agent had worked twice: {name}", seconds, "s")
 

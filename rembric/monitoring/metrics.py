@@ -1,15 +1,16 @@
 """Prometheus metrics. No label names a project, a person or a token."""
 
 import functools
-import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 
-from prometheus_client import CollectorRegistry, Gauge, Histogram, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 from memories import clock
 from memories.extraction.entities import entity_backlog
@@ -17,41 +18,20 @@ from memories.models import Project, SweepState
 from memories.search import embedding, index
 from memories.search.indexing import embedding_backlog
 from memories.sweeps.registry import all_sweeps
-from rembric.server.siblings import METRICS_FOLDER
+from rembric.monitoring.tallies import BUCKET_SECONDS, Series, board
 
 REFRESH_SECONDS = 5
 
-_process = CollectorRegistry()
-_latency = Histogram(
-    "rembric_request_seconds",
-    "Time spent answering a request.",
-    ["route", "status"],
-    buckets=(0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.5, 5, 20),
-    registry=_process,
-)
-_summed = functools.partial(Gauge, registry=_process, multiprocess_mode="livesum")
-_index_bytes = _summed("rembric_index_bytes", "Memory that the search indexes hold.")
-_index_memories = _summed("rembric_index_memories", "Memories in the loaded search indexes.")
-_model_ready = Gauge(
-    "rembric_model_ready",
-    "1 when every process has loaded the embedding model.",
-    registry=_process,
-    multiprocess_mode="livemin",
-)
-
 
 def note_request(route: str, status: int, seconds: float) -> None:
-    _series(route, status // 100).observe(seconds)
+    board.note(route, status // 100, seconds)
 
 
 def render() -> bytes:
     """The figures of every process of this `rembric serve`, and those of the database."""
     _refresh()
     registry = CollectorRegistry()
-    if METRICS_FOLDER in os.environ:
-        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    else:
-        registry.register(_process)
+    registry.register(_Processes())
     registry.register(_Database())
     return generate_latest(registry)
 
@@ -67,16 +47,46 @@ def keep_refreshing() -> None:
     threading.Thread(target=refresh_forever, name="metrics", daemon=True).start()
 
 
-@functools.cache
-def _series(route: str, status_class: int) -> Histogram:
-    return _latency.labels(route, f"{status_class}xx")
-
-
 def _refresh() -> None:
-    usage = index.usage()
-    _index_bytes.set(usage.bytes)
-    _index_memories.set(usage.memories)
-    _model_ready.set(embedding.status().state == "ready")
+    sheet, usage = board.own, index.usage()
+    sheet.index_bytes, sheet.index_memories = usage.bytes, usage.memories
+    sheet.model_ready = embedding.status().state == "ready"
+    sheet.is_running = True
+
+
+class _Processes(Collector):
+    def collect(self) -> Iterator[Metric]:
+        yield self._latency()
+        running = [sheet for sheet in board.sheets if sheet.is_running]
+        yield GaugeMetricFamily(
+            "rembric_index_bytes",
+            "Memory that the search indexes hold.",
+            sum(sheet.index_bytes for sheet in running),
+        )
+        yield GaugeMetricFamily(
+            "rembric_index_memories",
+            "Memories in the loaded search indexes.",
+            sum(sheet.index_memories for sheet in running),
+        )
+        yield GaugeMetricFamily(
+            "rembric_model_ready",
+            "1 when every process has loaded the embedding model.",
+            all(sheet.model_ready for sheet in running),
+        )
+
+    def _latency(self) -> Metric:
+        alike: dict[tuple[str, str], list[Series]] = defaultdict(list)
+        for series in board.all_series():
+            alike[series.route.decode(errors="ignore"), f"{series.status_class}xx"].append(series)
+        latency = HistogramMetricFamily(
+            "rembric_request_seconds", "Time spent answering a request.", labels=["route", "status"]
+        )
+        bounds = list(map(floatToGoString, BUCKET_SECONDS))
+        for labels, group in sorted(alike.items()):
+            counts = map(sum, zip(*(series.counts for series in group), strict=True))
+            buckets = list(zip(bounds, accumulate(counts), strict=True))
+            latency.add_metric(labels, buckets, sum(series.seconds for series in group))
+        return latency
 
 
 class _Database(Collector):

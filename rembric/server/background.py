@@ -1,7 +1,6 @@
 """What a process does beside its requests: the Celery worker and beat, and wake-ups."""
 
 import logging
-import os
 import threading
 import time
 from contextlib import suppress
@@ -14,7 +13,7 @@ from django.db import DatabaseError, connection
 from memories import clock
 from memories.search import embedding
 from memories.sweeps import registry, running
-from rembric.server.siblings import METRICS_FOLDER
+from rembric.monitoring.tallies import board
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +58,7 @@ def start_beside_requests() -> None:
         _start_waker()
     else:
         start_worker()
-    if METRICS_FOLDER in os.environ:
+    if len(board.sheets) > 1:
         from rembric.monitoring import metrics
 
         metrics.keep_refreshing()

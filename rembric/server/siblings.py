@@ -2,36 +2,35 @@
 
 import logging
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 
 from django.conf import settings
 
+from rembric.monitoring import tallies
+
 logger = logging.getLogger(__name__)
 
-METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 RESTART_SECONDS = 1
 
 
 class Siblings:
-    """Make it before the application loads: prometheus_client reads its variable on import."""
-
     def __init__(self, listener: socket.socket, count: int) -> None:
         self.listener = listener.dup()
         # Only this process holds the writing end, so its death, however sudden, reaches them all.
         self.lifeline, self.lifeline_end = os.pipe()
         self.stopping = threading.Event()
-        self.keepers = [threading.Thread(target=self._keep_one, daemon=True) for _ in range(count)]
+        self.keepers = [
+            threading.Thread(target=self._keep_one, args=[place], daemon=True)
+            for place in range(1, count + 1)
+        ]
         if count:
-            folder = _share_metrics()
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
+            self.shared_memory = tallies.reserve(count + 1)
+            tallies.board.join(self.shared_memory.fileno(), place=0)
 
     def start(self) -> None:
         for keeper in self.keepers:
@@ -46,43 +45,39 @@ class Siblings:
         for keeper in self.keepers:
             keeper.join(seconds)
 
-    def _keep_one(self) -> None:
+    def _keep_one(self, place: int) -> None:
         while not self.stopping.is_set():
             try:
-                cause = f"status {self._run_one()}"
+                cause = f"status {self._run_one(place)}"
             except OSError as error:
                 cause = str(error.strerror)
             if not self.stopping.wait(RESTART_SECONDS):
                 logger.error("A web worker ended (%s). Starting another.", cause)
 
-    def _run_one(self) -> int:
-        from prometheus_client.multiprocess import mark_process_dead
-
-        descriptor = self.listener.fileno()
+    def _run_one(self, place: int) -> int:
+        listener, memory = self.listener.fileno(), self.shared_memory.fileno()
         process = subprocess.Popen(
             [
-                *(sys.executable, "-P", "-m", "rembric", "serve", f"--listener={descriptor}"),
+                *(sys.executable, "-P", "-m", "rembric", "serve"),
+                *("--sibling", str(place), str(listener), str(memory)),
                 *(f"--host={settings.HOST}", f"--port={settings.PORT}"),
             ],
             stdin=self.lifeline,
-            pass_fds=[descriptor],
+            pass_fds=[listener, memory],
         )
         status = process.wait()
-        mark_process_dead(process.pid)  # type: ignore[no-untyped-call]
+        tallies.board.sheets[place].is_running = False
         return status
 
 
-def follow_first_process() -> None:
+def follow_first_process(place: int, listener: int, memory: int) -> socket.socket:
+    """Takes what `Siblings` passed, and returns the socket to serve."""
+
     def watch() -> None:
         with suppress(OSError):
             os.read(0, 1)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    _share_metrics()
+    tallies.board.join(memory, place)
     threading.Thread(target=watch, name="lifeline", daemon=True).start()
-
-
-def _share_metrics() -> Path:
-    folder: Path = settings.DATA_DIR / "metrics" / f"{socket.gethostname()}-{settings.PORT}"
-    os.environ[METRICS_FOLDER] = str(folder)
-    return folder
+    return socket.socket(fileno=listener)

@@ -30,7 +30,7 @@ class Command(Verb):
             metavar="N",
             help="web processes; more than 1 needs REMBRIC_BROKER_URL and Linux (default: 1)",
         )
-        parser.add_argument("--listener", type=int, help=argparse.SUPPRESS)
+        parser.add_argument("--sibling", type=int, nargs=3, help=argparse.SUPPRESS)
 
     def handle(self, *args: Any, host: str | None, port: int | None, **options: Any) -> None:
         # The Host and Origin checks read these settings, so the flags must replace them.
@@ -38,10 +38,10 @@ class Command(Verb):
         settings.PORT = port or settings.PORT
         web.exit_on_sigterm()
         heap.share_between_threads()
-        if options["listener"] is None:
+        if options["sibling"] is None:
             self._serve(options["workers"])
         else:
-            self._serve_as_sibling(socket.socket(fileno=options["listener"]))
+            self._serve_as_sibling(siblings.follow_first_process(*options["sibling"]))
 
     def _serve(self, workers: int) -> None:
         _check_workers(workers)
@@ -51,8 +51,8 @@ class Command(Verb):
             installation.prepare()
             shelf.clear_scratch_files()
             token_source = admin_token.ensure()
-            data_folder.announce(url)
             others = siblings.Siblings(listener, workers - 1)
+            data_folder.announce(url)
 
             def on_ready() -> None:
                 self._welcome(url, token_source)
@@ -64,7 +64,6 @@ class Command(Verb):
             web.leave()
 
     def _serve_as_sibling(self, listener: socket.socket) -> None:
-        siblings.follow_first_process()
         with data_folder.in_use():
             web.serve(listener, background.start_beside_requests)
             web.leave()

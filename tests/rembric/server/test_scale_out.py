@@ -97,6 +97,12 @@ def paused(pid):
         os.kill(pid, signal.SIGCONT)
 
 
+def mcp_requests(server):
+    metrics = request(server, "/metrics", token=server.admin_token).text.splitlines()
+    [count] = [line for line in metrics if "seconds_count" in line and "mcp" in line]
+    return float(count.split()[-1])
+
+
 def abandons_a_stale_session(server):
     session = tool(server, "memory.session_start")["sessionId"]
     query(server, "UPDATE sessions_app_session SET last_activity_at = '2020-01-01'")
@@ -146,14 +152,13 @@ def test_two_web_workers_share_a_port_their_metrics_and_their_fate(install, redi
         through_first = save(server, "Saved by the original process")
     with paused(server.process.pid):
         assert finds(server, "original", through_first)
-    metrics = request(server, "/metrics", token=server.admin_token).text.splitlines()
-    [count] = [line for line in metrics if "seconds_count" in line and "mcp" in line]
-    assert count.endswith(" 4.0")
+    assert mcp_requests(server) == 4
 
     os.kill(sibling, signal.SIGKILL)
     wait_until(lambda: children(server) - {sibling})
     with paused(server.process.pid):
-        assert request(server, "/livez").status == 200
+        assert finds(server, "original", through_first)
+    assert mcp_requests(server) == 5
 
     server.kill()
     wait_until(lambda: not listens(server.port))
