@@ -40,8 +40,9 @@ def ensure() -> str:
 def rotate(actor: Actor, token: Token) -> str:
     if settings.ADMIN_TOKEN:
         raise Conflict("REMBRIC_ADMIN_TOKEN sets this token. Change it and restart the server.")
-    secret = tokens.rotate_token(actor, token).secret
-    data_folder.write_private(settings.ADMIN_TOKEN_FILE, secret)
+    with writing():  # The old secret stays good unless the new one reaches its file.
+        secret = tokens.rotate_token(actor, token).secret
+        data_folder.write_private(settings.ADMIN_TOKEN_FILE, secret)
     return secret
 
 

@@ -1,19 +1,23 @@
 """The data folder: its private files, its locks, and the note that says a server is running."""
 
+import errno
 import fcntl
 import json
+import logging
 import os
 import secrets
 import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from memories.errors import Conflict
+
+logger = logging.getLogger(__name__)
 
 ADDRESS_FILE = "server.json"
 ADDRESS_FORMAT = 1
@@ -31,11 +35,7 @@ def prepare() -> None:
         with setting_up():
             _load_secret_key()
     except OSError as error:
-        cause = "It is not a folder" if isinstance(error, FileExistsError) else error.strerror
-        raise ImproperlyConfigured(
-            f"Cannot write to {error.filename or folder}: {cause}. "
-            "Make it writable, or set REMBRIC_DATA_DIR to another folder."
-        ) from None
+        raise _unwritable(error.filename or folder, error) from None
 
 
 def read_secret(path: Path) -> str:
@@ -47,12 +47,17 @@ def read_secret(path: Path) -> str:
 
 def write_private(path: Path, text: str) -> None:
     """Whatever happens, the file holds all of its old text or all of the new."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    with open(descriptor, "w", encoding="utf-8") as file:
-        file.write(f"{text}\n")
-        file.flush()
-        os.fsync(descriptor)
-    os.replace(draft, path)
+    try:
+        with ExitStack() as cleanup:
+            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+            cleanup.callback(Path(draft).unlink, missing_ok=True)
+            with open(descriptor, "w", encoding="utf-8") as file:
+                file.write(f"{text}\n")
+                file.flush()
+                os.fsync(descriptor)
+            os.replace(draft, path)
+    except OSError as error:
+        raise _unwritable(path, error) from None
 
 
 @contextmanager
@@ -63,9 +68,12 @@ def setting_up() -> Iterator[None]:
 
 
 def announce(url: str) -> None:
-    """Tells `rembric connect` where the server is."""
+    """Tells `rembric connect` where the server is. Without that, searches can still be served."""
     address = {"format": ADDRESS_FORMAT, "url": url, "pid": os.getpid()}
-    write_private(settings.DATA_DIR / ADDRESS_FILE, json.dumps(address))
+    try:
+        write_private(settings.DATA_DIR / ADDRESS_FILE, json.dumps(address))
+    except ImproperlyConfigured as error:
+        logger.warning("%s Until then, `rembric connect` may need --server.", error)
 
 
 @contextmanager
@@ -95,6 +103,14 @@ def _locked(name: str, mode: int) -> Iterator[None]:
     with open(settings.DATA_DIR / name, "a") as lock:
         fcntl.flock(lock, mode)
         yield
+
+
+def _unwritable(path: Path | str, error: OSError) -> ImproperlyConfigured:
+    cause = "It is not a folder" if isinstance(error, FileExistsError) else error.strerror
+    fix = "Make room" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Make it writable"
+    return ImproperlyConfigured(
+        f"Cannot write to {path}: {cause}. {fix}, or set REMBRIC_DATA_DIR to another folder."
+    )
 
 
 def _load_secret_key() -> None:

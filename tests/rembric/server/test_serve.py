@@ -229,6 +229,24 @@ def test_a_bad_database_address_is_refused_without_its_password(url, tmp_path):
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.slow
+def test_files_that_cannot_be_written_stop_no_start_and_cost_no_token(install):
+    server = install().start()
+    token, saved = server.admin_token, save(server, "Deploys happen on Tuesdays")
+    server.stop()
+    (server.data_dir / "server.json").unlink()
+    (server.data_dir / "server.json").mkdir()
+
+    server.start()
+    assert "server.json: Is a directory" in server.log
+
+    (server.data_dir / "admin-token").unlink()
+    (server.data_dir / "admin-token").mkdir()
+    assert "admin-token: Is a directory" in one_line(server.attempt("token", "rotate", "admin"))
+    assert finds(server, "deploys", saved, token=token)
+    assert not list(server.data_dir.glob(".*"))
+
+
 def test_a_short_admin_token_is_refused(transactional_db, settings):
     settings.ADMIN_TOKEN = "short"
     installation.prepare()
