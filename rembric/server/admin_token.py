@@ -1,6 +1,7 @@
 """The admin token, which REMBRIC_ADMIN_TOKEN sets or the first start generates."""
 
 import itertools
+import logging
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -11,6 +12,8 @@ from memories.transactions import writing
 from oauth import tokens
 from oauth.models import Token
 from rembric.server import data_folder, installation
+
+logger = logging.getLogger(__name__)
 
 SHORTEST = 16
 STARTUP = system_actor("server start")
@@ -40,9 +43,11 @@ def ensure() -> str:
 def rotate(actor: Actor, token: Token) -> str:
     if settings.ADMIN_TOKEN:
         raise Conflict("REMBRIC_ADMIN_TOKEN sets this token. Change it and restart the server.")
-    with writing():  # The old secret stays good unless the new one reaches its file.
-        secret = tokens.rotate_token(actor, token).secret
+    secret = tokens.rotate_token(actor, token).secret
+    try:
         data_folder.write_private(settings.ADMIN_TOKEN_FILE, secret)
+    except ImproperlyConfigured as error:  # The caller's copy is now the only one.
+        logger.warning("%s Keep the new secret: the file does not have it.", error)
     return secret
 
 

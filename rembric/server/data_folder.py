@@ -73,7 +73,7 @@ def announce(url: str) -> None:
     try:
         write_private(settings.DATA_DIR / ADDRESS_FILE, json.dumps(address))
     except ImproperlyConfigured as error:
-        logger.warning("%s Until then, `rembric connect` may need --server.", error)
+        logger.warning("%s Until a restart, `rembric connect` may need --server.", error)
 
 
 @contextmanager

@@ -21,6 +21,7 @@ SHARED = {
     "REMBRIC_SESSION_SECRET": "one key for every machine of the team, and long enough",
     "REMBRIC_ADMIN_TOKEN": "one admin token for the team",
 }
+MCP_REQUESTS = 'rembric_request_seconds_count{route="/mcp"'
 SWEPT = (
     "SELECT 1 FROM memories_sweepstate WHERE name = 'stale_sessions' AND succeeded_at IS NOT NULL"
 )
@@ -97,10 +98,10 @@ def paused(pid):
         os.kill(pid, signal.SIGCONT)
 
 
-def mcp_requests(server):
-    metrics = request(server, "/metrics", token=server.admin_token).text.splitlines()
-    [count] = [line for line in metrics if "seconds_count" in line and "mcp" in line]
-    return float(count.split()[-1])
+def metric(server, start):
+    lines = request(server, "/metrics", token=server.admin_token).text.splitlines()
+    [line] = [line for line in lines if line.startswith(start)]
+    return float(line.split()[-1])
 
 
 def abandons_a_stale_session(server):
@@ -150,15 +151,20 @@ def test_two_web_workers_share_a_port_their_metrics_and_their_fate(install, redi
     with paused(sibling):
         assert finds(server, "second", through_sibling)
         through_first = save(server, "Saved by the original process")
+        assert finds(server, "original", through_first)
     with paused(server.process.pid):
         assert finds(server, "original", through_first)
-    assert mcp_requests(server) == 4
+    assert metric(server, MCP_REQUESTS) == 5
+    wait_until(lambda: metric(server, "rembric_index_memories") == 4)  # Both, in each index.
 
     os.kill(sibling, signal.SIGKILL)
-    wait_until(lambda: children(server) - {sibling})
+    [replacement] = wait_until(lambda: children(server) - {sibling})
+    wait_until(lambda: b"--sibling" in Path(f"/proc/{replacement}/cmdline").read_bytes())
+    with paused(replacement):
+        assert metric(server, "rembric_index_memories") == 2
     with paused(server.process.pid):
         assert finds(server, "original", through_first)
-    assert mcp_requests(server) == 5
+    assert metric(server, MCP_REQUESTS) == 6
 
     server.kill()
     wait_until(lambda: not listens(server.port))

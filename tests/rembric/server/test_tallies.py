@@ -1,7 +1,10 @@
 import os
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from ctypes import sizeof
+from types import SimpleNamespace
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -93,12 +96,32 @@ def test_gauges_count_only_the_processes_that_run(db, join):
     assert samples(metrics.render(), name)[name,] == alone + 7
 
 
-def test_threads_lose_no_count():
-    board = tallies.Board()
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: board.note(f"/{n % 50}", 2, 0.001), range(5000)))
+def test_the_model_is_ready_only_when_every_running_process_has_it(db, join, monkeypatch):
+    monkeypatch.setattr(metrics.embedding, "status", lambda: SimpleNamespace(state="ready"))
+    other, _ = join(0).own, join(1)
+    name = "rembric_model_ready"
+    assert samples(metrics.render(), name) == {(name,): 1}
 
-    assert [series.counts[0] for series in board.all_series()] == [100] * 50
+    other.is_running = True
+    assert samples(metrics.render(), name) == {(name,): 0}
+    other.model_ready = True
+    assert samples(metrics.render(), name) == {(name,): 1}
+
+
+def test_threads_that_begin_a_series_together_share_it(monkeypatch):
+    board, both_inside = tallies.Board(), threading.Barrier(2, timeout=0.2)
+    begin = board._begin
+
+    def begin_together(key):
+        with suppress(threading.BrokenBarrierError):
+            both_inside.wait()
+        return begin(key)
+
+    monkeypatch.setattr(board, "_begin", begin_together)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: board.note("/mcp", 2, 0.001), range(2)))
+
+    assert [series.counts[0] for series in board.all_series()] == [2]
 
 
 def test_a_sheet_holds_every_route_with_every_class_of_status():
