@@ -23,10 +23,6 @@ from rembric.monitoring.tallies import BUCKET_SECONDS, Series, board
 REFRESH_SECONDS = 5
 
 
-def note_request(route: str, status: int, seconds: float) -> None:
-    board.note(route, status // 100, seconds)
-
-
 def render() -> bytes:
     """The figures of every process of this `rembric serve`, and those of the database."""
     _refresh()
