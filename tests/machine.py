@@ -82,6 +82,17 @@ class Machine:
     def spooled(self):
         return sorted(self.client_dir.glob("spool/*.json"))
 
+    def write(self, files):
+        for name, text in files.items():
+            (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.home / name).write_text(text)
+
+    def files(self):
+        """The text of each file in the home, but for the client's own and the repository's."""
+        ours = {self.client_dir, self.repository}
+        paths = [path for path in self.home.rglob("*") if not ours & set(path.parents)]
+        return {str(p.relative_to(self.home)): p.read_text() for p in paths if p.is_file()}
+
     def files_holding(self, text):
         return files_holding(self.client_dir, text)
 

@@ -23,15 +23,9 @@ def here(machine, monkeypatch):
     """Makes this process the machine, for tests that call the client's functions."""
     monkeypatch.chdir(machine.repository)
     for name in list(os.environ):
-        if (
-            name.upper().endswith("_PROXY")
-            or name.startswith(
-                ("GIT_", "CLAUDE_", "CODEX_", "GEMINI_", "HERMES_", "PI_", "CURSOR_", "XDG_")
-            )
-            or (name.startswith("REMBRIC_") and not name.startswith("REMBRIC_TEST_"))
-        ):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(machine.home))
+        monkeypatch.delenv(name)
+    for name in ("HOME", "PATH"):
+        monkeypatch.setenv(name, machine.env[name])
     return machine
 
 

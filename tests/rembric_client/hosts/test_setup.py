@@ -22,18 +22,6 @@ OWN_SETTINGS = {
 }
 
 
-def files_of(machine):
-    ours = (machine.client_dir, machine.repository)
-    paths = [path for path in machine.home.rglob("*") if not set(ours) & set(path.parents)]
-    return {str(p.relative_to(machine.home)): p.read_text() for p in paths if p.is_file()}
-
-
-def write(machine, files):
-    for name, text in files.items():
-        (machine.home / name).parent.mkdir(parents=True, exist_ok=True)
-        (machine.home / name).write_text(text)
-
-
 @pytest.mark.parametrize(
     ("name", "own"), [*OWN_SETTINGS.items(), ("cursor", {}), ("hermes", {})], ids=str
 )
@@ -41,19 +29,19 @@ def test_disconnect_leaves_the_home_as_connect_found_it(inside, name, own):
     def state():
         return next(Checkup(str(inside.repository), [name]).findings()).state
 
-    write(inside, own)
+    inside.write(own)
 
     assert commands.run("connect", [name, "--yes"]) == 0
     assert state() == "ok"
     hosts.setup(name).edits()[0].path.unlink()
     assert state() == "not_configured"
-    write(inside, own)
+    inside.write(own)
     assert commands.run("connect", [name, "--yes"]) == 0
 
     assert commands.run("disconnect", [name]) == 0
-    left = files_of(inside)
+    left = inside.files()
     if not server_command():  # With only the client, its command stays, to connect again with.
-        del left[".local/bin/rembric"], left[".bashrc"]
+        del left[".local/bin/rembric"], left[".profile"]
     assert left == own
 
 
@@ -77,12 +65,12 @@ def test_cursor_gets_underscores_and_its_workspace(inside):
 
 
 def test_another_plugin_in_our_place_stops_connect(inside, capsys):
-    write(inside, own := {".hermes/plugins/rembric/__init__.py": "# An earlier plugin\n"})
+    inside.write(own := {".hermes/plugins/rembric/__init__.py": "# An earlier plugin\n"})
 
     assert commands.run("connect", ["hermes", "--yes"]) == 1
 
     assert "another plugin" in capsys.readouterr().err
-    assert files_of(inside) == own
+    assert inside.files() == own
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -120,7 +108,7 @@ def test_yaml_that_cannot_be_changed_safely_is_refused(text):
 
 
 def test_connect_mentions_open_mem_in_opencode(inside, capsys):
-    write(inside, {".config/opencode/opencode.json": '{"plugin": ["open-mem"]}'})
+    inside.write({".config/opencode/opencode.json": '{"plugin": ["open-mem"]}'})
 
     assert commands.run("connect", ["opencode", "--yes"]) == 0
 
