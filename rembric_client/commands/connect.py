@@ -80,7 +80,7 @@ def _flags(options: argparse.Namespace) -> Json:
 
 def _connect(host: Host, flags: Json, options: argparse.Namespace) -> bool:
     located = credentials.locate(host.name, options.server, options.ca_file)
-    changes = edits.plan(host.edits()) + _command_changes()
+    changes = edits.plan(host.edits()) + command.changes()
     flags = as_object(config.of_host(config.load(), host.name).get("settings")) | flags
     _describe(host, located["url"], changes, flags)
     if not (options.yes or terminal.confirm(f"Connect {host.title}?")):
@@ -99,17 +99,6 @@ def _connect(host: Host, flags: Json, options: argparse.Namespace) -> bool:
         spool.wake_drainer()
     print(f"{host.title} is connected. {host.next_step}\n")
     return True
-
-
-def _command_changes() -> list[edits.Change]:
-    """Hosts do not need the command, so a profile that cannot be changed stops nothing."""
-    changes = []
-    for edit in command.edits():
-        try:
-            changes += edits.plan([edit])
-        except Trouble as trouble:
-            print(f"Skipping {edit.summary}. {trouble.cause}")
-    return changes
 
 
 def _describe(host: Host, url: str, changes: list[edits.Change], flags: Json) -> None:

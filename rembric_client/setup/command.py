@@ -9,9 +9,15 @@ import sys
 from pathlib import Path
 
 from rembric_client import files
+from rembric_client.errors import Trouble
 from rembric_client.payloads import as_list
 from rembric_client.setup import releases
-from rembric_client.setup.edits import MARK, Edit, Line, OwnFile
+from rembric_client.setup.edits import MARK, Change, Edit, Line, OwnFile, plan
+from rembric_client.setup.host import folder_from
+
+ON_THE_PATH = "~/.local/bin on the PATH"
+# Bash reads only the first of these that exists, so a new one would hide the user's own.
+LOGIN_PROFILES = (".bash_profile", ".bash_login", ".profile")
 
 
 def server_command() -> list[str]:
@@ -28,6 +34,17 @@ def remember_server_command() -> None:
         files.write_record(files.home("server-command.json"), {"command": command})
 
 
+def changes(*, undoing: bool = False) -> list[Change]:
+    """Hosts do not need the command, so a profile that cannot be changed stops nothing."""
+    found = []
+    for edit in edits(undoing=undoing):
+        try:
+            found += plan([edit], undoing=undoing)
+        except Trouble as trouble:
+            print(f"Skipping {edit.summary}. {trouble.cause}")
+    return found
+
+
 def edits(*, undoing: bool = False) -> list[Edit]:
     folder = Path.home() / ".local" / "bin"
     client, server = releases.shell_line(releases.command()), server_command()
@@ -38,8 +55,12 @@ def edits(*, undoing: bool = False) -> list[Edit]:
         lines.append(f'[ -x {shlex.quote(server[0])} ] && exec {shlex.join(server)} "$@"')
     script = "\n".join([*lines, f'exec {client} "$@"', ""])
     found: list[Edit] = [OwnFile(folder / "rembric", "the command", script)]
-    if undoing or not is_on_path():
-        found.append(_path_edit())
+    if undoing:  # The user's shell may have changed since.
+        found += [_fish(), _zsh(), *map(_in_home, (".bashrc", *LOGIN_PROFILES))]
+    elif not is_on_path():
+        shell = os.path.basename(os.environ.get("SHELL", ""))
+        edit = {"fish": _fish, "zsh": _zsh, "bash": _bash}.get(shell)
+        found.append(edit() if edit else _in_home(".profile"))
     return found
 
 
@@ -47,11 +68,24 @@ def is_on_path() -> bool:
     return Path.home() / ".local" / "bin" in map(Path, os.get_exec_path())
 
 
-def _path_edit() -> Edit:
-    shell, summary = os.path.basename(os.environ.get("SHELL", "")), "~/.local/bin on the PATH"
-    if shell == "fish":
-        path = Path.home() / ".config/fish/conf.d/rembric.fish"
-        return OwnFile(path, summary, f"# {MARK}.\nfish_add_path --path $HOME/.local/bin\n")
-    bash = ".bash_profile" if sys.platform == "darwin" else ".bashrc"
-    profile = Path.home() / {"zsh": ".zshrc", "bash": bash}.get(shell, ".profile")
-    return Line(profile, summary, f'export PATH="$PATH:$HOME/.local/bin"  # {MARK}.')
+def _fish() -> Edit:
+    path = folder_from("XDG_CONFIG_HOME", "~/.config") / "fish/conf.d/rembric.fish"
+    return OwnFile(path, ON_THE_PATH, f"# {MARK}.\nfish_add_path --path $HOME/.local/bin\n")
+
+
+def _zsh() -> Edit:
+    return _export(folder_from("ZDOTDIR", "~") / ".zshrc")
+
+
+def _bash() -> Edit:
+    # Terminals on macOS open login shells.
+    names = LOGIN_PROFILES if sys.platform == "darwin" else (".bashrc",)
+    return _in_home(next((name for name in names if (Path.home() / name).exists()), names[-1]))
+
+
+def _in_home(name: str) -> Edit:
+    return _export(Path.home() / name)
+
+
+def _export(profile: Path) -> Edit:
+    return Line(profile, ON_THE_PATH, f'export PATH="$PATH:$HOME/.local/bin"  # {MARK}.')

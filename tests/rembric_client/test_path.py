@@ -1,0 +1,104 @@
+"""`connect` puts `rembric` on the PATH of the user's shell, and `disconnect` takes it off."""
+
+import json
+import sys
+
+import pytest
+
+from rembric_client import commands
+from rembric_client.setup import command
+from rembric_client.setup.edits import MARK
+from tests.server import COMMAND
+
+MINE = "alias l=ls\n"
+
+
+@pytest.fixture
+def installed(inside):
+    """Has the server too. With only the client, the command stays to connect again with."""
+    inside.write({".rembric-client/server-command.json": json.dumps({"command": COMMAND})})
+    return inside
+
+
+def connect(host="cursor"):
+    assert commands.run("connect", [host, "--yes"]) == 0
+
+
+def disconnect(host="cursor"):
+    assert commands.run("disconnect", [host]) == 0
+
+
+@pytest.mark.parametrize(
+    ("platform", "variables", "present", "profile"),
+    [
+        ("linux", {}, [], ".profile"),
+        ("linux", {"SHELL": "/bin/sh"}, [".bashrc"], ".profile"),
+        ("linux", {"SHELL": "/bin/bash"}, [".profile"], ".bashrc"),
+        ("linux", {"SHELL": "/bin/zsh"}, [], ".zshrc"),
+        ("linux", {"SHELL": "/bin/zsh", "ZDOTDIR": "~/zsh"}, [], "zsh/.zshrc"),
+        ("linux", {"SHELL": "/bin/fish"}, [], ".config/fish/conf.d/rembric.fish"),
+        ("linux", {"SHELL": "fish", "XDG_CONFIG_HOME": "~/c"}, [], "c/fish/conf.d/rembric.fish"),
+        ("darwin", {"SHELL": "/bin/bash"}, [".bashrc"], ".profile"),
+        ("darwin", {"SHELL": "/bin/bash"}, [".profile"], ".profile"),
+        ("darwin", {"SHELL": "/bin/bash"}, [".profile", ".bash_login"], ".bash_login"),
+        ("darwin", {"SHELL": "/bin/bash"}, [".profile", ".bash_profile"], ".bash_profile"),
+    ],
+    ids=str,
+)
+def test_the_file_that_the_shell_reads_is_changed(
+    here, monkeypatch, platform, variables, present, profile
+):
+    here.write(dict.fromkeys(present, MINE))
+    monkeypatch.setattr(sys, "platform", platform)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+    _, on_the_path = command.edits()
+
+    assert on_the_path.path == here.home / profile
+
+
+def test_a_new_terminal_finds_the_command(inside, monkeypatch):
+    monkeypatch.setenv("SHELL", "/bin/bash")
+    connect()
+
+    terminal = ["bash", "-i", "-c", "command -v rembric"]
+    found = inside.run(command=terminal)
+
+    assert found.splitlines()[-1] == str(inside.home / ".local/bin/rembric")
+
+
+@pytest.mark.parametrize("own", [{}, {".zshrc": "", ".bashrc": MINE}], ids=["bare", "profiles"])
+def test_disconnect_cleans_up_after_every_shell(installed, monkeypatch, own):
+    installed.write(own)
+    for shell in ("bash", "zsh", "fish", "sh"):
+        monkeypatch.setenv("SHELL", shell)
+        connect()
+    assert sum("$HOME/.local/bin" in text for text in installed.files().values()) == 4
+
+    monkeypatch.delenv("SHELL")
+    disconnect()
+
+    assert installed.files() == own
+
+
+def test_the_last_host_to_leave_removes_the_profile_that_the_first_made(installed):
+    connect("cursor")
+    connect("pi")
+
+    disconnect("cursor")
+    assert MARK in installed.files()[".profile"]
+    disconnect("pi")
+
+    assert installed.files() == {}
+
+
+def test_a_profile_that_cannot_be_read_stops_nothing(installed, monkeypatch, capsys):
+    (installed.home / ".zshrc").mkdir()
+    monkeypatch.setenv("SHELL", "zsh")
+
+    for step in (connect, disconnect):
+        step()
+        assert "Skipping ~/.local/bin on the PATH. Cannot read" in capsys.readouterr().out
+
+    assert installed.files() == {}
