@@ -1,6 +1,7 @@
 """What `connect` and `init` have stored. The file holds tokens, so only its owner can read it.
 
 hosts         For each connected host: its `connection`, `settings` and `created` files
+command       The files `changed` to put `rembric` on the PATH, and those of them `created`
 accepted      For each tracked `.rembric`, the slug that the user accepted
 directories   The projects of folders that could not be bound on the server
 agentsMd      For each checkout, the `file` and `budget` of its section, and whether it is `auto`
@@ -29,7 +30,7 @@ def load() -> Json:
             "not_configured",
             fix="Repair it, or delete it and run `rembric connect`.",
         )
-    for section in ("hosts", "accepted", "directories", "agentsMd"):
+    for section in ("hosts", "command", "accepted", "directories", "agentsMd"):
         stored[section] = as_object(stored.get(section))
     return stored
 

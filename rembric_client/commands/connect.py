@@ -48,7 +48,7 @@ def run(options: argparse.Namespace) -> int:
         for name in filter(config.load()["hosts"].__contains__, hosts.NAMES):
             host = hosts.setup(name)
             # A permission that the user has withdrawn stays withdrawn.
-            _carry_out(name, edits.plan(e for e in host.edits() if e.summary != PERMISSION))
+            _carry_out(name, edits.plan(e for e in host.edits() if e.summary != PERMISSION), [])
             print(f"{host.title} is up to date.")
         return 0
     flags = _flags(options)
@@ -56,7 +56,11 @@ def run(options: argparse.Namespace) -> int:
     if not connected:
         raise Trouble("Nothing was changed.")
     if not command.is_on_path():
-        print("The `rembric` command is in ~/.local/bin, which a new terminal has on its PATH.")
+        print(
+            "The `rembric` command is in ~/.local/bin, which a new terminal has on its PATH."
+            if command.reaches_new_terminals()
+            else "To use the `rembric` command, add ~/.local/bin to your PATH."
+        )
     if not config.load().get("autoProjects"):
         print("Next, run `rembric init` in each repository that should have memory.")
     return 0
@@ -80,9 +84,9 @@ def _flags(options: argparse.Namespace) -> Json:
 
 def _connect(host: Host, flags: Json, options: argparse.Namespace) -> bool:
     located = credentials.locate(host.name, options.server, options.ca_file)
-    changes = edits.plan(host.edits()) + command.changes()
+    changes, command_changes = edits.plan(host.edits()), command.changes()
     flags = as_object(config.of_host(config.load(), host.name).get("settings")) | flags
-    _describe(host, located["url"], changes, flags)
+    _describe(host, located["url"], changes + command_changes, flags)
     if not (options.yes or terminal.confirm(f"Connect {host.title}?")):
         return False
     releases.install(releases.bundle())
@@ -94,7 +98,7 @@ def _connect(host: Host, flags: Json, options: argparse.Namespace) -> bool:
         stored["hosts"][host.name] = entry
         if options.auto_projects is not None:
             stored["autoProjects"] = options.auto_projects
-    _carry_out(host.name, changes)
+    _carry_out(host.name, changes, command_changes)
     if spool.waiting():
         spool.wake_drainer()
     print(f"{host.title} is connected. {host.next_step}\n")
@@ -121,13 +125,15 @@ def _describe(host: Host, url: str, changes: list[edits.Change], flags: Json) ->
         )
 
 
-def _carry_out(name: str, changes: list[edits.Change]) -> None:
+def _carry_out(name: str, changes: list[edits.Change], command_changes: list[edits.Change]) -> None:
     backups = edits.backup_folder()
-    with config.Editing() as stored:
-        entry = config.of_host(stored, name)
-        entry["created"] = as_list(entry.get("created"))
-        for change in changes:
+    for change in changes:
+        # Stored after each, so that a failure does not forget the files made before it.
+        with config.Editing() as stored:
+            entry = config.of_host(stored, name)
+            entry["created"] = as_list(entry.get("created"))
             change.carry_out(backups, entry["created"])
+    command.carry_out(command_changes, backups)
     if backups.exists():
         print(f"The files as they were are in {terminal.short(backups)}.")
 

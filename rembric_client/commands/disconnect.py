@@ -25,9 +25,6 @@ def run(options: argparse.Namespace) -> None:
 def _disconnect(name: str) -> None:
     host, stored = hosts.setup(name), config.load()
     changes = edits.plan(host.edits(), undoing=True)
-    # Where there is only the client, the command is the one way to connect again.
-    if set(stored["hosts"]) == {name} and command.server_command():
-        changes += command.changes(undoing=True)
     if not changes and name not in stored["hosts"]:
         print(f"{host.title} is not connected.")
         return
@@ -35,6 +32,9 @@ def _disconnect(name: str) -> None:
     created = as_list(entry.get("created"))
     for change in changes:
         change.carry_out(backups, created)
+    # Where there is only the client, the command is the one way to connect again.
+    if set(stored["hosts"]) == {name} and command.server_command():
+        changes += command.carry_out(command.changes(undoing=True), backups)
     print(f"Removed from {host.title}:")
     shared.show(changes)
     drainer.drain(patience=10, seconds=10)
@@ -44,8 +44,4 @@ def _disconnect(name: str) -> None:
         print(f"Its token was not revoked, so do that on the dashboard. {trouble.cause}")
     with config.Editing() as stored:
         stored["hosts"].pop(name, None)
-        # The command's files go with the last host, which need not be the one that made them.
-        common = [str(e.path) for e in command.edits(undoing=True) if str(e.path) in created]
-        for other in stored["hosts"].values():
-            other["created"] = sorted({*as_list(other.get("created")), *common})
     print(f"{host.title} is disconnected. Its memories stay on the server.")

@@ -67,7 +67,9 @@ class Line:
         return text + ("\n" if text and not text.endswith("\n") else "") + f"{self.line}\n"
 
     def undo(self, text: str) -> str:
-        return "".join(line for line in text.splitlines(keepends=True) if MARK not in line)
+        # Indented, it is in a block of the user's, and an empty block is a syntax error.
+        lines = text.splitlines(keepends=True)
+        return "".join(line for line in lines if MARK not in line or line[0].isspace())
 
 
 @dataclass
@@ -153,7 +155,7 @@ class Change:
                 created.append(str(self.path))
             is_all_ours = all(isinstance(edit, OwnFile) for edit in self.edits)
             if text.strip() in ("", "{}") and (is_all_ours or str(self.path) in created):
-                self._remove()
+                _remove(self.path if is_all_ours else target)
                 return
             mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
             data = text.encode(encoding, "surrogateescape")
@@ -161,11 +163,6 @@ class Change:
             target.chmod(0o755 if text.startswith("#!") and is_all_ours else mode)
         except OSError as error:
             raise Trouble(f"Cannot write {self.path}: {error.strerror}.") from None
-
-    def _remove(self) -> None:
-        self.path.unlink(missing_ok=True)
-        if "rembric" in self.path.parent.name and not any(self.path.parent.iterdir()):
-            self.path.parent.rmdir()
 
 
 def plan(edits: Iterable[Edit], *, undoing: bool = False) -> list[Change]:
@@ -198,6 +195,12 @@ def read(path: Path) -> tuple[str, str]:
 
 def backup_folder() -> Path:
     return Path(files.home("backups", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"))
+
+
+def _remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    if "rembric" in path.parent.name and not any(path.parent.iterdir()):
+        path.parent.rmdir()
 
 
 def _edited(path: Path, text: str, edits: list[Edit], undoing: bool) -> tuple[str, list[str]]:

@@ -53,12 +53,10 @@ def test_the_file_that_the_shell_reads_is_changed(
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
 
-    _, on_the_path = command.edits()
-
-    assert on_the_path.path == here.home / profile
+    assert command.profile() == here.home / profile
 
 
-def test_a_new_terminal_finds_the_command(inside, monkeypatch):
+def test_a_new_terminal_finds_the_command(inside, monkeypatch, capsys):
     monkeypatch.setenv("SHELL", "/bin/bash")
     connect()
 
@@ -66,6 +64,7 @@ def test_a_new_terminal_finds_the_command(inside, monkeypatch):
     found = inside.run(command=terminal)
 
     assert found.splitlines()[-1] == str(inside.home / ".local/bin/rembric")
+    assert "a new terminal has" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("own", [{}, {".zshrc": "", ".bashrc": MINE}], ids=["bare", "profiles"])
@@ -74,9 +73,14 @@ def test_disconnect_cleans_up_after_every_shell(installed, monkeypatch, own):
     for shell in ("bash", "zsh", "fish", "sh"):
         monkeypatch.setenv("SHELL", shell)
         connect()
-    assert sum("$HOME/.local/bin" in text for text in installed.files().values()) == 4
+    for folder in ("first", "second"):
+        monkeypatch.setenv("SHELL", "zsh")
+        monkeypatch.setenv("ZDOTDIR", f"~/{folder}")
+        connect()
+    assert sum("$HOME/.local/bin" in text for text in installed.files().values()) == 6
 
     monkeypatch.delenv("SHELL")
+    monkeypatch.delenv("ZDOTDIR")
     disconnect()
 
     assert installed.files() == own
@@ -93,12 +97,48 @@ def test_the_last_host_to_leave_removes_the_profile_that_the_first_made(installe
     assert installed.files() == {}
 
 
-def test_a_profile_that_cannot_be_read_stops_nothing(installed, monkeypatch, capsys):
-    (installed.home / ".zshrc").mkdir()
-    monkeypatch.setenv("SHELL", "zsh")
+def test_the_users_links_stay(installed):
+    (early := installed.home / ".profile").symlink_to("not-yet-written")
+    connect()
+    (late := installed.home / ".zshrc").symlink_to(".profile")
 
-    for step in (connect, disconnect):
-        step()
-        assert "Skipping ~/.local/bin on the PATH. Cannot read" in capsys.readouterr().out
+    disconnect()
 
+    assert (early.is_symlink(), late.is_symlink(), installed.files()) == (True, True, {})
+
+
+def test_a_line_that_the_user_has_wrapped_stays(installed):
+    connect()
+    installed.write(own := {".profile": f"if true; then\n  {installed.files()['.profile']}fi\n"})
+
+    connect()
+    disconnect()
+
+    assert installed.files() == own
+
+
+def test_a_profile_that_cannot_be_read_stops_nothing(installed, capsys):
+    (profile := installed.home / ".profile").mkdir()
+    connect()
+    said = capsys.readouterr().out
+    assert "Skipping ~/.local/bin on the PATH. Cannot read" in said
+    assert "add ~/.local/bin to your PATH" in said
+
+    profile.rmdir()
+    connect()
+    profile.unlink()
+    profile.mkdir()
+    disconnect()
+
+    assert "Skipping ~/.local/bin on the PATH. Cannot read" in capsys.readouterr().out
     assert installed.files() == {}
+
+
+def test_a_profile_that_cannot_be_written_stops_nothing(installed, capsys):
+    # Unlike a permission, a name that leaves no room for its draft's suffix stops root too.
+    (installed.home / ".profile").symlink_to("x" * 250)
+
+    connect()
+
+    assert "Skipping ~/.local/bin on the PATH. Cannot write" in capsys.readouterr().out
+    assert ".local/bin/rembric" in installed.files()
