@@ -1,10 +1,16 @@
 """The fixtures that need no Django, so that the client's tests also run on Python 3.9."""
 
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.machine import Account, Machine
 from tests.server import Server
+
+# A proxy may be needed for the model, but must not get what tests send to their own servers.
+_exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+os.environ.update(dict.fromkeys(("no_proxy", "NO_PROXY"), f"127.0.0.1,localhost,{_exempt or ''}"))
 
 settings.register_profile(
     "seeded",

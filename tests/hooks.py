@@ -25,6 +25,11 @@ def event(kind, second=None, *, turn="t1", session=SESSION, envelope=(), **data)
     return fields | {"agent": "claude-code", "data": data} | dict(envelope)
 
 
+def just_now():
+    """An `envelope` for an event whose age matters, however long the tests have been running."""
+    return {"at": int(time.time() * 1000)}
+
+
 def shell(command, *, output="", failed=False, **options):
     fields = {"name": "Bash", "category": "shell", "input": {"command": command}, "files": []}
     return event("tool", output=output, failed=failed, **fields, **options)

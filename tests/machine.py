@@ -44,6 +44,7 @@ class Machine:
             encoding="utf-8",
             errors="surrogateescape",
             timeout=PATIENCE,
+            start_new_session=True,  # Away from the terminal of whoever runs the tests.
         )
 
     def run(self, *arguments, **options):

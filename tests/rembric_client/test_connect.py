@@ -45,7 +45,8 @@ def test_beside_a_server_it_mints_a_token_which_disconnect_revokes(machine, serv
         original := '{\n  "enabledPlugins": {"claude-mem@market": true}\n}\n'
     )
 
-    said = machine.run("connect", "--yes", **machine.beside(server))
+    # An empty PATH, or else it would find any other host that this machine has.
+    said = machine.run("connect", "--yes", **machine.beside(server), PATH="")
 
     assert all(part in said for part in ("~/.claude/settings.json", "claude-mem", "30 days"))
     record = stored(machine)["hosts"]["claude-code"]["connection"]

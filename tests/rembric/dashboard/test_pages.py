@@ -98,11 +98,12 @@ def test_sessions_and_prompts_are_deleted_and_restored(shop, visitor):
 
 def test_the_overview_counts_each_day(shop, visitor):
     add_history(shop, days=70)
+    before = clock.now().date()
     visitor.open("")
     chart = visitor.response.context["saves"]
     days = [moment.date() for moment in Memory.objects.values_list("created_at", flat=True)]
     assert [bar.number for bar in chart.bars] == [days.count(bar.day) for bar in chart.bars]
-    assert chart.bars[-1].day == clock.now().date()
+    assert before <= chart.bars[-1].day <= clock.now().date()
     assert chart.prior_total == sum(0 < (chart.first_day - day).days <= 30 for day in days)
 
 

@@ -9,7 +9,7 @@ from memories import clock
 from memories.models import JournalEntry
 from oauth.people import private_project
 from sessions_app.models import Heartbeat, Turn
-from tests.hooks import Hooks, event, person, shell
+from tests.hooks import Hooks, event, just_now, person, shell
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -69,7 +69,7 @@ def test_the_lists_queries_do_not_grow_with_it(hooks, client):
 
 
 def test_capture_that_stopped_is_pointed_out(hooks, client):
-    hooks.send(shell("ls"))
+    hooks.send(shell("ls", envelope=just_now()))
     assert "rembric doctor" not in client.get("/dashboard/turns").text
     Heartbeat.objects.update(last_event_at=clock.now() - timedelta(days=1))
     assert "no events arrive" in client.get("/dashboard/turns").text

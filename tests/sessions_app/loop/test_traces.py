@@ -16,7 +16,7 @@ from sessions_app.models import Checkpoint, Event, Heartbeat, Injection, Session
 from sessions_app.notes import handoffs
 from sessions_app.notes.checkpoints import save_checkpoint
 from sessions_app.tasks import trace_retention
-from tests.hooks import SESSION, START, Hooks, event, shell
+from tests.hooks import SESSION, START, Hooks, event, just_now, shell
 
 
 def test_activity_returns_events_as_they_were_sent(hooks, teammate, project):
@@ -101,7 +101,7 @@ def test_capture_that_stopped_is_told_from_a_weekend(hooks, hours_since, warning
 def test_work_in_another_project_raises_no_alarm(hooks, other_project):
     hooks.send(shell("ls", second=-86_400))
     hooks.slug = other_project.slug
-    hooks.send(shell("ls", session="session-0002"))
+    hooks.send(shell("ls", session="session-0002", envelope=just_now()))
     assert [agent.warning for agent in health.agents_of(hooks.actor)] == ["", ""]
 
 
