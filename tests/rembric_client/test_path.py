@@ -56,12 +56,13 @@ def test_the_file_that_the_shell_reads_is_changed(
     assert command.profile() == here.home / profile
 
 
+@pytest.mark.full  # It needs bash.
 def test_a_new_terminal_finds_the_command(inside, monkeypatch, capsys):
     monkeypatch.setenv("SHELL", "/bin/bash")
     connect()
 
-    terminal = ["bash", "-i", "-c", "command -v rembric"]
-    found = inside.run(command=terminal)
+    as_a_terminal = "--login" if sys.platform == "darwin" else "-i"
+    found = inside.run(command=["bash", as_a_terminal, "-c", "command -v rembric"])
 
     assert found.splitlines()[-1] == str(inside.home / ".local/bin/rembric")
     assert "a new terminal has" in capsys.readouterr().out
@@ -70,14 +71,12 @@ def test_a_new_terminal_finds_the_command(inside, monkeypatch, capsys):
 @pytest.mark.parametrize("own", [{}, {".zshrc": "", ".bashrc": MINE}], ids=["bare", "profiles"])
 def test_disconnect_cleans_up_after_every_shell(installed, monkeypatch, own):
     installed.write(own)
-    for shell in ("bash", "zsh", "fish", "sh"):
+    shells = [(shell, "") for shell in ("bash", "zsh", "fish", "sh")]
+    for shell, folder in [*shells, ("zsh", "~/first"), ("zsh", "~/second")]:
         monkeypatch.setenv("SHELL", shell)
+        monkeypatch.setenv("ZDOTDIR", folder)
         connect()
-    for folder in ("first", "second"):
-        monkeypatch.setenv("SHELL", "zsh")
-        monkeypatch.setenv("ZDOTDIR", f"~/{folder}")
-        connect()
-    assert sum("$HOME/.local/bin" in text for text in installed.files().values()) == 6
+        assert "$HOME/.local/bin" in command.profile().read_text()
 
     monkeypatch.delenv("SHELL")
     monkeypatch.delenv("ZDOTDIR")

@@ -45,6 +45,19 @@ def test_disconnect_leaves_the_home_as_connect_found_it(inside, name, own):
     assert left == own
 
 
+def test_disconnect_removes_what_a_failed_connect_had_made(inside, capsys):
+    (inside.home / ".cursor").mkdir()
+    # Unlike a permission, a name that leaves no room for its draft's suffix stops root too.
+    (inside.home / ".cursor/mcp.json").symlink_to("x" * 250)
+    assert commands.run("connect", ["cursor", "--yes"]) == 1
+    assert "Cannot write" in capsys.readouterr().err
+    assert list(inside.files()) == [".cursor/hooks.json"]
+
+    assert commands.run("disconnect", ["cursor"]) == 0
+
+    assert inside.files() == {}
+
+
 def test_cursor_gets_underscores_and_its_workspace(inside):
     assert commands.run("connect", ["cursor", "--yes"]) == 0
 
