@@ -3,25 +3,35 @@
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
-from django.db.migrations import RunPython, RunSQL, SeparateDatabaseAndState
+from django.db.migrations import RunSQL, SeparateDatabaseAndState
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.operations.base import Operation
 from django.db.migrations.recorder import MigrationRecorder
 
 OWN_APPS = ("rembric", "sessions_app", "oauth", "memories")
 
 
+def own_steps(loader: MigrationLoader) -> list[Operation]:
+    ours = (each for (app, _), each in loader.disk_migrations.items() if app in OWN_APPS)
+    return [step for migration in ours for step in migration.operations]
+
+
+def needs_replay(steps: list[Operation]) -> bool:
+    """Whether any step makes something that the models cannot show.
+
+    `RunPython` only moves old rows, and a new database has none.
+    """
+    return any(
+        isinstance(step, RunSQL | SeparateDatabaseAndState) and not step.elidable for step in steps
+    )
+
+
 def create(loader: MigrationLoader) -> None:
     """Goes straight to the state that the migrations end in, in one transaction.
 
-    Replaying every migration is ten times slower, mostly in libraries' histories. It is done only
-    if one of ours holds a step that the models cannot show.
+    Replaying every migration is ten times slower, mostly in libraries' histories.
     """
-    if any(
-        isinstance(step, RunPython | RunSQL | SeparateDatabaseAndState) and not step.elidable
-        for (app, _), migration in loader.disk_migrations.items()
-        if app in OWN_APPS
-        for step in migration.operations
-    ):
+    if needs_replay(own_steps(loader)):
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         return
 
