@@ -41,6 +41,7 @@ class Actor:
     approved: bool = False  # A curator has approved the write that is being made.
     reaches_private: bool = True  # The person's own private project.
     via_oauth: bool = False
+    attended: bool = True  # False for a token that a program uses with nobody at the keyboard.
 
     @property
     def reaches_all_projects(self) -> bool:

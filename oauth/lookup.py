@@ -19,13 +19,13 @@ from oauth.tokens import ACCESS_TOKEN_PREFIX, digest_of, prefix_of
 LAST_USE_RESOLUTION = timedelta(minutes=1)
 
 _API_TOKEN = """
-    SELECT id, principal_id, read_only, all_projects, reaches_private,
+    SELECT id, principal_id, read_only, all_projects, reaches_private, unattended,
         expires_at, revoked_at, last_used_at
     FROM oauth_token WHERE digest = %(digest)s
 """
 _ACCESS_TOKEN = """
     SELECT g.id, g.principal_id, g.read_only OR access.scope = 'read' AS read_only,
-        g.all_projects, g.reaches_private,
+        g.all_projects, g.reaches_private, FALSE AS unattended,
         access.expires AS expires_at, g.revoked_at, g.last_used_at
     FROM oauth2_provider_accesstoken access
     JOIN oauth2_provider_refreshtoken refresh ON refresh.access_token_id = access.id
@@ -34,6 +34,7 @@ _ACCESS_TOKEN = """
 """
 _RIGHTS = """
     SELECT credential.id, credential.read_only, credential.all_projects, credential.reaches_private,
+        credential.unattended,
         CASE WHEN credential.revoked_at IS NOT NULL OR NOT person.is_active THEN 'revoked'
             WHEN credential.expires_at <= %(now)s THEN 'expired' ELSE 'active' END AS state,
         credential.last_used_at > %(lately)s AS used_lately,
@@ -103,6 +104,7 @@ def _read(model: type[Credential], credential: str, digest: str) -> Found | None
         None if row["all_projects"] else _ids(row["projects"]),
         read_only=bool(row["read_only"]),
         reaches_private=bool(row["reaches_private"]),
+        attended=not row["unattended"],
     )
     return Found(model, row["id"], row["state"], bool(row["used_lately"]), actor)
 

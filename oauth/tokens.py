@@ -51,6 +51,7 @@ def create_token(
     projects: Sequence[Project] | None,
     read_only: bool = False,
     expires_at: datetime | None = None,
+    unattended: bool = False,
 ) -> Minted:
     """`projects=None` reaches every project that the owner does, now and later."""
     actor.require_token_manager(owner.pk)
@@ -69,6 +70,7 @@ def create_token(
                 all_projects=projects is None,
                 read_only=read_only,
                 expires_at=expires_at,
+                unattended=unattended,
             )
             token.projects.set(projects or ())
             changes = [journal.change("token", token.id, {}, _state(token))]

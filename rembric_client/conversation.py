@@ -59,10 +59,12 @@ class Conversation:
         seconds: float = SERVER_SECONDS,
         max_bytes: int = limits.BLOCK_BYTES,
         borrows_token: bool = False,
+        payload: Json | None = None,
     ) -> None:
         self.host, self.session, self.directory = host, events.session_id(session), directory
         self.subagent, self.subagent_id = subagent[:120], subagent_id[:128]
         self.max_bytes = max_bytes
+        self._payload = payload or {}
         self.deadline = time.monotonic() + seconds
         self.state = state.State(self.session)
         self._given_turn = turn[:128]
@@ -88,6 +90,7 @@ class Conversation:
     def start(self, source: str = "startup") -> Answer:
         """`source` is startup, resume or clear."""
         self._find_project()
+        self._note_attendance()
         self.state.update({"ended": None, "processes": processes.ancestors(), "at": time.time()})
         if source == "clear":
             self.recall.forget_seen(briefed=False)
@@ -232,7 +235,8 @@ class Conversation:
             "branch": git.branch(self.root)[:255],
             **changes,
         }
-        return {name: value for name, value in context.items() if value}
+        named: Json = {name: value for name, value in context.items() if value}
+        return {**named, "attended": False} if self.state.get("unattended") else named
 
     def spool(self, event: Json, *, urgent: bool = False, wake: bool = True) -> bool:
         """Returns whether the event was kept."""
@@ -275,6 +279,12 @@ class Conversation:
         known = {"directory": place.directory, "root": place.root, "file": place.file}
         self.state.update({"host": self.host, **known})
         self._find_project()
+        self._note_attendance()
+
+    def _note_attendance(self) -> None:
+        from rembric_client.attendance import is_attended
+
+        self.state.update({"unattended": not is_attended(self.host, self._payload) or None})
 
     def _current_root(self) -> str:
         """An agent may move into another worktree of the repository, or send a subagent there."""

@@ -59,6 +59,7 @@ def start_session(
         agent=clean_optional("agent", agent, limits.NAME) or "unknown",
         description=clean_optional("description", description, limits.SESSION_DESCRIPTION),
         title=_provisional_title(cwd or ""),
+        attended=actor.attended,
     )
     # The session itself never waits: hosts and later writes depend on it.
     held_description = session.description if actor.needs_approval(project) else None

@@ -28,6 +28,9 @@ class MintForm(ReachForm):
     )
     access = forms.ChoiceField(widget=forms.RadioSelect)
     expires_at = MomentField(label="Expires", required=False, help_text="In UTC. Optional.")
+    unattended = forms.BooleanField(
+        required=False, help_text="For CI and scripts: no rule is learned from its prompts."
+    )
 
     field_order = ["name", "owner", "access"]
 
@@ -55,7 +58,7 @@ class TokenAdmin(CredentialAdmin[Token]):
 
     list_display = ["token", OWNER, "access", "reach", "status", LAST_USED]
     search_fields = ["name"]
-    fields = ["status", OWNER, "access", "reach", LAST_USED, EXPIRES, "created_at"]
+    fields = ["status", OWNER, "access", "reach", "unattended", LAST_USED, EXPIRES, "created_at"]
 
     def within_reach(self, request: HttpRequest) -> QuerySet[Token]:
         return super().within_reach(request).filter(deleted_at=None)
@@ -73,6 +76,7 @@ class TokenAdmin(CredentialAdmin[Token]):
         projects: QuerySet[Project],
         all_projects: bool,
         expires_at: datetime | None,
+        unattended: bool,
         owner: Person | None = None,
     ) -> HttpResponse:
         minted = tokens.create_token(
@@ -82,6 +86,7 @@ class TokenAdmin(CredentialAdmin[Token]):
             projects=None if all_projects else list(projects),
             read_only=access == "read",
             expires_at=expires_at,
+            unattended=unattended,
         )
         return self._show_once(request, minted)
 

@@ -1,4 +1,5 @@
 import uuid
+from dataclasses import replace
 
 from django.conf import settings
 from django.db import models
@@ -74,6 +75,9 @@ class Token(Credential):
     is_admin_token = models.BooleanField(
         default=False, editable=False, help_text="The one token that also signs in."
     )
+    unattended = models.BooleanField(
+        default=False, help_text="For CI and scripts: no rule is learned from its prompts."
+    )
     deleted_at = models.DateTimeField("deleted", null=True, editable=False)
 
     class Meta:
@@ -87,6 +91,9 @@ class Token(Credential):
 
     def __str__(self) -> str:
         return self.name
+
+    def as_actor(self) -> Actor:
+        return replace(super().as_actor(), attended=not self.unattended)
 
 
 class Grant(Credential):

@@ -77,6 +77,7 @@ class Principal(UlidModel):
         *,
         read_only: bool,
         reaches_private: bool,
+        attended: bool = True,
     ) -> Actor:
         """The agent that holds these rights, cut down to what its person may do today."""
         reach = person.project_ids if project_ids is None else project_ids
@@ -93,6 +94,7 @@ class Principal(UlidModel):
             creates_projects=person.creates_projects and project_ids is None,
             reaches_private=reaches_private,
             via_oauth=self.client_id is not None,
+            attended=attended,
         )
 
 

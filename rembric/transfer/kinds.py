@@ -84,7 +84,7 @@ TOKEN = Kind(
     "token",
     oauth.Token,
     "id created_at name principal imported_hash read_only all_projects projects expires_at "
-    "revoked_at deleted_at",
+    "revoked_at deleted_at unattended",
     project="",
 )
 SESSION = Kind(
@@ -92,7 +92,7 @@ SESSION = Kind(
     sessions.Session,
     "id principal agent description title title_final summary summary_final status started_at "
     "last_activity_at ended_at deleted_at last_summary_at last_turn_report_at last_work_at "
-    "last_nudge_at",
+    "last_nudge_at attended",
     order=("started_at", "pk"),
 )
 MEMORY = Kind(

@@ -41,6 +41,7 @@ def conversation_of(host: str, payload: Json, turn: str = "") -> Conversation | 
         turn=turn,
         subagent=subagent,
         subagent_id=as_text(payload.get("agent_id")),
+        payload=payload,
     )
 
 

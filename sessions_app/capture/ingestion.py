@@ -101,6 +101,8 @@ def _store_group(actor: Actor, project: Project, group: list[_Arrival]) -> None:
     try:
         with writing():
             session = sessions.session_of(actor, project, events)
+            if not (actor.attended and all(each.envelope.attended for each in group)):
+                sessions.mark_unattended(session)
             if session.deleted_at is None:
                 _store_in_session(actor, session, events, [each.envelope.turn for each in group])
             outcome = {"status": "stored" if session.deleted_at is None else "dropped"}

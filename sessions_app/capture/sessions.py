@@ -51,6 +51,13 @@ def _take_over(actor: Actor, project: Project, event: Event) -> Session | None:
     return session
 
 
+def mark_unattended(session: Session) -> None:
+    """For good: events come in any order, so a later one cannot tell that a person is back."""
+    if session.attended:
+        session.attended = False
+        session.save(update_fields=["attended"])
+
+
 def session_for_memory(actor: Actor, project: Project, event: Event) -> str | None:
     """What a person asked to have remembered is saved even when its session cannot take it."""
     if event.session_id is None or project.owner_id is not None:

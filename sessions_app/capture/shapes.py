@@ -156,6 +156,7 @@ class Envelope(Shape):
     subagent: Name = ""
     branch: Branch = ""
     backfill: bool = False
+    attended: bool = True
     data: dict[str, Any] = {}
 
     @property

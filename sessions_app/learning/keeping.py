@@ -27,19 +27,36 @@ from sessions_app.models import Lesson, Turn
 TAG = "learned"
 _LESSONS_COMPARED = 1_000
 _MEMORIES_COMPARED = 5
+_TYPES = {
+    **dict.fromkeys(Lesson.RULE_KINDS, Memory.Type.FEEDBACK),
+    **dict.fromkeys((Lesson.Kind.DECISION, Lesson.Kind.FACT), Memory.Type.PROJECT),
+}
 
 
 def learner(person_id: int) -> Actor:
     return Actor("reflection", ActorKind.SYSTEM, Role.CURATOR, person_id=person_id)
 
 
-def keep(turn: Turn, finding: Finding) -> Lesson | None:
-    """The lesson that now stands for the finding, or None if it was turned down before."""
+def keep(turns: Sequence[Turn], finding: Finding) -> Lesson | None:
+    """The lesson that now stands for the finding, or None if it may not be kept.
+
+    `turns` are those that it cites, all of one session.
+    """
+    turn = turns[-1]
     project, actor = turn.project, learner(turn.person_id)
+    if _is_rule(finding.kind) and not turn.session.attended:
+        return None
+    updated = project.memories.active().filter(id=finding.updates).first()
+    finding = replace(
+        finding,
+        gist=finding.gist or finding.content,
+        updates=updated.id if updated else "",
+        verified=finding.verified and (updated is None or TAG in updated.tags),
+    )
     draft = _draft(finding).cleaned()
     if was_erased(draft.content) or was_rejected(project, draft.content):
         return None
-    alike = list(_alike(project, finding))
+    alike = [each for each in _alike(project, finding) if not updated or each.memory != updated]
     if known := next((each for each in alike if _counts_for(each, turn.person_id)), None):
         _reinstate(actor, known, turn, finding)
         return _teach_again(actor, known, turn)
@@ -55,7 +72,7 @@ def keep(turn: Turn, finding: Finding) -> Lesson | None:
         gist=finding.gist,
         error=finding.error,
         command=finding.command,
-        memory=_saved_already(actor, project, finding),
+        memory=None if updated else _saved_already(actor, project, finding),
     )
     is_new = lesson.memory is None
     home = _home(turn, finding) if is_new else None
@@ -72,14 +89,16 @@ def keep(turn: Turn, finding: Finding) -> Lesson | None:
             write = proposed_save(project, draft, turn.session_id, turn.agent)
             [lesson.proposal] = propose(actor, project, [write], Proposal.Origin.LEARNED)
         lesson.save(force_insert=True)
-        lesson.turns.add(turn)
+        lesson.turns.add(*Turn.objects.filter(id__in=[each.id for each in turns]))
     return lesson
 
 
 def _prepare(actor: Actor, turn: Turn, finding: Finding, home: Project) -> Callable[[], Memory]:
     """Does the slow half of the save now, and returns the half that takes the lock."""
     is_private = home != turn.project
-    draft = replace(_draft(finding), replaces=_reversed_by(turn, finding, home))
+    draft = _draft(finding)
+    replaces = [*(() if is_private else draft.replaces), *_reversed_by(turn, finding, home)]
+    draft = replace(draft, replaces=list(dict.fromkeys(replaces)))
     # A session belongs to its own project.
     session_id = None if is_private else turn.session_id
     prepared = prepare_memories(actor, home, [draft], session_id, turn.agent)
@@ -119,7 +138,7 @@ def _home(turn: Turn, finding: Finding) -> Project | None:
     project, policy = turn.project, turn.project.learning
     if project.requires_approval or policy == Project.Learning.INBOX:
         return None
-    is_rule = finding.kind == Lesson.Kind.RULE
+    is_rule = _is_rule(finding.kind)
     if not finding.verified and (is_rule or policy != Project.Learning.LIVE):
         return None
     return private_project(turn.person) if is_rule and _is_shared(project) else project
@@ -132,11 +151,12 @@ def _is_shared(project: Project) -> bool:
 
 
 def _draft(finding: Finding) -> Draft:
-    title = finding.content
+    title = finding.title or finding.content
     if len(title) > limits.TITLE:
         title = title[: limits.TITLE - 1].rsplit(" ", 1)[0] + "…"
-    type = Memory.Type.FEEDBACK if finding.kind == Lesson.Kind.RULE else Memory.Type.PROCEDURAL
-    return Draft(type=type, title=title, content=finding.content, tags=[TAG])
+    type = _TYPES.get(finding.kind, Memory.Type.PROCEDURAL)
+    replaces = [finding.updates] if finding.updates else []
+    return Draft(type=type, title=title, content=finding.content, tags=[TAG], replaces=replaces)
 
 
 def _fingerprint(finding: Finding, person_id: int | None = None) -> str:
@@ -174,7 +194,7 @@ def _says_the_same(finding: Finding, claim: prose.Claim, text: str, *, same_erro
 
 
 def _is_rule(kind: str) -> bool:
-    return kind == Lesson.Kind.RULE
+    return kind in Lesson.RULE_KINDS
 
 
 def _counts_for(lesson: Lesson, person_id: int) -> bool:

@@ -106,7 +106,7 @@ def _reflect(turn: Turn) -> None:
     if not turn.lessons.exists():
         findings = distilling.improve_lessons(episodes, findings, last_chance=last_chance)
     for finding in findings:
-        keeping.keep(turn, finding)
+        keeping.keep([turn], finding)
     if not (session.is_active or owed().filter(session=session).exclude(id=turn.id).exists()):
         summary.summarise(session, last_chance=last_chance)
 

@@ -18,9 +18,17 @@ class Lesson(UlidModel):
         FIX = "fix", "Verified fix"
         RULE = "rule", "The user's rule"
         LEARNING = "learning", "Stated learning"
+        DECISION = "decision", "Decision"
+        CAUSE = "cause", "Cause"
+        DEAD_END = "dead_end", "Dead end"
+        HOW_TO = "how_to", "How-to"
+        FACT = "fact", "Fact"
+        CORRECTION = "correction", "The user's correction"
+
+    RULE_KINDS = (Kind.RULE, Kind.CORRECTION)
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="lessons", db_index=False)
-    kind = models.CharField(max_length=8, choices=Kind)
+    kind = models.CharField(max_length=16, choices=Kind)
     fingerprint = models.CharField(max_length=64, help_text="A keyed digest of what it teaches.")
     memory = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="lessons")
     proposal = models.ForeignKey(Proposal, models.SET_NULL, null=True, related_name="lessons")

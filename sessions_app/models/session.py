@@ -62,6 +62,9 @@ class Session(models.Model):
     project = models.ForeignKey(Project, models.PROTECT, related_name="sessions", db_index=False)
     agent = models.CharField(max_length=limits.NAME, default="unknown")
     description = models.TextField(null=True, blank=True)
+    attended = models.BooleanField(
+        default=True, help_text="False once a program, and not a person, has written its prompts."
+    )
 
     # "Final" text was curated by the model; a host's raw text never overwrites it.
     title = models.CharField(max_length=limits.TITLE, null=True, blank=True)

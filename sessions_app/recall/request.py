@@ -29,6 +29,7 @@ class RecallRequest(Shape):
     budget: Annotated[int, Field(ge=0)] = 1_500
     max_bytes: Annotated[int, Field(ge=0)] = 9_000
     limit: Annotated[int, Field(ge=1, le=limits.RECALL_MATCHES)] = 5
+    attended: bool = True
     briefing: bool = False
     pointers: bool = True
     seen: Annotated[list[str], AfterValidator(lambda all: all[-limits.RECALL_SEEN :])] = []

@@ -1,5 +1,7 @@
 """What each real host must do, against the scripted model."""
 
+import json
+
 import pytest
 
 from rembric_client.hosts import WITH_TRANSCRIPTS
@@ -32,6 +34,7 @@ def test_a_turn_is_given_its_memories_and_is_captured(host, machine, account, sl
     [session] = {event["session"] for event in events}
     [row] = account.call(slug, "memory.session_get_batch", ids=[session])["sessions"]
     assert (row["agent"], row["status"]) == (host.name, "ended")
+    assert json.loads((machine.client_dir / f"sessions/{session}.json").read_text())["unattended"]
     [filed] = account.call(slug, "mem-history", sessionId=session)["data"]["items"]
     assert "Port" in [memory["title"] for memory in filed["observations"]]
     assert "rembric-remember" in steps[0]

@@ -29,6 +29,11 @@ class Command(Verb):
         )
         create.add_argument("--read-only", action="store_true", help="it cannot write")
         create.add_argument(
+            "--unattended",
+            action="store_true",
+            help="for CI and scripts: no rule is learned from its prompts",
+        )
+        create.add_argument(
             "--expires", metavar="WHEN", help="12h, 90d, 4w, or an ISO date or time (UTC)"
         )
         create.add_argument("--user", help="its owner (default: the first administrator)")
@@ -57,6 +62,7 @@ class Command(Verb):
             options["name"],
             projects=slugs and [projects.get_project(OPERATOR, slug) for slug in slugs],
             read_only=options["read_only"],
+            unattended=options["unattended"],
             expires_at=None if expires is None else parse_expiry(expires),
         )
         self.stdout.write(minted.secret)
@@ -76,7 +82,7 @@ class Command(Verb):
                     token.name,
                     token.principal.person.username,
                     "*" if token.all_projects else ",".join(map(str, token.projects.all())),
-                    "read" if token.read_only else "write",
+                    ("read" if token.read_only else "write") + ",unattended" * token.unattended,
                     token.state,
                     token.expires_at,
                     token.last_used_at,

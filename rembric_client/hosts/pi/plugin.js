@@ -16,7 +16,8 @@ export default function (pi) {
   on("session_start", async ({ reason }, ctx) => {
     if (reason === "reload") return;
     const hasHistory = ctx.sessionManager.getEntries().some((entry) => entry.type === "message");
-    await tell(ctx, "SessionStart", { source: hasHistory ? "resume" : "startup" });
+    const source = hasHistory ? "resume" : "startup";
+    await tell(ctx, "SessionStart", { source, attended: ctx.hasUI });
   });
 
   on("before_agent_start", async ({ prompt }, ctx) => {

@@ -28,14 +28,17 @@ class Episode:
 class Finding:
     """A lesson that has yet to be kept.
 
-    `gist` is what it teaches, in the words of whoever said it. A fix also has its `error`,
-    normalised, the `command` that met it, and the files and commands that were its `remedy`.
+    `gist` is what it teaches, in the words of whoever said it, if that is not its `content`.
+    A `verified` one may go live unreviewed. `updates` is the id of a memory that it supersedes.
+    A fix also has its `error`, normalised, the `command` that met it, and its `remedy`.
     """
 
     kind: Lesson.Kind
     content: str
-    gist: str
     verified: bool
+    title: str = ""
+    gist: str = ""
+    updates: str = ""
     error: str = ""
     command: str = ""
     remedy: Sequence[str] = ()

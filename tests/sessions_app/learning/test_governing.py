@@ -4,6 +4,7 @@ from memories import clock, journal, projects
 from memories.governance import erasure, proposals, purging
 from memories.lifecycle import archive_memories
 from memories.models import Memory, Proposal
+from oauth.models import Token
 from sessions_app.models import Lesson, Session, Turn
 from tests.hooks import Hooks, event
 from tests.sessions_app.learning.conftest import FIX, LEARNING, RULE, play, reflect
@@ -117,3 +118,15 @@ def test_a_person_can_reverse_their_rule_and_go_back_to_it(teammates, hooks, pro
         reflect()
 
         assert [rule.content for rule in Memory.objects.active()] == [f"From now on use {choice}."]
+
+
+@pytest.mark.parametrize("told_by", ["client", "token"])
+def test_an_unattended_session_teaches_no_rule(told_by, hooks):
+    Token.objects.update(unattended=told_by == "token")
+    envelope = {"attended": told_by != "client"}
+    hooks.send(event("prompt", text="Write the notes. Never modify any files.", envelope=envelope))
+    hooks.send(event("reply", text="Done."))
+    reflect()
+
+    assert not Session.objects.get().attended
+    assert not Lesson.objects.exists()
