@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.conf import settings
 
@@ -14,6 +14,7 @@ from memories.access import Actor
 from memories.errors import InvalidInput
 from memories.extraction.entities import ENTITIES_VERSION, entity_rows
 from memories.extraction.tags import normalise_tags
+from memories.globs import clean_patterns
 from memories.governance.proposals import Proposed, Write, approves, hold_if_required
 from memories.judgments.lineage import predecessors_of
 from memories.judgments.relations import record_succession
@@ -38,6 +39,8 @@ from memories.transactions import writing_to
 
 logger = logging.getLogger(__name__)
 
+REACH = ("paths", "branch", "loaded_by")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
@@ -50,21 +53,36 @@ class Draft:
     topic_key: str | None = None
     occurred_at: datetime | None = None
     replaces: Sequence[str] = ()
+    paths: Sequence[str] = ()
+    branch: str = ""
+    loaded_by: Sequence[str] = ()
 
     def cleaned(self) -> "Draft":
         if self.type not in Memory.Type.values:
             raise InvalidInput(f"type: choose one of {', '.join(Memory.Type.values)}.")
+        if len(self.loaded_by) > limits.LOADING_HOSTS:
+            raise InvalidInput(f"loaded_by: name up to {limits.LOADING_HOSTS} hosts.")
         return replace(
             self,
             title=clean("title", self.title, limits.TITLE),
             content=clean("content", self.content, limits.MEMORY_CONTENT),
             tags=normalise_tags(self.tags),
             topic_key=clean_optional("topic_key", (self.topic_key or "").strip(), limits.TOPIC_KEY),
+            paths=clean_patterns(self.paths),
+            branch=clean_optional("branch", self.branch.strip(), limits.BRANCH) or "",
+            loaded_by=sorted({clean("loaded_by", host, limits.NAME) for host in self.loaded_by}),
         )
+
+    @property
+    def reach(self) -> dict[str, Any]:
+        """Those of the fields that narrow where it holds which are set."""
+        return {name: value for name in REACH if (value := getattr(self, name))}
 
     @property
     def digest(self) -> str:
         text = "\0".join((self.type, self.title, self.content, self.topic_key or ""))
+        if self.paths or self.branch:
+            text = "\0".join((text, self.branch, *self.paths))
         return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
 
 
@@ -157,6 +175,7 @@ def proposed_save(
             "occurred_at": clock.iso(draft.occurred_at),
             "replaces": list(draft.replaces),
             "agent": agent,
+            **draft.reach,
         },
         memories=[*replaced, holder] if holder else replaced,
         session_id=session_id,
@@ -175,6 +194,7 @@ def _approve_save(actor: Actor, proposal: Proposal) -> Write:
         topic_key=asked["topic_key"],
         occurred_at=asked["occurred_at"] and datetime.fromisoformat(asked["occurred_at"]),
         replaces=asked["replaces"],
+        **{name: asked[name] for name in REACH if name in asked},
     )
     prepared = prepare_memories(actor, project, [draft], proposal.session_id, asked["agent"])
     return lambda: store_memories(actor, project, prepared)
@@ -198,6 +218,7 @@ def build_memory(
         actor_name=actor.name,
         agent=agent,
         entities_version=ENTITIES_VERSION,
+        **draft.reach,
     )
     memory.last_seen_at = memory.created_at
     memory.schedule_review()

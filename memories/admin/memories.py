@@ -105,6 +105,7 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         "type",
         "topic_key",
         "tag_links",
+        "reach",
         "actor_name",
         "agent",
         "person",
@@ -174,6 +175,10 @@ class MemoryAdmin(GovernedAdmin[Memory]):
     @admin.display(description="tags")
     def tag_links(self, row: Memory) -> str:
         return cells.joined((self._filter_link("tag", tag) for tag in row.tags), ", ")
+
+    @admin.display(description="shown")
+    def reach(self, row: Memory) -> str | None:
+        return row.reach_in_words or None
 
     @admin.display(description="on behalf of")
     def person(self, row: Memory) -> str | None:

@@ -8,6 +8,7 @@ from memories import limits
 from memories.admin import cells
 from memories.admin.erasing import EraseForm
 from memories.admin.operations import OperationForm, ReasonForm
+from memories.globs import split_patterns
 from memories.governance.curation import draft_of
 from memories.judgments.lineage import head_of, predecessors_of
 from memories.models import Memory, Project
@@ -28,6 +29,11 @@ class TagsField(forms.Field):
 
     def to_python(self, value: Any) -> list[str]:
         return [tag.strip() for tag in (value or "").split(",") if tag.strip()]
+
+
+class PathsField(TagsField):
+    def to_python(self, value: Any) -> list[str]:
+        return split_patterns(value or "")
 
 
 class MomentField(forms.DateTimeField):
@@ -63,6 +69,11 @@ class DraftForm(ReasonForm):
     occurred_at = MomentField(
         label="Dates from", required=False, help_text="In UTC, if the fact is older than its save."
     )
+    paths = PathsField(required=False, help_text="Only for these files, as in tests/**/*.py, *.sql")
+    branch = forms.CharField(
+        required=False, max_length=limits.BRANCH, help_text="Only on this one."
+    )
+    loaded_by = TagsField(required=False, help_text="Hosts that are not given it, such as codex.")
 
     field_order = ["project", "title", "content", "type", "tags", "topic_key", "occurred_at"]
 
@@ -95,6 +106,9 @@ class MergeForm(DraftForm):
             "tags": list(dict.fromkeys(tag for memory in oldest_first for tag in memory.tags)),
             "topic_key": next((memory.topic_key for memory in self.rows if memory.topic_key), ""),
         }
+        for name, value in draft_of(newest).reach.items():
+            if all(getattr(memory, name) == value for memory in self.rows):
+                self.initial[name] = value
 
 
 class RefuteForm(OperationForm):

@@ -21,6 +21,9 @@ def draft_of(memory: Memory) -> Draft:
         tags=memory.tags,
         topic_key=memory.topic_key,
         occurred_at=memory.occurred_at,
+        paths=memory.paths,
+        branch=memory.branch,
+        loaded_by=memory.loaded_by,
     )
 
 

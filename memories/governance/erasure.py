@@ -309,7 +309,18 @@ erasable(Memory, "memory", text="content", remove=_remove_memories)
 erasable(Prompt, "prompt", text="content", remove=_remove_prompts)
 erasable(Proposal, "proposal", text="text")
 
-holds_text(Memory, "title", "content", "tags", "topic_key", "file_marks", whole=True)
+holds_text(
+    Memory,
+    "title",
+    "content",
+    "tags",
+    "topic_key",
+    "file_marks",
+    "paths",
+    "branch",
+    "loaded_by",
+    whole=True,
+)
 holds_text(Prompt, "title", "content", "tags", whole=True)
 holds_text(Proposal, "title", "text", "details")
 holds_text(Relation, "reason", "evidence", "overruled")

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -5,7 +6,7 @@ from django.conf import settings
 from django.db import connection, models
 from django.db.models.expressions import RawSQL
 
-from memories import clock, limits
+from memories import clock, globs, limits
 from memories.models.base import UlidModel
 from memories.models.project import Project
 
@@ -81,6 +82,16 @@ class Memory(UlidModel):
         max_length=32, editable=False, help_text="Of type, title, content and topic key."
     )
 
+    # Where it holds.
+    paths = models.JSONField(
+        default=list, blank=True, help_text="Patterns of the files that it is about. Empty for all."
+    )
+    branch = models.CharField(
+        max_length=limits.BRANCH, blank=True, help_text="The one on which it holds. Empty for all."
+    )
+    loaded_by = models.JSONField(
+        default=list, blank=True, help_text="Hosts that read its file, and are not given it again."
+    )
     only_in = models.ForeignKey(
         Project,
         models.PROTECT,
@@ -218,6 +229,23 @@ class Memory(UlidModel):
     def review_escalated(self) -> bool:
         interval = SHELF_LIVES[self.type].review
         return interval is not None and self.review_baseline + 3 * interval <= clock.now()
+
+    @property
+    def reach_in_words(self) -> str:
+        parts = (
+            self.paths and f"for {', '.join(self.paths)}",
+            self.branch and f"on the branch {self.branch}",
+            self.loaded_by and f"not to hosts that load its file ({', '.join(self.loaded_by)})",
+        )
+        return "; ".join(filter(None, parts))
+
+    def holds_for(
+        self, *, branch: str = "", files: Iterable[str] | None = None, agent: str = ""
+    ) -> bool:
+        """Whether to show it unasked. Without `files`, its paths are not looked at."""
+        if agent in self.loaded_by or self.branch not in ("", branch):
+            return False
+        return files is None or not self.paths or globs.fits_any(self.paths, files)
 
     def schedule_review(self) -> None:
         """Sets `review_after` from the other review fields, without saving."""

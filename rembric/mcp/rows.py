@@ -22,6 +22,8 @@ class Marks(TypedDict, total=False):
     reviewState: str
     refuted: bool
     files: str
+    paths: list[str]
+    branch: str
 
 
 class AnnotationRow(TypedDict):
@@ -78,12 +80,16 @@ class SearchVerdict(TypedDict):
 
 
 def marks(memory: Memory) -> Marks:
-    """A warning on a memory that is overdue or refuted, or whose files have moved on."""
+    """Warns of a memory that is overdue, refuted or narrow, or whose files have moved on."""
     found: Marks = {"reviewState": "needs_review"} if memory.needs_review else {}
     if memory.needs_review and memory.refuted_at:
         found["refuted"] = True
     if memory.file_marks and (files := "; ".join(cautions(memory))):
         found["files"] = files
+    if memory.paths:
+        found["paths"] = memory.paths
+    if memory.branch:
+        found["branch"] = memory.branch
     return found
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-COLUMNS = (
+FIRST_COLUMNS = (  # Every release writes these.
     "id",
     "project",
     "type",
@@ -14,6 +14,7 @@ COLUMNS = (
     "created_at",
     "occurred_at",
 )
+COLUMNS = (*FIRST_COLUMNS, "paths", "branch", "loaded_by")
 
 # A spreadsheet that expects another separator starts a cell after a semicolon, tab or line end.
 _START = r"(?:^|(?<=[;\t\r\n]))"

@@ -56,6 +56,9 @@ def _facts(project: str, memory: Memory) -> dict[str, str]:
         "status": memory.status,
         "created_at": clock.iso(memory.created_at),
         "occurred_at": clock.iso(memory.occurred_at) or "",
+        "paths": ", ".join(memory.paths),
+        "branch": memory.branch,
+        "loaded_by": " ".join(memory.loaded_by),
     }
 
 

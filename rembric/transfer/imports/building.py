@@ -11,6 +11,7 @@ from memories import clock, limits
 from memories.errors import InvalidInput
 from memories.extraction.entities import ENTITIES_VERSION, entity_rows
 from memories.extraction.tags import normalise_tags
+from memories.globs import clean_patterns
 from memories.governance import proposals
 from memories.governance.curation import draft_of
 from memories.ids import spelled
@@ -153,11 +154,13 @@ class Builder:
         for name in ("title", "content"):
             if not getattr(memory, name).strip():
                 raise InvalidInput(f"{name}: is blank.")
-        if not all(isinstance(tag, str) for tag in memory.tags):
-            raise InvalidInput("tags: is not a list of texts.")
+        for name in ("tags", "paths", "loaded_by"):
+            if not all(isinstance(item, str) for item in getattr(memory, name)):
+                raise InvalidInput(f"{name}: is not a list of texts.")
         if not -1 <= memory.usefulness <= 1:
             raise InvalidInput("usefulness: is not between -1 and 1.")
         memory.tags = normalise_tags(memory.tags)
+        memory.paths = clean_patterns(memory.paths)
         memory.topic_key = (memory.topic_key or "").strip() or None
         memory.digest = draft_of(memory).digest
         memory.last_seen_at = clock.now()

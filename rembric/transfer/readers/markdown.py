@@ -20,6 +20,7 @@ from rembric.transfer.readers.records import (
     Record,
     decoded,
     memory_fields,
+    reach_fields,
     text,
 )
 from rembric_client.redaction import private_spans, without_private_spans
@@ -187,6 +188,7 @@ def _exported(whole: str, prefix: str) -> Items:
                 content=content,
                 tags=text(facts, "tags").split(),
                 **{name: facts.get(name) for name in ("topic_key", "created_at", "occurred_at")},
+                **reach_fields(facts),
             )
             yield Record("memory", where, text(facts, "project"), fields)
             facts = None

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from memories import limits
 from memories.errors import InvalidInput
 from memories.extraction.tags import normalise_tags
+from memories.globs import split_patterns
 from memories.models import Memory
 from rembric_client.redaction import redact
 from rembric_client.text import one_line, repair, snippet
@@ -113,6 +114,15 @@ def usable_tags(tags: Iterable[str]) -> list[str]:
         with suppress(InvalidInput):
             usable += normalise_tags([tag])
     return list(dict.fromkeys(usable))[: limits.TAGS]
+
+
+def reach_fields(row: Row) -> dict[str, Any]:
+    """Where a memory holds, from the cells of a spreadsheet or of our Markdown export."""
+    return {
+        "paths": split_patterns(text(row, "paths")),
+        "branch": text(row, "branch"),
+        "loaded_by": text(row, "loaded_by").replace(",", " ").split(),
+    }
 
 
 def memory_fields(

@@ -20,6 +20,7 @@ from rembric.transfer.readers.records import (
     each,
     fitted,
     memory_fields,
+    reach_fields,
 )
 
 SEPARATORS = ",;\t|"
@@ -36,6 +37,9 @@ _HEADINGS = {
     "status": ("status",),
     "created_at": ("createdat", "created", "date", "timestamp"),
     "occurred_at": ("occurredat", "occurred"),
+    "paths": ("paths", "globs"),
+    "branch": ("branch",),
+    "loaded_by": ("loadedby",),
 }
 _DATES = ("created_at", "occurred_at")
 
@@ -63,7 +67,7 @@ def find_header(file: TextFile) -> Header | None:
 
 def read(file: TextFile, header: Header, hints: Hints) -> Items:
     order = hints.dates or _date_order(file, header)
-    is_ours = set(header.headings) >= {_plain(column) for column in cells.COLUMNS}
+    is_ours = set(header.headings) >= {_plain(column) for column in cells.FIRST_COLUMNS}
 
     def convert(where: str, row: Row) -> Record | Note:
         row = {name: cells.restore(cell) if is_ours else cell.strip() for name, cell in row.items()}
@@ -71,8 +75,9 @@ def read(file: TextFile, header: Header, hints: Hints) -> Items:
         tags, status = row.get("tags", ""), row.get("status", "").lower()
         if status == "deleted":
             return Note(where, "skipped", "It was deleted there.")
+        reach = filter(None, (row.get("paths"), row.get("branch")))
         fields = memory_fields(
-            (label, title, content, row.get("topic_key"), status),
+            (label, title, content, row.get("topic_key"), status, *reach),
             label=label,
             title=title,
             content=content,
@@ -80,6 +85,7 @@ def read(file: TextFile, header: Header, hints: Hints) -> Items:
             topic_key=row.get("topic_key"),
             status=status if status in ("superseded", "archived") else "active",
             **{name: dates.parse(name, row[name], order) for name in _DATES if row.get(name)},
+            **reach_fields(row),
         )
         return Record("memory", where, row.get("project", ""), fields)
 

@@ -247,3 +247,13 @@ def test_readable_formats_keep_text_as_text(transfer, project, operator, format,
     transfer.take(transfer.file(name, text), "copy")
     copy = Project.objects.get(slug="copy").memories.get()
     assert (copy.digest, copy.tags, copy.created_at) == (memory.digest, ["a"], memory.created_at)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "markdown", "csv"])
+def test_where_a_memory_holds_survives_an_export(transfer, operator, project, format):
+    reach = {"paths": ["tests/*.{py,ts}", "*.sql"], "branch": "next", "loaded_by": ["cursor", "pi"]}
+    save_memory(operator, project, Draft(type="feedback", title="A", content="B", **reach))
+    path = transfer.file(f"out.{format}", transfer.export("app", format=format))
+    transfer.empty_the_server()
+    transfer.take(path)
+    assert Memory.objects.values(*reach).get() == reach
