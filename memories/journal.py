@@ -18,7 +18,7 @@ from memories.errors import Conflict
 from memories.models import Change, JournalEntry, Project, SweepRun
 from memories.sql import insert_objects
 from memories.text import clean_optional
-from memories.transactions import writing, writing_to, writing_to_all
+from memories.transactions import writing, writing_to_all
 
 
 class CannotRevert(Conflict):
@@ -42,16 +42,23 @@ class Undone:
 
 
 Reverter = Callable[[Change, Undoing], None]
+Reach = Callable[[Change], Iterable[Project]]
 
 _reverters: dict[str, Reverter] = {}
+_reaches: dict[str, Reach] = {}
 _gathering: ContextVar[JournalEntry | None] = ContextVar("gathering", default=None)
 
 
-def reverts(kind: str) -> Callable[[Reverter], Reverter]:
-    """Registers the function that puts a row of this kind back to `change.before`."""
+def reverts(kind: str, *, locks: Reach | None = None) -> Callable[[Reverter], Reverter]:
+    """Registers the function that puts a row of this kind back to `change.before`.
+
+    If it writes to other projects than the entry's, `locks` names them.
+    """
 
     def register(reverter: Reverter) -> Reverter:
         _reverters[kind] = reverter
+        if locks:
+            _reaches[kind] = locks
         return reverter
 
     return register
@@ -139,11 +146,10 @@ def can_undo(actor: Actor, entry: JournalEntry) -> bool:
 def undo(actor: Actor, entry: JournalEntry, reason: str | None = None) -> Undone:
     if entry.project is None:
         actor.require_administrator()
-        with writing():
-            return _undo(Undoing(actor, revision=0), entry, reason)
-    actor.require_curator(entry.project)
-    with writing_to(entry.project) as revision:
-        return _undo(Undoing(actor, revision), entry, reason)
+    else:
+        actor.require_curator(entry.project)
+    with writing_to_all(_projects_of([entry])) as revisions:
+        return _undo(Undoing(actor, revisions.get(entry.project_id or "", 0)), entry, reason)
 
 
 def undo_run(actor: Actor, run: SweepRun) -> list[Undone]:
@@ -156,13 +162,19 @@ def undo_all(
 ) -> list[Undone]:
     """All or none, the newest first."""
     entries = sorted(entries, key=lambda entry: (entry.created_at, entry.id), reverse=True)
-    with writing_to_all(entry.project for entry in entries if entry.project):
+    with writing_to_all(_projects_of(entries)):
         return [undo(actor, entry, reason) for entry in entries]
 
 
 def outcome_of(results: Iterable[Undone]) -> str:
     skipped = [reason for result in results for reason in result.skipped]
     return f"Partly undone. {' '.join(skipped[:3])}" if skipped else "Undone."
+
+
+def _projects_of(entries: list[JournalEntry]) -> list[Project]:
+    reaching = Change.objects.filter(entry__in=entries, kind__in=_reaches)
+    others = [project for item in reaching for project in _reaches[item.kind](item)]
+    return [*(entry.project for entry in entries if entry.project), *others]
 
 
 def _undo(undoing: Undoing, entry: JournalEntry, reason: str | None) -> Undone:

@@ -1,8 +1,10 @@
 """The ways to write to the database."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
 from django.db import OperationalError, connection, transaction
@@ -13,6 +15,11 @@ from memories.models import Project, ProjectCounter
 # SQLite's busy handler polls, so under load an unlucky writer waits for seconds.
 # Threads that queue here instead are served in turn.
 _sqlite_writer = threading.RLock()
+_locked: ContextVar[set[str] | None] = ContextVar("locked", default=None)
+
+
+class LockOrderWarning(RuntimeWarning):
+    """On PostgreSQL this transaction could deadlock. The tests make it an error."""
 
 
 @contextmanager
@@ -20,12 +27,16 @@ def writing() -> Iterator[None]:
     """A write transaction. Keep it short: embed and call out before it."""
     # Inside a transaction this thread has SQLite's lock already, and queueing could deadlock.
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
-    held = None
-    with _sqlite_writer if queues else nullcontext(), transaction.atomic():
-        try:
-            yield
-        except Held as outcome:  # Its proposals must be committed, however deep it was raised.
-            held = outcome
+    locked = _locked.get() if connection.in_atomic_block else None
+    outer, held = _locked.set(set() if locked is None else locked), None
+    try:
+        with _sqlite_writer if queues else nullcontext(), transaction.atomic():
+            try:
+                yield
+            except Held as outcome:  # Its proposals must be committed, however deep it was raised.
+                held = outcome
+    finally:
+        _locked.reset(outer)
     if held is not None:
         raise held
 
@@ -37,24 +48,36 @@ def writing_to(project: Project) -> Iterator[int]:
     It yields the revision to stamp on each memory that the search index must read again.
     Rows fetched before it began may be stale.
     """
-    with writing():
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"UPDATE {ProjectCounter._meta.db_table} SET revision = revision + 1 "
-                "WHERE project_id = %s RETURNING revision",
-                [project.id],
-            )
-            [(revision,)] = cursor.fetchall()
-        yield revision
+    with writing_to_all([project]) as revisions:
+        yield revisions[project.id]
 
 
 @contextmanager
-def writing_to_all(projects: Iterable[Project]) -> Iterator[None]:
-    """Takes their locks in one order, so that two such transactions cannot deadlock."""
-    with writing(), ExitStack() as locks:
-        for project in sorted(set(projects), key=lambda each: each.id):
-            locks.enter_context(writing_to(project))
-        yield
+def writing_to_all(projects: Iterable[Project]) -> Iterator[dict[str, int]]:
+    """The one way to lock several projects: all at once, in order, before any other project's lock.
+
+    It yields their revisions, by id. Inside it, `writing_to` may name any of them again.
+    """
+    ids = sorted({project.id for project in projects})
+    with writing():
+        locked = _locked.get()
+        assert locked is not None
+        if locked and not locked.issuperset(ids):
+            message = "Name every project of a transaction in its first `writing_to_all`."
+            warnings.warn(message, LockOrderWarning, stacklevel=3)
+        locked.update(ids)
+        yield {id: _raise_revision(id) for id in ids}
+
+
+def _raise_revision(project_id: str) -> int:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE {ProjectCounter._meta.db_table} SET revision = revision + 1 "
+            "WHERE project_id = %s RETURNING revision",
+            [project_id],
+        )
+        [(revision,)] = cursor.fetchall()
+    return int(revision)
 
 
 def by_project(rows: Iterable[Any]) -> list[tuple[Project, list[str]]]:

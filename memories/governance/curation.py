@@ -1,6 +1,6 @@
 """What only people do to memories: revise, merge and move them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from memories import journal, limits
@@ -62,9 +62,9 @@ def move_memories(
         for memory in get_memories(project, ids)
     ]
     prepared = prepare_memories(actor, target, drafts)
-    with writing_to_all([project, target]), writing_to(project) as revision:
+    with writing_to_all([project, target]) as revisions:
         originals = get_memories(project, ids)
-        changes = [retire(original, revision) for original in originals]
+        changes = [retire(original, revisions[project.id]) for original in originals]
         for draft in drafts:
             _require_free_topic(target, draft)
         with journal.as_one(actor, "memory_move_in", target, reason, undoable=False):
@@ -99,7 +99,11 @@ def _require_free_topic(project: Project, draft: Draft) -> None:
         )
 
 
-@journal.reverts("memory_copy")
+def _home_of_copy(change: Change) -> Iterable[Project]:
+    return Project.objects.filter(memories=change.subject_id)
+
+
+@journal.reverts("memory_copy", locks=_home_of_copy)
 def _withdraw_copy(change: Change, undoing: journal.Undoing) -> None:
     copy = Memory.objects.filter(id=change.subject_id).first()
     if copy is None:

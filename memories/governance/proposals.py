@@ -15,9 +15,9 @@ from memories.access import Actor, ActorKind, Role
 from memories.bodies import compact_json
 from memories.errors import Conflict, Held
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
-from memories.signals import proposal_approved
+from memories.signals import proposal_approved, proposal_approving
 from memories.text import comparable
-from memories.transactions import writing_to
+from memories.transactions import writing_to, writing_to_all
 
 Write = Callable[[], object]
 Approver = Callable[[Actor, Proposal], Write]
@@ -102,7 +102,13 @@ def approve(actor: Actor, proposal: Proposal, reason: str | None = None) -> Jour
     project = proposal.project
     actor.require_curator(project)
     write = KINDS[proposal.kind].approver(_proposer(proposal), proposal)
-    with writing_to(project), journal.as_one(actor, "proposal_approve", project, reason) as entry:
+    locked = _projects_of(proposal)
+    with (
+        writing_to_all(locked),
+        journal.as_one(actor, "proposal_approve", project, reason) as entry,
+    ):
+        if not _projects_of(proposal) <= locked:
+            raise Conflict("Somebody has just proposed the same. Approve it again.")
         _decide(proposal, Proposal.Status.APPROVED, entry)
         write()
         touched = entry.changes.filter(kind="memory").values("subject_id")
@@ -133,6 +139,11 @@ def was_rejected(project: Project, text: str) -> bool:
 
 def digest_of(text: str) -> str:
     return hashlib.blake2b(comparable(text).encode(), digest_size=16).hexdigest()
+
+
+def _projects_of(proposal: Proposal) -> set[Project]:
+    answers: list[tuple[Any, Any]] = proposal_approving.send(Proposal, proposal=proposal)
+    return {proposal.project, *(project for _, projects in answers for project in projects)}
 
 
 def _queued_by(actor: Actor, project: Project) -> int:

@@ -12,7 +12,7 @@ from memories.models import Change, JournalEntry, PendingRepository, Project, Re
 from memories.models.repository import PendingRepositoryQuerySet
 from memories.projects import create_project
 from memories.repositories.identity import check_fingerprint, merge_remotes, reduce_remotes
-from memories.transactions import writing, writing_to
+from memories.transactions import writing, writing_to, writing_to_all
 
 
 def visible_bindings(actor: Actor, fingerprint: str) -> QuerySet[RepositoryBinding]:
@@ -42,8 +42,9 @@ def bind_repository(
     """Binds, or adds remotes to a binding. `move` drops the other bindings within reach."""
     actor.require_repository_binder(project)
     check_fingerprint(fingerprint)
-    with writing_to(project):
-        others = visible_bindings(actor, fingerprint).exclude(project=project)
+    others = visible_bindings(actor, fingerprint).exclude(project=project)
+    losers = [other.project for other in others.all()] if move else []
+    with writing_to_all([project, *losers]):
         if not actor.curates and (slugs := [other.project.slug for other in others]):
             # A second binding would make the repository ambiguous, and so stop its capture.
             raise Conflict(
@@ -52,7 +53,7 @@ def bind_repository(
                 code="repository_already_bound",
                 slugs=slugs,
             )
-        moved = list(others) if move else []
+        moved = list(others.filter(project__in=losers))
         for other in moved:
             unbind_repository(actor, other)
 

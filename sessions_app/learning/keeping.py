@@ -16,8 +16,8 @@ from memories.lifecycle import reactivate, restore_memories, retire
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
 from memories.saving import Draft, prepare_memories, proposed_save, store_memories
 from memories.search.query import ANY_STATUS, Query, search_memories
-from memories.signals import proposal_approved
-from memories.transactions import writing_to
+from memories.signals import proposal_approved, proposal_approving
+from memories.transactions import writing_to, writing_to_all
 from oauth.models import Person
 from oauth.people import private_project
 from sessions_app.learning.finding import prose
@@ -77,8 +77,7 @@ def keep(turns: Sequence[Turn], finding: Finding) -> Lesson | None:
     is_new = lesson.memory is None
     home = _home(turn, finding) if is_new else None
     store = _prepare(actor, turn, finding, home) if home else None
-    first, last = (pick(project, home or project, key=lambda p: p.id) for pick in (min, max))
-    with writing_to(first), writing_to(last):
+    with writing_to_all([project, home or project]):
         if project.lessons.filter(fingerprint=lesson.fingerprint).exists():
             return None  # Another worker was quicker.
         if not Turn.objects.filter(id=turn.id).exists():
@@ -238,6 +237,11 @@ def _decayed(memory: Memory) -> bool:
     return latest is not None and latest.action == "memory_decay"
 
 
+@receiver(proposal_approving)
+def _homes_of_copies(proposal: Proposal, **_: Any) -> list[Project]:
+    return list(Project.objects.filter(memories__lessons__proposal=proposal))
+
+
 @receiver(proposal_approved)
 def _promote(proposal: Proposal, entry: JournalEntry, **_: Any) -> None:
     """The approved memory takes over from each private copy."""
@@ -258,7 +262,11 @@ def _promote(proposal: Proposal, entry: JournalEntry, **_: Any) -> None:
         journal.extend(entry, [journal.change("lesson", lesson.id, before, after)])
 
 
-@journal.reverts("lesson")
+def _home_of_copy(change: Change) -> list[Project]:
+    return list(Project.objects.filter(memories__in=[change.before["memory"]]))
+
+
+@journal.reverts("lesson", locks=_home_of_copy)
 def _demote(change: Change, undoing: journal.Undoing) -> None:
     copy = Memory.objects.filter(id=change.before["memory"]).first()
     Lesson.objects.filter(id=change.subject_id).update(memory=copy)

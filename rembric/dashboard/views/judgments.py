@@ -9,7 +9,7 @@ from memories.access import Actor
 from memories.judgments import relations
 from memories.judgments.relations import Verdict
 from memories.models import JournalEntry, Relation
-from memories.transactions import by_project, writing, writing_to
+from memories.transactions import by_project, writing_to, writing_to_all
 from rembric.dashboard.doors import (
     Done,
     Visit,
@@ -58,7 +58,7 @@ def judgment_action(request: Visit) -> Done:
     verb = chosen_verb(request, [*Relation.Verb.values, TARGET_SUPERSEDES, "orphan"])
     rows = Relation.objects.select_related("project", "source", "target")
     pairs = selected(request, actor.visible(rows))
-    with writing():
+    with writing_to_all(row.project for row in pairs):
         if verb == "orphan":
             entries = [relations.orphan_judgments(actor, *group) for group in by_project(pairs)]
             return Done(f"Gave up on {counted(len(pairs), 'judgment')}.", entries)

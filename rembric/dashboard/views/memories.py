@@ -12,7 +12,7 @@ from memories.models import Entity, JournalEntry, Memory, Project, Relation
 from memories.models.memory import MemoryQuerySet
 from memories.search.query import ANY_STATUS, Query, filtered_memories, search_memories
 from memories.search.tags import with_tag
-from memories.transactions import by_project, writing
+from memories.transactions import by_project, writing_to_all
 from rembric.dashboard.doors import (
     Done,
     Visit,
@@ -118,7 +118,7 @@ def memory_detail(request: Visit, key: str) -> HttpResponse:
 def memory_action(request: Visit) -> Done:
     verb = chosen_verb(request, OUTCOMES)
     memories = selected(request, request.actor.visible(Memory.objects.select_related("project")))
-    with writing():
+    with writing_to_all(row.project for row in memories):
         entries = [
             _apply(request.actor, verb, project, ids, request.POST.get("reason"))
             for project, ids in by_project(memories)

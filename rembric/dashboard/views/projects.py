@@ -5,7 +5,7 @@ from django.shortcuts import render
 from memories import projects
 from memories.models import Memory, PendingRepository, Project, RepositoryBinding
 from memories.repositories import bindings
-from memories.transactions import writing
+from memories.transactions import writing, writing_to_all
 from rembric.dashboard.doors import Done, Visit, action, chosen_verb, counted, page, selected
 from rembric.dashboard.listing import Listing, count_each, tally
 
@@ -39,7 +39,7 @@ def project_action(request: Visit) -> Done:
     actor, form = request.actor, request.POST
     verb = chosen_verb(request, ["archive", "unarchive", "rename", "bind"])
     chosen = selected(request, actor.projects())
-    with writing():
+    with writing() if verb == "bind" else writing_to_all(chosen):
         for project in chosen:
             match verb:
                 case "archive":

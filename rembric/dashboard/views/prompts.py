@@ -5,7 +5,7 @@ from django.shortcuts import render
 from memories import prompts as library
 from memories.models import Prompt
 from memories.search.prompts import search_prompts
-from memories.transactions import by_project, writing
+from memories.transactions import by_project, writing_to_all
 from rembric.dashboard.doors import (
     Done,
     Visit,
@@ -54,6 +54,6 @@ def prompt_detail(request: Visit, key: str) -> HttpResponse:
 def prompt_action(request: Visit) -> Done:
     outcome, operation = OPERATIONS[chosen_verb(request, OPERATIONS)]
     prompts = selected(request, request.actor.visible(Prompt.objects.select_related("project")))
-    with writing():
+    with writing_to_all(row.project for row in prompts):
         entries = [operation(request.actor, project, ids) for project, ids in by_project(prompts)]
     return Done(f"{outcome} {counted(len(prompts), 'prompt')}.", entries)

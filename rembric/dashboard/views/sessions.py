@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from memories.models import Memory, Prompt
-from memories.transactions import writing
+from memories.transactions import writing_to_all
 from oauth.models import Token
 from rembric.dashboard.doors import Done, Visit, action, chosen_verb, counted, found, page, selected
 from rembric.dashboard.listing import Listing
@@ -79,6 +79,6 @@ def session_action(request: Visit) -> Done:
     outcome, operation = OPERATIONS[chosen_verb(request, OPERATIONS)]
     sessions = selected(request, request.actor.visible(Session.objects.select_related("project")))
     sessions.sort(key=lambda session: session.project_id)
-    with writing():
+    with writing_to_all(row.project for row in sessions):
         entries = [operation(request.actor, session) for session in sessions]
     return Done(f"{outcome} {counted(len(sessions), 'session')}.", entries)

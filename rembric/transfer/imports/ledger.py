@@ -1,13 +1,13 @@
 """Ties each row that an import makes to its one journal entry."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from memories import journal
 from memories.access import Actor
 from memories.errors import Conflict
 from memories.models import Change, JournalEntry, Project
-from memories.transactions import writing, writing_to
+from memories.transactions import writing, writing_to_all
 from rembric.models import Import, ImportedRow
 
 
@@ -27,12 +27,12 @@ class Ledger:
         if self.job is None:
             yield {}
             return
-        with writing(), ExitStack() as locks:
+        with writing():
             self.job.refresh_from_db(from_queryset=Import.objects.select_for_update())
             if self.job.is_undone:
                 raise Conflict("The import was undone while it ran.")
-            ordered = sorted(set(projects), key=lambda project: project.id)
-            yield {project.id: locks.enter_context(writing_to(project)) for project in ordered}
+            with writing_to_all(projects) as revisions:
+                yield revisions
 
     def made(self, kind: str, keys: Iterable[object]) -> None:
         rows = [ImportedRow(job=self.job, kind=kind, key=str(key)) for key in keys]

@@ -16,7 +16,7 @@ from memories.governance.erasure import holds_text
 from memories.models import Change, JournalEntry, Memory, Project, Relation
 from memories.search.indexing import force_rebuild
 from memories.sweeps import in_batches, wake
-from memories.transactions import writing, writing_to
+from memories.transactions import writing, writing_to_all
 from oauth.models import Person
 from rembric.models import Import, ImportedRow
 from rembric.transfer import kinds
@@ -79,8 +79,9 @@ def _remove(job: Import, model: Any, keys: set[str]) -> int:
     rows = model._base_manager.filter(pk__in=keys)
     staying = _changed_since(job, model, keys)
     if model is Memory:
-        for project in Project.objects.filter(id__in=rows.values("project")).order_by("id"):
-            with writing_to(project):  # The lock lasts until the batch commits.
+        projects = list(Project.objects.filter(id__in=rows.values("project")))
+        with writing_to_all(projects):  # The locks last until the batch commits.
+            for project in projects:
                 force_rebuild(project)
         # Saves that came later found these pairs. Nobody has judged them.
         pairs = Relation.objects.filter(Q(source__in=keys - staying) | Q(target__in=keys - staying))
