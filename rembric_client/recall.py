@@ -102,6 +102,7 @@ class Recall:
             **conversation.context(),
             **fields,
             "checkout": conversation.checkout,
+            "machine": as_text(conversation.stored.get("machine")),
             "budget": self.settings.budget,
             "maxBytes": conversation.max_bytes,
             "limit": conversation.most_matches,

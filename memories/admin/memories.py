@@ -106,6 +106,7 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         "topic_key",
         "tag_links",
         "reach",
+        "source",
         "actor_name",
         "agent",
         "person",

@@ -319,6 +319,7 @@ holds_text(
     "paths",
     "branch",
     "loaded_by",
+    "source",
     whole=True,
 )
 holds_text(Prompt, "title", "content", "tags", whole=True)

@@ -27,6 +27,11 @@ SHELF_LIVES = {
 RULE_TYPES = ("user", "feedback")
 
 
+def loader_names(agent: str, machine: str) -> list[str]:
+    """A host loads a repository's rule file anywhere, and its own memory file on one machine."""
+    return [agent, f"{agent}@{machine}"] if agent else []
+
+
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def active(self) -> "MemoryQuerySet":
         return self.filter(status=Memory.Status.ACTIVE)
@@ -116,6 +121,7 @@ class Memory(UlidModel):
     )
     actor_name = models.CharField("saved by", max_length=limits.NAME, blank=True)
     agent = models.CharField(max_length=limits.NAME, blank=True)
+    source = models.CharField("from the file", max_length=limits.SOURCE, blank=True, editable=False)
 
     # State.
     status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
@@ -195,6 +201,12 @@ class Memory(UlidModel):
             models.Index(fields=["session", "created_at", "id"], name="memory_timeline"),
             models.Index(fields=["project", "status", "type", "created_at"], name="memory_rules"),
             models.Index(
+                fields=["project", "status", "created_at", "id"],
+                condition=~models.Q(paths=[]),
+                name="memory_for_paths",
+            ),
+            models.Index(fields=["project", "source"], name="memory_by_source"),
+            models.Index(
                 fields=["project", "status", "pinned_at"],
                 condition=models.Q(pinned_at__isnull=False),
                 name="memory_pins",
@@ -240,12 +252,21 @@ class Memory(UlidModel):
         return "; ".join(filter(None, parts))
 
     def holds_for(
-        self, *, branch: str = "", files: Iterable[str] | None = None, agent: str = ""
+        self,
+        *,
+        branch: str = "",
+        files: Iterable[str] | None = None,
+        agent: str = "",
+        machine: str = "",
     ) -> bool:
         """Whether to show it unasked. Without `files`, its paths are not looked at."""
-        if agent in self.loaded_by or self.branch not in ("", branch):
+        is_loaded = any(name in self.loaded_by for name in loader_names(agent, machine))
+        if is_loaded or self.branch not in ("", branch):
             return False
-        return files is None or not self.paths or globs.fits_any(self.paths, files)
+        return files is None or self.is_about(files)
+
+    def is_about(self, files: Iterable[str]) -> bool:
+        return not self.paths or globs.fits_any(self.paths, files)
 
     def schedule_review(self) -> None:
         """Sets `review_after` from the other review fields, without saving."""

@@ -100,7 +100,7 @@ MEMORY = Kind(
     memories.Memory,
     "id created_at type title content tags topic_key occurred_at only_in session author "
     "actor_name agent status pinned_at usefulness shelved_at stale_at file_marks files_noted "
-    "confirmation_count affirmed_at refuted_at paths branch loaded_by",
+    "confirmation_count affirmed_at refuted_at paths branch loaded_by source",
     {
         **dict.fromkeys(("digest", "revision", "review_after", "entities_version"), _DERIVED),
         "last_seen_at": "an import counts as being seen",

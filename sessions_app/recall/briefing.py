@@ -14,6 +14,7 @@ from oauth.models import Person
 from rembric_client.text import snippet
 from sessions_app.models import Checkpoint, Handoff, Injection, Session
 from sessions_app.notes import checkpoints, handoffs
+from sessions_app.recall import reach
 from sessions_app.recall.block import Block, Entry, Section
 from sessions_app.recall.entries import CONTENT_LENGTH, memory_entry
 from sessions_app.recall.request import Asking
@@ -36,7 +37,7 @@ def add_rules(block: Block, asking: Asking, share: float) -> None:
         for type in RULE_TYPES
         # One type at a time, so that the index gives the order however many there are.
         for rule in Memory.objects.active()
-        .filter(project=project, type=type, refuted_at=None)
+        .filter(reach.standing(asking), project=project, type=type, refuted_at=None)
         .filter(Q(only_in=None) | Q(only_in=asking.project))
         .order_by("-created_at")[:_RULES_READ]
         if not (asking.request.pointers and asking.was_shown(rule.id))

@@ -21,6 +21,8 @@ def fill(block: Block, asking: Asking) -> None:
     trusted = Memory.objects.active().filter(
         project=asking.project, refuted_at=None, shelved_at=None, stale_at=None
     )
+    # The file goes to every branch, and is read beside the rule files that others came from.
+    trusted = trusted.filter(branch="", loaded_by=[])
     best = trusted.order_by("-confirmation_count", "-created_at", "-id")
     groups = [
         list(best.filter(type__in=types)[: limits.RECEIPT_ENTRIES])

@@ -93,6 +93,8 @@ def _origin(asking: Asking, row: Memory | Pin) -> str:
 
 
 def _cautions(asking: Asking, memory: Memory) -> Iterator[str]:
+    if memory.paths:
+        yield f"for {snippet(', '.join(memory.paths), POINTER_LENGTH)}"
     if memory.refuted_at is not None:
         yield "refuted"
     elif memory.needs_review and not (memory.stale_at or memory.shelved_at):

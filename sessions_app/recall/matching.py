@@ -41,7 +41,7 @@ def about_files(asking: Asking, paths: Sequence[str]) -> list[Memory]:
     tails |= {"/".join(parts) for parts in split}
     citing = Entity.objects.filter(project=asking.project, value__in=tails, kind="path")
     cited = Memory.objects.active().filter(id__in=citing.values("memory"), shelved_at=None)
-    found = list(cited.newest_first()[:_CANDIDATES])
+    found = list(filter(asking.admits, cited.newest_first()[:_CANDIDATES]))
 
     # An identifier is a path only with a folder, so a bare name has to be searched for.
     names = [parts[-1] for parts in split if _is_telling(parts)][:_MOST_NAMES]

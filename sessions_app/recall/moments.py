@@ -10,7 +10,7 @@ from memories.projects import with_private
 from sessions_app.capture.receipts import Receipt, ReceiptEntry
 from sessions_app.models import Injection
 from sessions_app.notes import pins
-from sessions_app.recall import briefing, document, entries, matching, prompts
+from sessions_app.recall import briefing, document, entries, matching, prompts, reach
 from sessions_app.recall.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, Section, count_tokens
 from sessions_app.recall.request import Asking, RecallRequest
 
@@ -69,6 +69,7 @@ def _before_prompt(block: Block, asking: Asking) -> str:
         block.offer(briefing.handoff_entries(asking), share=0.4)
         block.offer(briefing.last_work(asking))
     block.offer(matches)
+    _add_file_rules(block, asking, reach.for_files_named(asking, request.text))
 
     fallback = _new_block(asking, limits.RECALL_TOKENS)
     pinned.add_to(fallback, in_full=True)
@@ -89,6 +90,7 @@ def _for_subagent(block: Block, asking: Asking) -> None:
 
 
 def _on_file(block: Block, asking: Asking) -> None:
+    _add_file_rules(block, asking, reach.for_files(asking, asking.request.files))
     found = matching.about_files(asking, asking.request.files)
     _add_few(block, asking, (memory for memory in found if not asking.was_shown(memory.id)))
 
@@ -122,7 +124,7 @@ class _Pinned:
             branch=asking.request.branch,
             session_id=asking.request.session,
         )
-        self.memories = pins.pinned_memories(asking.projects)
+        self.memories = list(filter(asking.reaches, pins.pinned_memories(asking.projects)))
 
     def add_to(self, block: Block, *, in_full: bool = False) -> None:
         block.offer(entries.pin_entry(self.asking, pin) for pin in self.lines)
@@ -139,6 +141,11 @@ class _Pinned:
 def _matches(asking: Asking, limit: int) -> list[Entry]:
     found = matching.about_text(asking, prompts.subject_of(asking.request.text), limit)
     return [entries.memory_entry(asking, memory) for memory in found]
+
+
+def _add_file_rules(block: Block, asking: Asking, rules: list[Memory]) -> None:
+    unseen = (rule for rule in rules if not asking.was_shown(rule.id))
+    block.offer(entries.memory_entry(asking, rule) for rule in unseen)
 
 
 def _add_few(

@@ -23,6 +23,7 @@ class RecallRequest(Shape):
     agent: Name = ""
     branch: Branch = ""
     checkout: Key = ""
+    machine: Key = ""
     text: Excerpt = ""
     command: Excerpt = ""
     files: Annotated[list[Excerpt], AfterValidator(lambda all: all[: limits.RECALL_FILES])] = []
@@ -65,7 +66,13 @@ class Asking:
         return {id: what for what, _, id in marks if id and id.isprintable()}
 
     def admits(self, memory: Memory) -> bool:
-        return memory.shelved_at is None and memory.only_in_id in (None, self.project.id)
+        return memory.shelved_at is None and self.reaches(memory)
+
+    def reaches(self, memory: Memory) -> bool:
+        """It holds in this project and on this branch, and the host does not load it itself."""
+        asked = self.request
+        holds = memory.holds_for(branch=asked.branch, agent=asked.agent, machine=asked.machine)
+        return holds and memory.only_in_id in (None, self.project.id)
 
     def was_shown(self, memory_id: str) -> bool:
         return self.told.get(memory_id) in (Told.MEMORY, Told.REFUTED_MEMORY)
