@@ -4,11 +4,11 @@ An operation lists what it did to each row as a `Change`. To undo it, each chang
 first, to the reverter that its app registered for that kind of row.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import models
 
@@ -20,6 +20,8 @@ from memories.sql import insert_objects
 from memories.text import clean_optional
 from memories.transactions import writing, writing_to_all
 
+REASONS_SHOWN = 3
+
 
 class CannotRevert(Conflict):
     """The row has moved on since the change. Undo leaves it alone and reports the message."""
@@ -27,11 +29,16 @@ class CannotRevert(Conflict):
 
 @dataclass(frozen=True)
 class Undoing:
-    """What a reverter works with. `revision` is 0 for an entry that has no project."""
+    """What a reverter works with. `revision` is 0 for an entry that has no project.
+
+    A reverter that cannot bring everything back says so in `remarks`. One whose work goes on after
+    the commit adds a function instead, which is asked when the person is told.
+    """
 
     actor: Actor
     revision: int
     skipped: list[str] = field(default_factory=list)
+    remarks: list[str | Callable[[], str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -39,14 +46,17 @@ class Undone:
     entry: JournalEntry
     reverted: int
     skipped: list[str]
+    remarks: Sequence[str | Callable[[], str]] = ()
 
 
+Result = TypeVar("Result")
 Reverter = Callable[[Change, Undoing], None]
 Reach = Callable[[Change], Iterable[Project]]
 
 _reverters: dict[str, Reverter] = {}
 _reaches: dict[str, Reach] = {}
 _gathering: ContextVar[JournalEntry | None] = ContextVar("gathering", default=None)
+_recorded: ContextVar[list[JournalEntry] | None] = ContextVar("recorded", default=None)
 
 
 def reverts(kind: str, *, locks: Reach | None = None) -> Callable[[Reverter], Reverter]:
@@ -97,7 +107,19 @@ def record(
     )
     insert_objects([entry])
     extend(entry, changes)
+    if (entries := _recorded.get()) is not None:
+        entries.append(entry)
     return entry
+
+
+def entries_of(operation: Callable[[], Result]) -> tuple[Result, list[JournalEntry]]:
+    """Runs an operation. Returns its result, and just the entries that it made, oldest first."""
+    entries: list[JournalEntry] = []
+    outer = _recorded.set(entries)
+    try:
+        return operation(), entries
+    finally:
+        _recorded.reset(outer)
 
 
 @contextmanager
@@ -167,8 +189,18 @@ def undo_all(
 
 
 def outcome_of(results: Iterable[Undone]) -> str:
-    skipped = [reason for result in results for reason in result.skipped]
-    return f"Partly undone. {' '.join(skipped[:3])}" if skipped else "Undone."
+    """Says "Undone." alone only when all is as it was."""
+    results = list(results)
+    remarks = (each() if callable(each) else each for result in results for each in result.remarks)
+    left = [*(reason for result in results for reason in result.skipped), *filter(None, remarks)]
+    return f"Partly undone. {some_of(left)}" if left else "Undone."
+
+
+def some_of(reasons: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(reasons))
+    rest = len(distinct) - REASONS_SHOWN
+    more = [f"Other rows were left for such reasons too: {rest:,}."] if rest > 0 else []
+    return " ".join([*distinct[:REASONS_SHOWN], *more])
 
 
 def _projects_of(entries: list[JournalEntry]) -> list[Project]:
@@ -188,16 +220,34 @@ def _undo(undoing: Undoing, entry: JournalEntry, reason: str | None) -> Undone:
     for item in entry.changes.order_by("-id"):
         try:
             with writing():
+                _require_latest(item)
                 _reverters[item.kind](item, undoing)
         except Conflict as obstacle:
             skipped.append(obstacle.message)
         else:
             reverted.append(change(item.kind, item.subject_id, item.after, item.before))
     if not reverted:
-        raise Conflict(f"Nothing can be undone. {' '.join(skipped[:3])}")
+        raise Conflict(f"Nothing can be undone. {some_of(skipped)}")
 
     entry.undone_by = record(
         undoing.actor, "undo", entry.project, reverted, reason=reason, undoable=False
     )
     entry.save(update_fields=["undone_by"])
-    return Undone(entry.undone_by, len(reverted), skipped)
+    return Undone(entry.undone_by, len(reverted), skipped, undoing.remarks)
+
+
+def _require_latest(item: Change) -> None:
+    """A row may have left this state and come back to it. Then the state is the later entry's."""
+    later = Change.objects.filter(
+        kind=item.kind, subject_id=item.subject_id, id__gt=item.id, entry__undone_by=None
+    )
+    for other in later.exclude(entry=item.entry_id).exclude(entry__action="undo"):
+        if other.before and any(each in _effects(other) for each in _effects(item)):
+            raise CannotRevert(
+                f"{other.entry.actor_name} has changed {item.subject_id} again since. "
+                "Undo that first."
+            )
+
+
+def _effects(item: Change) -> list[tuple[str, Any]]:
+    return [(name, value) for name, value in item.after.items() if item.before.get(name) != value]

@@ -45,7 +45,9 @@ def restore_memories(
     actor.require_curator(project)
     with writing_to(project) as revision:
         memories = get_memories(project, ids)
-        changes = [reactivate(memory, revision, beside=True) for memory in memories]
+        changes = [
+            each for memory in memories for each in bring_back(memory, revision, beside=True)
+        ]
         return journal.record(actor, "memory_restore", project, changes, reason=reason)
 
 
@@ -72,13 +74,36 @@ def reactivate(memory: Memory, revision: int, *, beside: bool = False) -> Change
     if memory.is_active:
         raise Conflict(f"Memory {memory.id} is active already.")
     if holder := topic_holder(memory.project_id, memory.topic_key):
-        raise Conflict(f"The topic key of memory {memory.id} now belongs to {holder.id}.")
+        raise Conflict(
+            f"The topic key of memory {memory.id} now belongs to {holder.id}. "
+            "Archive that one first, or use Restore, which brings this one back without the key."
+        )
     before = _state(memory, list(memory.successors.values_list("id", flat=True)))
     if memory.pinned_at is not None:
         _reclaim_pin(memory, beside)
     memory.successors.clear()
     stamp(memory, revision, status=Memory.Status.ACTIVE, last_seen_at=clock.now())
     return journal.change("memory", memory.id, before, _state(memory))
+
+
+def bring_back(memory: Memory, revision: int, *, beside: bool = False) -> list[Change]:
+    """Reactivates it at a person's word. A topic key stays with the memory that holds it now."""
+    changes = []
+    if not memory.is_active:
+        twins = Memory.objects.active().filter(project=memory.project_id, digest=memory.digest)
+        if twin := twins.first():
+            raise Conflict(f"“{twin}” is active and says exactly this already.")
+        if holder := topic_holder(memory.project_id, memory.topic_key):
+            changes.append(set_topic_key(memory, revision, holder, held=False))
+    return [*changes, reactivate(memory, revision, beside=beside)]
+
+
+def set_topic_key(memory: Memory, revision: int, like: Memory, *, held: bool) -> Change:
+    """Drops the key that it shares with `like`, or takes it again. The journal holds no key."""
+    stamp(memory, revision, topic_key=like.topic_key if held else None)
+    return journal.change(
+        "topic_key", memory.id, {"held": not held}, {"held": held, "like": like.id}
+    )
 
 
 def require_active(memory: Memory) -> None:
@@ -156,3 +181,15 @@ def _retire_again(memory: Memory, status: str, successor_ids: Sequence[str], rev
     memory.successors.set(successors)
     for successor in successors:
         _pass_pin(memory, successor)
+
+
+@journal.reverts("topic_key")
+def _revert_topic_key(change: Change, undoing: journal.Undoing) -> None:
+    found = Memory.objects.in_bulk([change.subject_id, change.after["like"]])
+    memory, like = found.get(change.subject_id), found.get(change.after["like"])
+    held = change.before["held"]
+    if memory is None or like is None or (held and like.topic_key is None):
+        raise journal.CannotRevert(f"The topic key of memory {change.subject_id} is gone.")
+    if held and memory.is_active and topic_holder(memory.project_id, like.topic_key):
+        raise journal.CannotRevert(f"Memory {memory.id} stays without its topic key.")
+    set_topic_key(memory, undoing.revision, like, held=held)

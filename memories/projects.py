@@ -183,6 +183,8 @@ def _revert_project(change: Change, undoing: journal.Undoing) -> None:
     if not change.after.items() <= _state(project).items():
         raise journal.CannotRevert(f"Project {project.slug} has changed since.")
     _set_state(project, change.before or {"archived": True})
+    if not change.before:
+        undoing.remarks.append(f"Project {project.slug} is archived, and its slug stays taken.")
 
 
 def _clean_name(display_name: str | None) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required, takes_back
 from memories.models import Change, JournalEntry, Project, Prompt, Proposal
 from memories.signals import session_used
 from memories.text import clean
@@ -66,6 +66,11 @@ def _approve_prompt(actor: Actor, proposal: Proposal) -> Write:
         session_id=proposal.session_id,
         **proposal.details,
     )
+
+
+@takes_back("prompt")
+def _take_back_prompts(project: Project, ids: list[str]) -> None:
+    project.prompts.filter(id__in=ids, deleted_at__isnull=False).delete()
 
 
 def delete_prompts(actor: Actor, project: Project, ids: Sequence[str]) -> JournalEntry:

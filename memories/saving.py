@@ -8,14 +8,15 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.db.models import Q
 
 from memories import clock, journal, limits
-from memories.access import Actor
-from memories.errors import InvalidInput
+from memories.access import Actor, ActorKind
+from memories.errors import Conflict, InvalidInput
 from memories.extraction.entities import ENTITIES_VERSION, entity_rows
 from memories.extraction.tags import normalise_tags
 from memories.globs import clean_patterns
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required, takes_back
 from memories.judgments.lineage import predecessors_of
 from memories.judgments.relations import record_succession
 from memories.lifecycle import creation, retire, topic_holder
@@ -31,7 +32,7 @@ from memories.models import (
 )
 from memories.reading import get_memories
 from memories.search.candidates import Candidate, find_candidates
-from memories.search.indexing import prepare_entry
+from memories.search.indexing import force_rebuild, prepare_entry
 from memories.signals import session_used
 from memories.sql import among, insert_objects, select_objects, select_values
 from memories.text import clean, clean_optional
@@ -200,6 +201,14 @@ def _approve_save(actor: Actor, proposal: Proposal) -> Write:
     return lambda: store_memories(actor, project, prepared)
 
 
+@takes_back("memory")
+def _take_back_memories(project: Project, ids: list[str]) -> None:
+    made = project.memories.filter(id__in=ids, status=Memory.Status.ARCHIVED)
+    Relation.objects.filter(Q(source__in=made) | Q(target__in=made)).delete()
+    if made.delete()[0]:
+        force_rebuild(project)
+
+
 def build_memory(
     actor: Actor, project: Project, draft: Draft, session_id: str | None = None, agent: str = ""
 ) -> Memory:
@@ -261,10 +270,15 @@ def _replaced(memory: Memory, replaces: Sequence[str]) -> list[Memory]:
 
 def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -> Saved:
     memory = prepared.memory
-    # A revision may change nothing but the tags, so it is never taken for a repeat.
-    if not prepared.replaces and (twin := _active_twin(project.id, memory.digest)):
+    twin = _active_twin(project.id, memory.digest)
+    if twin and not prepared.replaces:
         Memory.objects.filter(id=twin.id).update(last_seen_at=clock.now())
         return Saved(twin, duplicate=True)
+    # A revision may change nothing but the tags, so it may repeat what it replaces.
+    if twin and twin.id not in prepared.replaces and actor.kind != ActorKind.SYSTEM:
+        raise Conflict(
+            f"Memory {twin.id} says exactly this already. To keep only that one, archive this."
+        )
 
     replaced = _replaced(memory, prepared.replaces)
     changes: list[Change] = [retire(old, revision, successor=memory) for old in replaced]

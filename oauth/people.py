@@ -21,6 +21,8 @@ from oauth.models import Grant, Person, Token
 
 State = dict[str, Any]
 
+ACCESS_STAYS_ENDED = "Their tokens and grants stay revoked, so their agents must connect again."
+
 
 def get_person(username: str) -> Person:
     person = Person.objects.filter(username=username).first() if username.isprintable() else None
@@ -232,3 +234,7 @@ def _revert_person(change: Change, undoing: journal.Undoing) -> None:
     if state | change.after != state:
         raise journal.CannotRevert(f"User {person.username} has changed since.")
     _set_state(undoing.actor, person, change.before or {"active": False})
+    if not change.before:
+        undoing.remarks.append(f"{person.username} is deactivated, and the name stays taken.")
+    elif change.after == {"active": False} and person.principals.exists():
+        undoing.remarks.append(f"{person.username} is active again. {ACCESS_STAYS_ENDED}")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.db import IntegrityError
 
 from memories import clock, journal, limits
-from memories.access import Actor
+from memories.access import Actor, ActorKind, Role
 from memories.errors import Conflict, Forbidden, InvalidInput
 from memories.models import Change, Project
 from memories.text import clean
@@ -123,12 +123,27 @@ def _move(
 ) -> None:
     actor.require_token_manager(token.principal.person_id)
     with writing():
+        if wanted.get("revoked"):
+            _require_another_way_in(actor, token)
         token.refresh_from_db(from_queryset=Token.objects.select_for_update())
         before = _state(token)
         if before | wanted != before:
             _set_state(token, before | wanted)
             changes = [journal.change("token", token.id, before, _state(token))]
             journal.record(actor, action, None, changes, undoable=undoable)
+
+
+def _require_another_way_in(actor: Actor, token: Token) -> None:
+    """The operator, who has the server's command line, always has one."""
+    if not token.is_admin_token or actor.kind == ActorKind.SYSTEM:
+        return
+    administrators = Person.objects.filter(role=Role.ADMINISTRATOR).order_by("pk")
+    locked = administrators.select_for_update(no_key=True)
+    if not any(person.is_active and person.has_usable_password() for person in locked):
+        raise Conflict(
+            "No administrator could sign in without the admin token. First set a password, at "
+            f"/dashboard/password. If it has leaked, run `rembric token rotate {token.name}`."
+        )
 
 
 def _state(token: Token) -> dict[str, bool]:
@@ -152,6 +167,8 @@ def _end_sign_ins(token: Token) -> None:
 
 @journal.reverts("token")
 def _revert_token(change: Change, undoing: journal.Undoing) -> None:
+    if not change.before:
+        _require_another_way_in(undoing.actor, Token.objects.get(id=change.subject_id))
     token = Token.objects.select_for_update().get(id=change.subject_id)
     if _state(token) != change.after:
         raise journal.CannotRevert(f"Token {token.name} has changed since.")

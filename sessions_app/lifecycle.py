@@ -89,8 +89,10 @@ def start_session(
 
 @approves("session_description", "Describe a session")
 def _approve_description(actor: Actor, proposal: Proposal) -> Write:
+    description = clean("text", proposal.text, limits.SESSION_DESCRIPTION)
+
     def write() -> None:
-        Session.objects.filter(proposals=proposal).update(description=proposal.text)
+        Session.objects.filter(proposals=proposal).update(description=description)
         change = journal.change("description", proposal.session_id, {}, {"described": True})
         journal.record(actor, "session_describe", proposal.project, [change])
 

@@ -64,14 +64,14 @@ def write_summary(
 
 @approves("session_summary", "Write a session's summary")
 def _approve_summary(actor: Actor, proposal: Proposal) -> Write:
+    summary = clean_optional("text", proposal.text, limits.SUMMARY)
+
     def write() -> None:
         session = Session.objects.get(proposals=proposal)
         with changing(actor, session):
             require_undeleted(session)
             # The session may have closed since, so the rules of that moment apply.
-            fields = _accepted(
-                session, proposal.text or None, proposal.title or None, **proposal.details
-            )
+            fields = _accepted(session, summary, proposal.title or None, **proposal.details)
             if change := _write(actor, session, fields):
                 journal.record(actor, "summary_write", session.project, [change])
 

@@ -1,6 +1,7 @@
 """Tidying sessions away, and the consolidation that an operator asks for."""
 
 import math
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -44,9 +45,11 @@ def purgeable_sessions(actor: Actor) -> SessionQuerySet:
     return purging.unprotected(actor.visible(empty))
 
 
-def purge_empty_sessions(actor: Actor, seconds: float = math.inf) -> list[str]:
+def purge_empty_sessions(
+    actor: Actor, seconds: float = math.inf, *, only: Sequence[str] | None = None
+) -> list[str]:
     _require_operator(actor)
-    rows = purgeable_sessions(actor)
+    rows = purging.among(purgeable_sessions(actor), only)
     return purging.purge(actor, rows, "session", "session_purge", seconds=seconds)
 
 

@@ -74,7 +74,21 @@ def move_memories(
             for original, copy in zip(originals, copies, strict=True)
             if not copy.duplicate
         ]
+        for original, copy in zip(originals, copies, strict=True):
+            changes += _pin_like(original, copy.memory)
         return journal.record(actor, "memory_move", project, changes, reason=reason)
+
+
+def _pin_like(original: Memory, copy: Memory) -> list[Change]:
+    if original.pinned_at is None or copy.pinned_at is not None:
+        return []
+    if copy.project.memories.pinned().count() >= limits.PINNED_MEMORIES:
+        raise Conflict(
+            f"“{original}” is pinned, and {copy.project.slug} has {limits.PINNED_MEMORIES} pinned "
+            "memories, which is the limit. Unpin one first."
+        )
+    Memory.objects.filter(id=copy.id).update(pinned_at=original.pinned_at)
+    return [journal.change("memory_pin", copy.id, {"pinned": False}, {"pinned": True})]
 
 
 def _save(actor: Actor, action: str, project: Project, draft: Draft, reason: str | None) -> Saved:

@@ -5,8 +5,9 @@ then calls `hold_if_required` before it changes anything. Its app registers, wit
 to carry that kind of proposal out.
 """
 
+import copy
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,11 +17,13 @@ from memories.bodies import compact_json
 from memories.errors import Conflict, Held
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
 from memories.signals import proposal_approved, proposal_approving
-from memories.text import comparable
+from memories.text import clean, comparable
 from memories.transactions import writing_to, writing_to_all
+from rembric_client.text import one_line, snippet
 
 Write = Callable[[], object]
 Approver = Callable[[Actor, Proposal], Write]
+Remover = Callable[[Project, list[str]], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +39,21 @@ class Proposed:
     slot: str = ""
 
 
+class Edit(NamedTuple):
+    """A curator's wording. What is None stays as it was proposed."""
+
+    title: str | None = None
+    text: str | None = None
+    tags: Sequence[str] | None = None
+
+
 class Kind(NamedTuple):
     label: str
     approver: Approver
 
 
 KINDS: dict[str, Kind] = {}
+_removers: dict[str, Remover] = {}
 
 
 def approves(kind: str, label: str) -> Callable[[Approver], Approver]:
@@ -53,6 +65,19 @@ def approves(kind: str, label: str) -> Callable[[Approver], Approver]:
     def register(approver: Approver) -> Approver:
         KINDS[kind] = Kind(label, approver)
         return approver
+
+    return register
+
+
+def takes_back(kind: str) -> Callable[[Remover], Remover]:
+    """Registers how to delete rows of this journal kind that an undone approval had made.
+
+    An undo only retires them, and agents can read retired rows. Any that is live again must stay.
+    """
+
+    def register(remover: Remover) -> Remover:
+        _removers[kind] = remover
+        return remover
 
     return register
 
@@ -97,23 +122,30 @@ def propose(
     return [proposal for proposal, _ in filed]
 
 
-def approve(actor: Actor, proposal: Proposal, reason: str | None = None) -> JournalEntry:
-    """Makes the write. One journal entry holds all of it, and its undo reopens the proposal."""
+def approve(
+    actor: Actor, proposal: Proposal, reason: str | None = None, *, edit: Edit | None = None
+) -> JournalEntry:
+    """Makes the write. One journal entry holds all of it, and its undo reopens the proposal.
+
+    With an `edit`, that is what is written. The proposal, which no agent reads, keeps its own text.
+    """
     project = proposal.project
     actor.require_curator(project)
-    write = KINDS[proposal.kind].approver(_proposer(proposal), proposal)
+    approved = _edited(proposal, edit) if edit else proposal
+    write = KINDS[proposal.kind].approver(_proposer(proposal), approved)
     locked = _projects_of(proposal)
-    with (
-        writing_to_all(locked),
-        journal.as_one(actor, "proposal_approve", project, reason) as entry,
-    ):
+    action = (
+        "proposal_approve" if _asked(approved) == _asked(proposal) else "proposal_approve_edited"
+    )
+    with writing_to_all(locked), journal.as_one(actor, action, project, reason) as entry:
         if not _projects_of(proposal) <= locked:
             raise Conflict("Somebody has just proposed the same. Approve it again.")
         _decide(proposal, Proposal.Status.APPROVED, entry)
         write()
         touched = entry.changes.filter(kind="memory").values("subject_id")
         proposal.memories.add(*Memory.objects.filter(id__in=touched))
-        proposal_approved.send(Proposal, proposal=proposal, entry=entry)
+        approved.status, approved.decision = proposal.status, entry
+        proposal_approved.send(Proposal, proposal=approved, entry=entry)
     return entry
 
 
@@ -139,6 +171,29 @@ def was_rejected(project: Project, text: str) -> bool:
 
 def digest_of(text: str) -> str:
     return hashlib.blake2b(comparable(text).encode(), digest_size=16).hexdigest()
+
+
+def _edited(proposal: Proposal, edit: Edit) -> Proposal:
+    edited = copy.copy(proposal)
+    if edit.text is not None:
+        edited.text = clean("text", edit.text, limits.MEMORY_CONTENT)
+    if edit.tags is not None and list(edit.tags) != (proposal.details.get("tags") or []):
+        edited.details = proposal.details | {"tags": list(edit.tags)}
+    if edit.title is not None and edit.title != proposal.title:
+        edited.title = clean("title", edit.title, limits.TITLE)
+    elif proposal.title and edited.text != proposal.text:
+        # A title that only repeats the text would carry the old words along.
+        start = one_line(proposal.title).rstrip("….")
+        if one_line(proposal.text).startswith(start) and not edited.text.startswith(start):
+            edited.title = snippet(one_line(edited.text), limits.TITLE)
+    return edited
+
+
+def _take_back(project: Project, approvals: Iterable[str]) -> None:
+    made = Change.objects.filter(entry__in=approvals, before={})
+    for kind, remove in _removers.items():
+        if ids := list(made.filter(kind=kind).values_list("subject_id", flat=True)):
+            remove(project, ids)
 
 
 def _projects_of(proposal: Proposal) -> set[Project]:
@@ -206,6 +261,9 @@ def _decide(proposal: Proposal, status: str, entry: JournalEntry) -> None:
         raise Conflict(f"Proposal {proposal.id} has been {state} already.")
     if _asked(stored) != _asked(proposal):
         raise Conflict(f"Proposal {proposal.id} has changed. Read it again.")
+    # Release 1.0 kept what an undone approval had made.
+    undone = journal.history(proposal.id).filter(action="proposal_approve", undone_by__isnull=False)
+    _take_back(proposal.project, undone.values_list("id", flat=True))
     change = journal.change("proposal", proposal.id, {"status": stored.status}, {"status": status})
     journal.extend(entry, [change])
     proposal.status, proposal.decision = status, entry
@@ -220,3 +278,5 @@ def _reopen(change: Change, undoing: journal.Undoing) -> None:
     decided = Proposal.objects.filter(id=change.subject_id, decision=change.entry_id)
     if not decided.update(status=Proposal.Status.PENDING, decision=None):
         raise journal.CannotRevert(f"Proposal {change.subject_id} no longer exists.")
+    if project := change.entry.project:
+        _take_back(project, [change.entry_id])

@@ -1,7 +1,7 @@
 """Deletes for good what is retired and unreferenced. The journal keeps the ids."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from django.db import models
@@ -38,15 +38,20 @@ def purgeable_prompts(actor: Actor) -> QuerySet[Prompt]:
     return unprotected(actor.visible(Prompt.objects.exclude(deleted_at=None)))
 
 
-def purge_archived_memories(actor: Actor) -> list[str]:
+def purge_archived_memories(actor: Actor, *, only: Sequence[str] | None = None) -> list[str]:
     actor.require_administrator()
-    rows = purgeable_memories(actor)
+    rows = among(purgeable_memories(actor), only)
     return purge(actor, rows, "memory", "archived_memory_purge", after=force_rebuild)
 
 
-def purge_prompts(actor: Actor) -> list[str]:
+def purge_prompts(actor: Actor, *, only: Sequence[str] | None = None) -> list[str]:
     actor.require_administrator()
-    return purge(actor, purgeable_prompts(actor), "prompt", "prompt_purge")
+    return purge(actor, among(purgeable_prompts(actor), only), "prompt", "prompt_purge")
+
+
+def among(rows: Rows, ids: Sequence[str] | None) -> Rows:
+    """Keeps a purge to the rows that a person was shown."""
+    return rows if ids is None else rows.filter(pk__in=ids)
 
 
 def unprotected(rows: Rows) -> Rows:

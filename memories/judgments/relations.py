@@ -9,7 +9,7 @@ from memories.access import Actor, ActorKind
 from memories.bodies import compact_json
 from memories.errors import Conflict, InvalidInput, NotFound
 from memories.governance.proposals import Proposed, Write, approves, hold_if_required
-from memories.lifecycle import reactivate, require_active, retire
+from memories.lifecycle import bring_back, reactivate, require_active, retire, set_topic_key
 from memories.models import Change, JournalEntry, Memory, Project, Proposal, Relation
 from memories.reading import get_memories
 from memories.text import clean_json, clean_optional
@@ -66,6 +66,13 @@ def compare(
         return _decide(actor, project, relation, verdict, revision)
 
 
+def keep_target(actor: Actor, relation: Relation, reason: str | None = None) -> Judged:
+    """The verdict `supersedes`, the other way round."""
+    actor.require_curator(relation.project)
+    verdict = Verdict(Relation.Verb.SUPERSEDES, reason)
+    return compare(actor, relation.project, relation.target_id, relation.source_id, verdict)
+
+
 def orphan_judgments(actor: Actor, project: Project, ids: list[str]) -> JournalEntry:
     actor.require_curator(project)
     with writing_to(project):
@@ -98,23 +105,41 @@ def record_succession(actor: Actor, successor: Memory, predecessor: Memory, kind
 def _decide(
     actor: Actor, project: Project, relation: Relation, verdict: Verdict, revision: int
 ) -> Judged:
+    """Two memories are one pair, though each direction has its own row."""
+    source, target = relation.source, relation.target
+    reverse = Relation.objects.filter(source=target, target=source).first()
+    has_last_word = actor.curates or actor.approved
+    for each in filter(None, (relation, reverse)):
+        if each.actor_kind == ActorKind.PERSON and not has_last_word:
+            raise Conflict(
+                f"A person gave judgment {each.id} its verdict; only a person may change it."
+            )
     applied = _is_applied(relation)
     supersedes = verdict.verb == Relation.Verb.SUPERSEDES
-    if relation.actor_kind == ActorKind.PERSON and not (actor.curates or actor.approved):
-        raise Conflict(
-            f"A person gave judgment {relation.id} its verdict; only a person may change it."
-        )
+    overruled = reverse if has_last_word else None
+    turns_round = overruled is not None and _is_applied(overruled)
     if supersedes and not applied:
-        require_active(relation.source)
-        require_active(relation.target)
+        if not turns_round:
+            require_active(source)
+        require_active(target)
     if supersedes != applied or verdict.reason or verdict.evidence is not None:
         hold_if_required(actor, project, _proposed(relation, verdict))
 
-    changes = [_move(relation, _judged(actor, verdict))]
+    changes = []
+    if overruled:
+        mirrored = Verdict(Relation.Verb.CONFLICTS_WITH, verdict.reason) if supersedes else verdict
+        changes.append(_move(overruled, _judged(actor, mirrored)))
+    shared_key = source.topic_key is not None and source.topic_key == target.topic_key
+    if turns_round:
+        changes += bring_back(source, revision)
+    changes.append(_move(relation, _judged(actor, verdict)))
     if supersedes and not applied:
-        changes.append(retire(relation.target, revision, successor=relation.source))
+        target.refresh_from_db(fields=["pinned_at"])
+        changes.append(retire(target, revision, successor=source))
+        if turns_round and shared_key:
+            changes.append(set_topic_key(source, revision, target, held=True))
     elif applied and not supersedes:
-        changes.append(reactivate(relation.target, revision))
+        changes += bring_back(target, revision) if has_last_word else [reactivate(target, revision)]
     return Judged(relation, journal.record(actor, "judgment_verdict", project, changes))
 
 

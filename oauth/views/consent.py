@@ -70,11 +70,15 @@ def consent(request: HttpRequest) -> HttpResponse:
         "all_projects": "all_projects" in form if form else asked.suggests_all_projects,
         "private": not form or "private" in form,
         "projects": offered,
-        "ticked": form.getlist("projects")
-        if form
-        else [project.slug for project in offered if project.is_default or len(offered) == 1],
+        "ticked": form.getlist("projects") if form else _likely(asked, offered),
     }
     return render(request, "oauth/consent.html", context)
+
+
+def _likely(asked: AccessRequest, offered: list[Project]) -> list[str]:
+    if asked.suggests_all_projects:
+        return []
+    return [project.slug for project in offered if project.is_default or len(offered) == 1]
 
 
 def _approve(asked: AccessRequest, person: Person, offered: list[Project], form: QueryDict) -> str:
@@ -82,6 +86,8 @@ def _approve(asked: AccessRequest, person: Person, offered: list[Project], form:
     if asked.slug:
         projects = offered
     elif "all_projects" in form:
+        if form.getlist("projects"):
+            raise InvalidInput("Tick some projects, or else all of them, but not both.")
         projects = None
     else:
         ticked = set(form.getlist("projects"))

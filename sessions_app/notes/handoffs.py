@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required, takes_back
 from memories.models import Change, Project, Proposal
 from memories.signals import session_used
 from memories.text import clean, clean_optional
@@ -66,6 +66,11 @@ def _approve_handoff(actor: Actor, proposal: Proposal) -> Write:
     return lambda: leave_handoff(
         actor, proposal.project, proposal.text, session_id=proposal.session_id, **proposal.details
     )
+
+
+@takes_back("handoff")
+def _take_back_handoffs(project: Project, ids: list[str]) -> None:
+    project.handoffs.filter(id__in=ids, verdict=Handoff.Verdict.WITHDRAWN).delete()
 
 
 @approves("handoff_answer", "Answer a handoff")

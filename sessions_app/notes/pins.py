@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required
+from memories.governance.proposals import Proposed, Write, approves, hold_if_required, takes_back
 from memories.models import Change, Memory, Project, Proposal
 from memories.reading import get_memories
 from memories.sql import among, select_objects
@@ -52,6 +52,11 @@ def _proposed(pin: Pin) -> Proposed:
 @approves("pin_add", "Pin a line")
 def _approve_pin(actor: Actor, proposal: Proposal) -> Write:
     return lambda: pin_text(actor, proposal.project, proposal.text, **proposal.details)
+
+
+@takes_back("pin")
+def _take_back_pins(project: Project, ids: list[str]) -> None:
+    Pin.objects.filter(project=project, id__in=ids, cleared_at__isnull=False).delete()
 
 
 def _draft(

@@ -4,12 +4,11 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories import journal
 from memories.access import Actor
 from memories.judgments import relations
 from memories.judgments.relations import Verdict
 from memories.models import JournalEntry, Relation
-from memories.transactions import by_project, writing_to, writing_to_all
+from memories.transactions import by_project, writing_to_all
 from rembric.dashboard.doors import (
     Done,
     Visit,
@@ -75,9 +74,4 @@ def _judge(actor: Actor, pair: Relation, verb: str, reason: str | None) -> Journ
     actor.require_curator(project)
     if verb != TARGET_SUPERSEDES:
         return relations.judge(actor, project, pair.id, Verdict(verb, reason)).entry
-    # A relation has a direction, so this settles the pair as it stands and records the reverse.
-    with writing_to(project), journal.as_one(actor, "judgment_verdict", project, None) as entry:
-        relations.judge(actor, project, pair.id, Verdict(Relation.Verb.CONFLICTS_WITH, reason))
-        reverse = Verdict(Relation.Verb.SUPERSEDES, reason)
-        relations.compare(actor, project, pair.target_id, pair.source_id, reverse)
-    return entry
+    return relations.keep_target(actor, pair, reason).entry

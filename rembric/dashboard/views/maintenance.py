@@ -1,5 +1,6 @@
 """Whatever must read a whole table, such as what a purge would take, is counted on request."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from django.shortcuts import render
 
 from memories import journal
 from memories.access import Actor
-from memories.errors import NotFound
+from memories.errors import Conflict, NotFound
 from memories.governance import purging
 from memories.transactions import writing
 from rembric.dashboard import storage
@@ -18,12 +19,14 @@ from rembric.dashboard.listing import Listing
 from rembric.transfer.backups import taking
 from sessions_app import sweeps
 
+IDS_AT_ONCE = 1_000
+
 
 class Purge(NamedTuple):
     label: str
     rule: str
     candidates: Callable[[Actor], QuerySet[Any]]
-    run: Callable[[Actor], list[str]]
+    run: Callable[..., list[str]]
 
 
 PURGES = {
@@ -67,13 +70,40 @@ def purge_preview(request: Visit, name: str) -> HttpResponse:
     listing = Listing[Any](request)
     listing.paginate(candidates.order_by("pk"))
     listing.prefetch("project")
-    context = {"name": name, "purge": purge, "total": candidates.count(), "listing": listing}
+    ids = _ids(candidates)
+    context = {
+        "name": name,
+        "purge": purge,
+        "total": len(ids),
+        "seen": _digest(ids),
+        "listing": listing,
+    }
     return render(request, "dashboard/purge.html", context)
 
 
 @action
 def purge(request: Visit, name: str) -> Done:
-    return Done(f"Purged {counted(len(_purge(name).run(request.actor)), 'row')}.")
+    request.actor.require_administrator()
+    chosen = _purge(name)
+    ids = _ids(chosen.candidates(request.actor))
+    if request.POST.get("seen") != _digest(ids):
+        raise Conflict(
+            "The list has changed since you opened it, so nothing was purged. Check it again."
+        )
+    batches = (ids[n : n + IDS_AT_ONCE] for n in range(0, len(ids), IDS_AT_ONCE))
+    purged = sum(len(chosen.run(request.actor, only=batch)) for batch in batches)
+    spared = (
+        f" Spared {len(ids) - purged:,} that came into use meanwhile." if purged < len(ids) else ""
+    )
+    return Done(f"Purged {counted(purged, 'row')}.{spared}")
+
+
+def _ids(rows: QuerySet[Any]) -> list[str]:
+    return list(rows.order_by("pk").values_list("pk", flat=True))
+
+
+def _digest(ids: list[str]) -> str:
+    return hashlib.sha256(" ".join(ids).encode()).hexdigest()
 
 
 def _purge(name: str) -> Purge:

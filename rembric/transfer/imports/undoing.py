@@ -39,6 +39,22 @@ def _revert_import(change: Change, undoing: journal.Undoing) -> None:
     Import.objects.filter(id=change.subject_id).update(state=Import.State.UNDOING)
     transaction.on_commit(lambda: remove_undone(SECONDS_AT_ONCE), robust=True)
     wake("undone_imports")
+    undoing.remarks.append(lambda: _what_stays(change.subject_id))
+
+
+def _what_stays(job_id: str) -> str:
+    job = Import.objects.filter(id=job_id).first()
+    if job and job.state == Import.State.UNDOING:
+        return (
+            "The import's rows are still being removed. Those that were changed or used since will "
+            "stay, and its page will count them."
+        )
+    kept = job.kept if job else 0
+    return (
+        f"Rows of the import that stay, as they were changed or used since: {kept:,}."
+        if kept
+        else ""
+    )
 
 
 def remove_undone(seconds: float) -> int:

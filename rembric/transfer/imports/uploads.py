@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import connections
 
-from memories import clock, limits
+from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, as_refusal
 from memories.transactions import writing
@@ -78,6 +78,7 @@ def discard(actor: Actor, job: Import) -> None:
     with writing():
         shelf.remove(job)
         Import.objects.filter(id=job.id, entry=None).delete()
+        journal.record(actor, "import_discard", None)
 
 
 def _claim(job: Import, choices: dict[str, Any]) -> None:
