@@ -123,6 +123,12 @@ class Actor:
         if project.is_archived:
             raise project_archived(project)
 
+    def require_own_traces(self, project: Project) -> None:
+        """Whatever their role, people may delete what they said. Their agents may not."""
+        self.require_read(project)
+        if self.kind != ActorKind.PERSON:
+            raise Forbidden("Only the person who said it may delete it, in the dashboard.")
+
     def require_curator(self, project: Project) -> None:
         self.require_read(project)
         if not self.curates:

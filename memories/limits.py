@@ -60,12 +60,14 @@ PENDING_PROPOSALS = 500  # Proposals of one token or OAuth client that wait in a
 DASHBOARD_SELECTION = 100  # Rows in one action on the dashboard
 ERASED_PHRASE_MIN = 8  # Fewest characters in a phrase to erase, which its mark must fit in
 EVENTS_PER_BATCH = 100  # Events in a batch
+COMMITS_PER_BATCH = 200  # Commits in a batch
+HISTORY_PAGE = 50  # Results on a page of `memory.search_history`
 EVENT_ID = 255  # Characters in an event's id
 EVENT_TEXT = 65_536  # Characters in an event's text
 EVENT_FILES = 200  # Files in an event
 RECEIPT_ENTRIES = 200  # Entries in a block's receipt
 SURVEY_FILES = 2_000  # Cited files in one report from a checkout
-RETENTION_DAYS = 3_650  # Days for which a project may keep traces
+RETENTION_DAYS = 3_650  # Days for which a project may keep tool output, or prompts and replies
 UPLOAD_BYTES = 1024**3  # A file uploaded for import
 UPLOADS_AT_ONCE = 2  # Large uploads under way in one process
 IMPORT_RECORD = 32 * 1024**2  # Characters in one record of an import
@@ -75,6 +77,8 @@ WORKERS = 64  # Web processes of one `rembric serve`
 
 # The rest is ignored.
 QUERY = 20_000  # Characters in a search; admin and the dashboard refuse a longer one
+COMMIT_MESSAGE = 10_000  # Characters in a commit's subject, and in its body
+COMMIT_PATHS = 100  # Paths of a commit
 ENTITY_SCAN = 200_000  # Characters searched for entities
 ENTITIES = 250  # Entities of a memory
 ENTITY_VALUE = 300  # Characters in an entity; a longer one is not indexed

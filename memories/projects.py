@@ -132,9 +132,16 @@ def set_capture_policy(
     actor: Actor, project: Project, *, capture: bool, retention_days: int
 ) -> None:
     if not 1 <= retention_days <= limits.RETENTION_DAYS:
-        raise InvalidInput(f"Traces can be kept for 1 to {limits.RETENTION_DAYS:,} days.")
+        raise InvalidInput(f"Tool output can be kept for 1 to {limits.RETENTION_DAYS:,} days.")
     policy = {"capture": capture, "retention_days": retention_days}
     _update(actor, "project_capture_policy", project, dict(policy))
+
+
+def set_history_period(actor: Actor, project: Project, days: int | None) -> None:
+    """How long prompts and replies are kept. With None, they go when the tool output does."""
+    if days is not None and not 1 <= days <= limits.RETENTION_DAYS:
+        raise InvalidInput(f"History can be kept for 1 to {limits.RETENTION_DAYS:,} days.")
+    _update(actor, "project_history_period", project, {"history_days": days})
 
 
 def set_learning_policy(actor: Actor, project: Project, learning: str) -> None:
@@ -162,6 +169,7 @@ def _state(project: Project) -> dict[str, object]:
         "requires_approval": project.requires_approval,
         "capture": project.capture,
         "retention_days": project.retention_days,
+        "history_days": project.history_days,
         "learning": str(project.learning),
     }
 

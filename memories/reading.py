@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
+from django.db import transaction
 from django.db.models import Case, Q, When
 from django.db.models.functions import Coalesce
 
@@ -11,9 +12,10 @@ from memories import clock
 from memories.errors import NotFound
 from memories.models import Memory, Project
 from memories.models.memory import MemoryQuerySet
-from memories.transactions import writing_to
+from memories.transactions import write_unless_busy, writing_to
 
 TIMELINE_WINDOW = timedelta(hours=2)
+SEEN_TO_WITHIN = timedelta(days=1)
 RECENTLY_REFUTED = timedelta(days=14)
 
 
@@ -45,6 +47,19 @@ def mark_seen(project: Project, memories: Sequence[Memory]) -> None:
     if memories:
         with writing_to(project):
             Memory.objects.filter(id__in=[m.id for m in memories]).update(last_seen_at=clock.now())
+
+
+def note_found(memories: Sequence[Memory]) -> None:
+    """Being found or injected counts as being seen, to the day. It never waits for a writer."""
+    now = clock.now()
+    if ids := [each.id for each in memories if each.last_seen_at < now - SEEN_TO_WITHIN]:
+
+        def write() -> None:
+            with transaction.atomic():
+                free = Memory.objects.filter(id__in=ids).select_for_update(skip_locked=True)
+                Memory.objects.filter(id__in=free.values("id")).update(last_seen_at=now)
+
+        write_unless_busy(write)
 
 
 def recently_seen(project: Project, limit: int, *, archived: bool = False) -> list[Memory]:

@@ -32,9 +32,10 @@ from memories.models import (
 )
 from memories.reading import get_memories
 from memories.search.candidates import Candidate, find_candidates
-from memories.search.indexing import force_rebuild, prepare_entry
+from memories.search.indexing import LONG, force_rebuild, prepare_entry
 from memories.signals import session_used
 from memories.sql import among, insert_objects, select_objects, select_values
+from memories.sweeps import wake
 from memories.text import clean, clean_optional
 from memories.transactions import writing_to
 
@@ -292,6 +293,8 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
     insert_objects([memory])
     insert_objects([prepared.index_entry])
     insert_objects(prepared.entities)
+    if prepared.index_entry.length >= LONG:
+        wake("embedding_backlog")
 
     kind = actor.kind if prepared.replaces else f"{actor.kind}_topic_key"
     changes = [record_succession(actor, memory, old, kind) for old in replaced] + changes

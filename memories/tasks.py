@@ -5,12 +5,20 @@ from memories.access import system_actor
 from memories.extraction import entities
 from memories.governance.consolidation import consolidate, due_projects, forget_idle_runs
 from memories.search import indexing
+from memories.search.removals import forget_old_removals
 from memories.sweeps import in_batches, sweep
 
 
 @sweep(every=timedelta(seconds=30))
 def embedding_backlog(seconds: float) -> int:
-    return indexing.embed_backlog(seconds)
+    deadline = time.monotonic() + seconds
+    renewed = indexing.embed_backlog(seconds)
+    return renewed + in_batches(indexing.split_next, deadline - time.monotonic())
+
+
+@sweep(every=timedelta(hours=12))
+def old_removals(seconds: float) -> int:
+    return in_batches(forget_old_removals, seconds)
 
 
 @sweep(every=timedelta(minutes=30))

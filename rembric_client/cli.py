@@ -7,6 +7,7 @@ VERBS: dict[str, str] = {
     "doctor": "Check that memory works, and say how to fix what does not.",
     "remember": "Save a memory.",
     "recall": "Search memory, or show the latest block that an agent got.",
+    "history": "Search what was said in earlier sessions, and commit messages.",
     "forget": "Archive a memory.",
     "pin": "Keep a line in front of the agent on every prompt.",
     "backfill": "Send this project's earlier sessions, from the agents' own transcripts.",

@@ -12,6 +12,7 @@ class SessionsConfig(AppConfig):
         for module in (
             "attribution",
             "erasure",
+            "history.upkeep",
             "learning.reflection",
             "lifecycle",
             "notes.handoffs",

@@ -6,6 +6,7 @@ from memories.access import system_actor
 from memories.sweeps import in_batches, sweep
 from sessions_app import sweeps
 from sessions_app.capture import retention
+from sessions_app.history import backlog
 from sessions_app.learning.reflection import reflect_next
 
 SWEEPER = system_actor("session sweep")
@@ -29,3 +30,8 @@ def trace_retention(seconds: float) -> int:
 @sweep(every=timedelta(seconds=30))
 def reflection(seconds: float) -> int:
     return in_batches(reflect_next, seconds)
+
+
+@sweep(every=timedelta(seconds=30))
+def history_backlog(seconds: float) -> int:
+    return backlog.work_off(seconds)

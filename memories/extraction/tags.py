@@ -23,6 +23,11 @@ def normalise_tags(tags: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(_normalise(tag) for tag in tags))
 
 
+def spelled_tag(tag: str) -> str:
+    """As a save would store it, for a filter. One that no save would take stays as it is."""
+    return "-".join(ascii_words(tag[: 4 * limits.TAG])) or tag
+
+
 def ascii_words(text: str) -> list[str]:
     """The words of redacted text. Redact first: no secret is recognisable afterwards."""
     text = anyascii(unicodedata.normalize("NFKC", re.sub(MARKER, " redacted ", text)))

@@ -39,6 +39,7 @@ BACKUP_WARNING = "Backups and exports made before now still hold the text."
 _CUT = re.compile(r"(\n\[… \d+ bytes cut …\]\n|…)")
 
 erasing = Signal()  # The sender is a model. ids: its rows that this transaction is about to erase.
+scrubbed = Signal()  # row: this transaction has taken a quote out of it.
 
 Rows = models.QuerySet[Any]
 Remover = Callable[[Rows], object]
@@ -234,6 +235,7 @@ def _scrub(phrases: set[str], projects: Collection[Project] | None, fragment: in
                 fields["digest"] = ""
             changed = {name: value for name, value in fields.items() if value != getattr(row, name)}
             count += model._base_manager.filter(pk=row.pk).update(**changed)
+            scrubbed.send(model, row=row)
     return count
 
 

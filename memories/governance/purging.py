@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from memories import journal
 from memories.access import Actor
 from memories.models import Change, Memory, Project, Prompt
-from memories.search.indexing import force_rebuild
+from memories.search.removals import note_removal
 from memories.sweeps import in_batches
 from memories.transactions import writing_to
 
@@ -41,7 +41,7 @@ def purgeable_prompts(actor: Actor) -> QuerySet[Prompt]:
 def purge_archived_memories(actor: Actor, *, only: Sequence[str] | None = None) -> list[str]:
     actor.require_administrator()
     rows = among(purgeable_memories(actor), only)
-    return purge(actor, rows, "memory", "archived_memory_purge", after=force_rebuild)
+    return purge(actor, rows, "memory", "archived_memory_purge", after=note_removal)
 
 
 def purge_prompts(actor: Actor, *, only: Sequence[str] | None = None) -> list[str]:
@@ -70,7 +70,7 @@ def purge(
     action: str,
     *,
     seconds: float = math.inf,
-    after: Callable[[Project], None] | None = None,
+    after: Callable[[Project, list[str]], None] | None = None,
 ) -> list[str]:
     """Deletes the rows in batches, each checked again under its project's lock."""
     purged: list[str] = []
@@ -86,7 +86,7 @@ def purge(
                 changes = [journal.change(kind, key, {"exists": True}, {}) for key in ids]
                 journal.record(actor, action, project, changes, undoable=False)
                 if after:
-                    after(project)
+                    after(project, ids)
         purged.extend(ids)
         return len(ids)
 

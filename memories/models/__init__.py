@@ -1,5 +1,5 @@
 from memories.models.base import UlidModel
-from memories.models.derived import Entity, IndexEntry
+from memories.models.derived import Entity, Indexed, IndexEntry, MemoryPassage, Removal
 from memories.models.erased import ErasedText
 from memories.models.journal import Change, JournalEntry, SweepRun
 from memories.models.memory import Confirmation, Memory
@@ -16,14 +16,17 @@ __all__ = [
     "Entity",
     "ErasedText",
     "IndexEntry",
+    "Indexed",
     "JournalEntry",
     "Memory",
+    "MemoryPassage",
     "PendingRepository",
     "Project",
     "ProjectCounter",
     "Prompt",
     "Proposal",
     "Relation",
+    "Removal",
     "RepositoryBinding",
     "SweepRun",
     "SweepState",

@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from memories import clock
 from memories.models.memory import Memory
 from memories.models.project import Project
 
@@ -22,12 +23,9 @@ class Entity(models.Model):
         return self.value
 
 
-class IndexEntry(models.Model):
-    """A memory as the search index loads it, stored so that loading reads no text."""
+class Indexed(models.Model):
+    """A text as the search index loads it, stored so that loading reads no text."""
 
-    memory = models.OneToOneField(
-        Memory, models.CASCADE, primary_key=True, related_name="index_entry"
-    )
     terms = models.BinaryField()
     length = models.PositiveIntegerField(default=0, help_text="In words.")
     analyser = models.PositiveSmallIntegerField(
@@ -37,8 +35,54 @@ class IndexEntry(models.Model):
     model = models.CharField(max_length=255, blank=True, help_text="What made the vector.")
 
     class Meta:
+        abstract = True
+
+
+class IndexEntry(Indexed):
+    memory = models.OneToOneField(
+        Memory, models.CASCADE, primary_key=True, related_name="index_entry"
+    )
+    is_split = models.BooleanField(default=False, help_text="Its passages are up to date.")
+
+    class Meta:
         verbose_name_plural = "index entries"
-        indexes = [models.Index(fields=["model"], name="index_entry_backlog")]
+        indexes = [
+            models.Index(fields=["model"], name="index_entry_backlog"),
+            models.Index(
+                fields=["length"], condition=models.Q(is_split=False), name="index_entry_unsplit"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.memory_id
+
+
+class MemoryPassage(Indexed):
+    """A stretch of a long memory. The model reads only the start of the whole."""
+
+    entry = models.ForeignKey(IndexEntry, models.CASCADE, related_name="passages", db_index=False)
+    number = models.PositiveSmallIntegerField(help_text="From 1.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["entry", "number"], name="one_passage_per_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"Passage {self.number} of {self.entry_id}"
+
+
+class Removal(models.Model):
+    """Tells each process's index that texts were deleted, so that it need not load afresh."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    revision = models.BigIntegerField()
+    ids = models.JSONField()
+    parts = models.JSONField(default=list, help_text="The passages that went, unless all did.")
+    created_at = models.DateTimeField(default=clock.now, db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "revision"], name="removal_catch_up")]
+
+    def __str__(self) -> str:
+        return f"Removal at {self.revision}"

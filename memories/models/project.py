@@ -43,9 +43,17 @@ class Project(UlidModel):
         default=True, help_text="Store prompts, tool calls and replies. Recall works either way."
     )
     retention_days = models.PositiveSmallIntegerField(
-        "days to keep traces",
+        "days to keep tool output",
         default=30,
         validators=[MinValueValidator(1), MaxValueValidator(limits.RETENTION_DAYS)],
+    )
+    history_days = models.PositiveSmallIntegerField(
+        "days to keep prompts and replies",
+        null=True,
+        blank=True,
+        default=365,
+        validators=[MinValueValidator(1), MaxValueValidator(limits.RETENTION_DAYS)],
+        help_text="Left empty, they are kept as long as tool output.",
     )
 
     learning = models.CharField(
@@ -75,6 +83,10 @@ class Project(UlidModel):
     def is_archived(self) -> bool:
         return self.archived_at is not None
 
+    @property
+    def days_of_history(self) -> int:
+        return self.history_days or self.retention_days
+
 
 class ProjectCounter(models.Model):
     """Orders a project's writes, so that each process's search index can catch up with them.
@@ -88,6 +100,10 @@ class ProjectCounter(models.Model):
     revision = models.BigIntegerField(default=0)
     epoch = models.CharField(
         max_length=26, default=new_id, help_text="Replaced to make every index rebuild."
+    )
+    last_removal = models.BigIntegerField(default=0, help_text="The latest removal's revision.")
+    last_forgotten = models.BigIntegerField(
+        default=0, help_text="Removals up to this revision are no longer listed."
     )
 
     def __str__(self) -> str:

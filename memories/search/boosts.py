@@ -5,8 +5,8 @@ from datetime import datetime
 import numpy as np
 
 from memories.search.columns import Floats
+from memories.search.records import STATUS_CODES
 from memories.search.scope import Selection
-from memories.search.snapshot import STATUS_CODES
 
 # Together the gains stay under an eighth, so they settle close calls and nothing else.
 _RECENT = 0.03

@@ -13,13 +13,12 @@ from memories.models import IndexEntry, Memory
 from memories.search import embedding
 from memories.search.analysis import analyse_query
 from memories.search.columns import Floats, Mask, Rows, best
+from memories.search.corpus import WHOLE
 from memories.search.encoder import Encoder, dequantise
 from memories.search.entries import text_of
-from memories.search.index import current_snapshots
 from memories.search.keywords import KeywordMatch
-from memories.search.records import load_memories
+from memories.search.records import STATUS_CODES, load_memories, memory_scope
 from memories.search.scope import Scope
-from memories.search.snapshot import STATUS_CODES
 
 _POOL = 100
 _MOST_CANDIDATES = 25
@@ -46,11 +45,12 @@ def find_candidates(
 ) -> list[Candidate]:
     """Among the project's active memories, the most similar first."""
     encoder = embedding.ready_encoder()
-    scope = Scope(current_snapshots([memory.project], encoder))
+    scope = memory_scope([memory.project], encoder)
     if not scope.size:
         return []
-    allowed = scope["status"] == STATUS_CODES["active"]
-    allowed[list(scope.snapshots[0].rows_of([memory.id, *exclude]).values())] = False
+    allowed = (scope["status"] == STATUS_CODES["active"]) & scope["present"]
+    allowed &= scope["part"] == WHOLE
+    allowed[scope.rows_of([memory.id, *exclude])] = False
     rows, cosines, coverage = _nearest(scope, allowed, memory, entry, encoder)
 
     # A long page holds the words of many a short memory that it does not repeat.

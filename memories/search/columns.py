@@ -78,3 +78,8 @@ def is_among(rows: Rows, ascending: Rows) -> Mask:
         return np.zeros(len(rows), np.bool_)
     found: Mask = ascending.take(ascending.searchsorted(rows), mode="clip") == rows
     return found
+
+
+def first_of_each(keys: NDArray[Any], order: Rows) -> Rows:
+    """The places in that order, less those whose key came earlier."""
+    return order[np.sort(np.unique(keys[order], return_index=True)[1])]

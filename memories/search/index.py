@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,58 +10,77 @@ from django.conf import settings
 from django.db import connection
 
 from memories import heap
-from memories.models import Project, ProjectCounter
+from memories.models import ProjectCounter
+from memories.search.corpus import Corpus
 from memories.search.encoder import Encoder
-from memories.search.records import read_records
+from memories.search.removals import without_removed
 from memories.search.snapshot import Snapshot
-from memories.search.vectors import Vectors
 from memories.sql import among, select_values
 
-_LARGE_LOAD = 2_000  # Memories.
+_LARGE_LOAD = 2_000  # Rows.
 
 
 class IndexUsage(NamedTuple):
     projects: int
-    memories: int
+    rows: int
     bytes: int
 
 
 class _Version(NamedTuple):
     epoch: str
     revision: int
+    last_removal: int
+    last_forgotten: int
 
 
 @dataclass
 class _Slot:
     snapshot: Snapshot | None = None
     updating: threading.Lock = field(default_factory=threading.Lock)
+    loader: threading.Thread | None = None
 
 
-_slots: OrderedDict[str, _Slot] = OrderedDict()  # The least recently used comes first.
+_slots: OrderedDict[Corpus, _Slot] = OrderedDict()  # The least recently used comes first.
 _slots_lock = threading.Lock()
 
 
-def current_snapshots(projects: Sequence[Project], encoder: Encoder | None) -> list[Snapshot]:
-    """For each project, an index that holds every write committed before the call."""
-    ids = [project.id for project in projects]
-    versions = _read_versions(ids)
-    snapshots = []
-    has_grown = False
-    for id in ids:
-        slot = _use_slot(id)
-        snapshot = slot.snapshot
-        if snapshot is None or not _is_at(snapshot, versions[id], encoder):
-            snapshot, has_grown = _catch_up(id, slot, encoder), True
-        snapshots.append(snapshot)
-    if has_grown:
-        _evict(sparing=max(snapshots, key=lambda each: each.nbytes))
-    return snapshots
+def current_snapshots(corpora: Sequence[Corpus], encoder: Encoder | None) -> list[Snapshot]:
+    """For each corpus, an index that holds every write committed before the call."""
+    return _snapshots(corpora, encoder, _read_versions({each.project_id for each in corpora}))
+
+
+def snapshots_within(
+    corpora: Sequence[Corpus], encoder: Encoder | None, seconds: float
+) -> list[Snapshot] | None:
+    """For a caller that cannot wait. What takes longer to load goes on loading, for the next."""
+    versions = _read_versions({each.project_id for each in corpora})
+    cold = [
+        slot
+        for corpus in corpora
+        if not _leads_to((slot := _use_slot(corpus)).snapshot, versions[corpus.project_id], encoder)
+    ]
+    if cold and not connection.in_atomic_block:
+        with _slots_lock:
+            loader = cold[0].loader
+            if loader is None or not loader.is_alive():
+                loader = threading.Thread(target=_load, args=(corpora, encoder), daemon=True)
+                for slot in cold:
+                    slot.loader = loader
+                loader.start()
+        loader.join(seconds)
+        if loader.is_alive():
+            return None
+    return _snapshots(corpora, encoder, versions)
 
 
 def usage() -> IndexUsage:
     with _slots_lock:
-        held = [slot.snapshot for slot in _slots.values() if slot.snapshot]
-    return IndexUsage(len(held), sum(each.size for each in held), sum(each.nbytes for each in held))
+        held = {corpus: slot.snapshot for corpus, slot in _slots.items() if slot.snapshot}
+    return IndexUsage(
+        len({corpus.project_id for corpus in held}),
+        sum(each.size - each.absent for each in held.values()),
+        sum(each.nbytes for each in held.values()),
+    )
 
 
 def unload() -> None:
@@ -69,42 +88,70 @@ def unload() -> None:
         _slots.clear()
 
 
-def _read_versions(project_ids: Sequence[str]) -> dict[str, _Version]:
-    fields, where = ("project_id", "epoch", "revision"), among("project_id", project_ids)
-    counters = select_values(ProjectCounter, fields, where, project_ids)
-    return {id: _Version(epoch, revision) for id, epoch, revision in counters}
+def _snapshots(
+    corpora: Sequence[Corpus], encoder: Encoder | None, versions: dict[str, _Version]
+) -> list[Snapshot]:
+    snapshots = []
+    has_grown = False
+    for corpus in corpora:
+        slot, version = _use_slot(corpus), versions[corpus.project_id]
+        snapshot = slot.snapshot
+        if not (
+            snapshot
+            and snapshot.revision == version.revision
+            and _leads_to(snapshot, version, encoder)
+        ):
+            snapshot, has_grown = _catch_up(corpus, slot, encoder), True
+        snapshots.append(snapshot)
+    if has_grown:
+        _evict(sparing=max(zip(corpora, snapshots, strict=True), key=lambda p: p[1].nbytes)[0])
+    return snapshots
 
 
-def _use_slot(project_id: str) -> _Slot:
+def _load(corpora: Sequence[Corpus], encoder: Encoder | None) -> None:
+    try:
+        current_snapshots(corpora, encoder)
+    finally:
+        connection.close()
+
+
+def _read_versions(project_ids: Collection[str]) -> dict[str, _Version]:
+    fields, where = ("project_id", *_Version._fields), among("project_id", project_ids)
+    counters = select_values(ProjectCounter, fields, where, list(project_ids))
+    return {id: _Version(*version) for id, *version in counters}
+
+
+def _use_slot(corpus: Corpus) -> _Slot:
     with _slots_lock:
-        if project_id not in _slots:
-            _slots[project_id] = _Slot()
-        _slots.move_to_end(project_id)
-        return _slots[project_id]
+        if corpus not in _slots:
+            _slots[corpus] = _Slot()
+        _slots.move_to_end(corpus)
+        return _slots[corpus]
 
 
-def _is_at(snapshot: Snapshot, version: _Version, encoder: Encoder | None) -> bool:
-    return _leads_to(snapshot, version, encoder) and snapshot.revision == version.revision
-
-
-def _leads_to(snapshot: Snapshot, version: _Version, encoder: Encoder | None) -> bool:
+def _leads_to(snapshot: Snapshot | None, version: _Version, encoder: Encoder | None) -> bool:
+    """Whether catching up will do. One that is mostly deleted rows is better loaded afresh."""
     return (
-        snapshot.epoch == version.epoch
-        and snapshot.revision <= version.revision
+        snapshot is not None
+        and snapshot.epoch == version.epoch
+        and version.last_forgotten <= snapshot.revision <= version.revision
         and (encoder is None or snapshot.model == encoder.fingerprint)
+        and snapshot.absent <= max(snapshot.size // 2, _LARGE_LOAD)
     )
 
 
-def _catch_up(project_id: str, slot: _Slot, encoder: Encoder | None) -> Snapshot:
+def _catch_up(corpus: Corpus, slot: _Slot, encoder: Encoder | None) -> Snapshot:
     with slot.updating:
         # Read again: the thread that held the lock may have gone past what this one saw.
-        version = _read_versions([project_id])[project_id]
-        if slot.snapshot and not _leads_to(slot.snapshot, version, encoder):
+        [version] = _read_versions([corpus.project_id]).values()
+        if not _leads_to(slot.snapshot, version, encoder):
             slot.snapshot = None
-        snapshot = slot.snapshot or _empty_snapshot(version.epoch, encoder)
+        snapshot = slot.snapshot or _empty_snapshot(corpus, version.epoch, encoder)
         if snapshot.revision < version.revision:
             size = snapshot.size
-            for records in read_records(project_id, snapshot.revision, snapshot.model):
+            if size and snapshot.revision < version.last_removal:
+                snapshot = without_removed(snapshot, corpus.project_id, version.revision)
+            for records in corpus.read(snapshot.revision, snapshot.model):
                 snapshot = snapshot.updated(records)
             snapshot = replace(snapshot, revision=version.revision)
             if snapshot.size - size >= _LARGE_LOAD:
@@ -115,18 +162,18 @@ def _catch_up(project_id: str, slot: _Slot, encoder: Encoder | None) -> Snapshot
         return snapshot
 
 
-def _empty_snapshot(epoch: str, encoder: Encoder | None) -> Snapshot:
+def _empty_snapshot(corpus: Corpus, epoch: str, encoder: Encoder | None) -> Snapshot:
     if encoder is None:
-        return Snapshot(epoch, "", Vectors.empty(0))
-    return Snapshot(epoch, encoder.fingerprint, Vectors.empty(encoder.dimensions))
+        return Snapshot.empty(corpus.traits, epoch)
+    return Snapshot.empty(corpus.traits, epoch, encoder.fingerprint, encoder.dimensions)
 
 
-def _evict(sparing: Snapshot) -> None:
+def _evict(sparing: Corpus) -> None:
     """One project that alone passes the budget stays, or each search would load it again."""
     with _slots_lock:
-        sizes = {id: held.nbytes for id, slot in _slots.items() if (held := slot.snapshot)}
+        sizes = {corpus: held.nbytes for corpus, slot in _slots.items() if (held := slot.snapshot)}
         excess = sum(sizes.values()) - settings.INDEX_MEMORY_MB * 2**20
-        for id, size in sizes.items():
-            if excess > 0 and _slots[id].snapshot is not sparing:
-                del _slots[id]
+        for corpus, size in sizes.items():
+            if excess > 0 and corpus.project_id != sparing.project_id:
+                del _slots[corpus]
                 excess -= size

@@ -3,18 +3,23 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TypeVar
 
 from django.db.models import Exists, OuterRef, Q
 
 from memories.ids import new_id
-from memories.models import IndexEntry, Memory, Project, ProjectCounter
+from memories.models import Indexed, IndexEntry, Memory, MemoryPassage, Project, ProjectCounter
 from memories.search import embedding
 from memories.search.analysis import ANALYSER_VERSION
 from memories.search.encoder import Encoder, quantise
 from memories.search.entries import pack_terms, text_of
+from memories.search.passages import split
 from memories.transactions import writing_to
 
+Row = TypeVar("Row", bound=Indexed)
+
 _BATCH = 32
+LONG = 120  # Words, stop words aside. The model reads about that many.
 
 
 def prepare_entry(memory: Memory) -> IndexEntry:
@@ -46,19 +51,49 @@ def embed_backlog(budget_seconds: float) -> int:
     return renewed
 
 
+def split_next() -> int:
+    """Gives one long memory its passages. They are for the model: keywords find the whole."""
+    encoder = embedding.ready_encoder()
+    unsplit = IndexEntry.objects.filter(is_split=False, length__gte=LONG)
+    entry = encoder and unsplit.select_related("memory__project").order_by("length").first()
+    if not entry:
+        return 0
+    memory, passages = entry.memory, []
+    for number, text in enumerate(split(memory.content), 1):
+        terms, length = pack_terms(memory, text)
+        passage = MemoryPassage(
+            entry=entry, number=number, terms=terms, length=length, analyser=ANALYSER_VERSION
+        )
+        passages.append(embedded(passage, f"{memory.title}\n\n{text}", encoder))
+    with writing_to(memory.project) as revision:
+        if Memory.objects.filter(id=memory.id, digest=memory.digest).update(revision=revision):
+            entry.passages.all().delete()
+            MemoryPassage.objects.bulk_create(passages)
+        unsplit.filter(pk=entry.pk).update(is_split=True)
+    return 1
+
+
+def embedded(row: Row, text: str, encoder: Encoder | None) -> Row:
+    if encoder:
+        with embedding.tolerating_failure():
+            row.vector = quantise(encoder.embed(text))
+            row.model = encoder.fingerprint
+    return row
+
+
 def embedding_backlog(projects: Iterable[Project]) -> int:
     """How many of these projects' memories wait for a vector. None do with the model off."""
     if embedding.is_off():
         return 0
     encoder = embedding.ready_encoder()
-    waiting = _of_other_models(encoder) if encoder else [Q(model="")]
+    waiting = of_other_models(encoder) if encoder else [Q(model="")]
     # With a join, SQLite would start from all of the projects' memories.
     in_reach = Memory.objects.filter(id=OuterRef("memory"), project__in=projects)
     return sum(IndexEntry.objects.filter(some, Exists(in_reach)).count() for some in waiting)
 
 
 def force_rebuild(project: Project) -> None:
-    """Makes every process load the project afresh. Whatever deletes or rewrites a memory must."""
+    """Makes every process load the project afresh. Whatever rewrites a stored text must."""
     with writing_to(project):
         ProjectCounter.objects.filter(project=project).update(epoch=new_id())
 
@@ -66,11 +101,7 @@ def force_rebuild(project: Project) -> None:
 def _entry(memory: Memory, encoder: Encoder | None) -> IndexEntry:
     terms, length = pack_terms(memory)
     entry = IndexEntry(memory=memory, terms=terms, length=length, analyser=ANALYSER_VERSION)
-    if encoder:
-        with embedding.tolerating_failure():
-            entry.vector = quantise(encoder.embed(text_of(memory)))
-            entry.model = encoder.fingerprint
-    return entry
+    return embedded(entry, text_of(memory), encoder)
 
 
 def _renewed_entry(memory: Memory, encoder: Encoder | None) -> IndexEntry:
@@ -85,14 +116,14 @@ def _renewed_entry(memory: Memory, encoder: Encoder | None) -> IndexEntry:
     return entry
 
 
-def _of_other_models(encoder: Encoder) -> list[Q]:
+def of_other_models(encoder: Encoder) -> list[Q]:
     """Each range, asked alone, uses an index. "Not equal" would read the whole table."""
     return [Q(model__lt=encoder.fingerprint), Q(model__gt=encoder.fingerprint)]
 
 
 def _outdated_ids(encoder: Encoder | None) -> list[str]:
     entries = IndexEntry.objects.values_list("memory_id", flat=True)
-    for some in (Q(analyser__lt=ANALYSER_VERSION), *(_of_other_models(encoder) if encoder else ())):
+    for some in (Q(analyser__lt=ANALYSER_VERSION), *(of_other_models(encoder) if encoder else ())):
         if ids := list(entries.filter(some)[:_BATCH]):
             return ids
     if IndexEntry.objects.count() == Memory.objects.count():
@@ -115,7 +146,7 @@ def _store(entries: list[IndexEntry]) -> int:
                 intact,
                 update_conflicts=True,
                 unique_fields=["memory"],
-                update_fields=["terms", "length", "analyser", "vector", "model"],
+                update_fields=["terms", "length", "analyser", "vector", "model", "is_split"],
             )
             memories.update(revision=revision)
         stored += len(intact)

@@ -8,7 +8,7 @@ from django.utils.functional import cached_property
 
 from memories.search.analysis import QueryTerms, telling_terms
 from memories.search.columns import Floats, Rows, is_among
-from memories.search.postings import read_matches
+from memories.search.postings import Found, read_matches
 from memories.search.scope import Scope
 
 K1 = 0.7
@@ -24,6 +24,14 @@ def inverse_frequency(holders: int, size: int) -> float:
     return math.log1p((size - holders + 0.5) / (holders + 0.5))
 
 
+def _present_holders(scope: Scope, found: list[Found], listed: list[int]) -> list[int]:
+    """A deleted text must not show in any score."""
+    rows = read_matches(found, scope.first_rows, list(range(len(listed)))).rows
+    present = scope["present"].take(rows)
+    spans = pairwise(accumulate(listed, initial=0))
+    return [int(np.count_nonzero(present[start:end])) for start, end in spans]
+
+
 class KeywordMatch:
     """A query's terms against a scope. The arrays that it gives are by row."""
 
@@ -31,8 +39,9 @@ class KeywordMatch:
         self._scope, self._query = scope, query
         terms = query.terms
         found = [snapshot.postings.find(terms) for snapshot in scope.snapshots]
-        holders = [sum(counts) for counts in zip(*(each.sizes for each in found), strict=True)]
-        size = max(scope.size, _FEWEST_MEMORIES)
+        listed = [sum(counts) for counts in zip(*(each.sizes for each in found), strict=True)]
+        holders = _present_holders(scope, found, listed) if scope.absent else listed
+        size = max(scope.size - scope.absent, _FEWEST_MEMORIES)
         self.rarity = {
             term: inverse_frequency(count, size) for term, count in zip(terms, holders, strict=True)
         }
@@ -49,6 +58,11 @@ class KeywordMatch:
         parts = (term for word in query.words for term in word.parts or [word.term])
         self._worth = {term: self.rarity[term] for term in parts if term not in dropped}
         self.total_worth = sum(self._worth.values()) or 1.0
+
+    @property
+    def weights(self) -> dict[int, float]:
+        """By term, for picking the sentence that answers."""
+        return {} if self._query.only_stop_words else self.rarity
 
     def bm25(self) -> Floats:
         rows, counts, _ = self._matches

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
 
+from memories.errors import InvalidInput
 from memories.search.columns import Floats
 
 _DAY = 86_400
@@ -64,6 +66,21 @@ def periods_in(text: str, now: datetime) -> tuple[list[Period], str]:
             found.append(list(_read(match.groupdict(), today)))
             text = f"{text[: match.start()]} | {text[match.end() :]}"
     return [period for periods in found for period in periods], text
+
+
+def period_named(name: str, text: str, now: datetime) -> Period:
+    """For a filter: an ISO moment, or words for a day or a longer period, which is the latest."""
+    if "T" in text and text[:1].isdigit():
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(text)
+            moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+            return Period(moment, moment)
+    # A bare weekday, month or year needs the preposition that it would have in a sentence.
+    for wording in (text, f"on {text}", f"in {text}"):
+        periods, _ = periods_in(wording[:100], now)
+        if periods:
+            return next((each for each in periods if each.start <= now), periods[0])
+    raise InvalidInput(f"{name}: give a date such as 2026-03-14, or words such as 'last week'.")
 
 
 def closeness(moments: Floats, periods: list[Period]) -> Floats:

@@ -1,6 +1,6 @@
 """Searching memories: by identifier, by rank, or newest first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import islice
@@ -8,21 +8,24 @@ from operator import or_
 
 import numpy as np
 
-from memories import clock, limits
+from memories import limits
 from memories.access import Actor
 from memories.errors import InvalidInput
 from memories.extraction.entities import entity_backlog
+from memories.extraction.tags import spelled_tag
 from memories.models import Entity, Memory, Project
 from memories.models.memory import MemoryQuerySet
-from memories.search import embedding, gate
+from memories.search import gate
+from memories.search.boosts import standing
 from memories.search.chatter import is_chatter
-from memories.search.columns import Mask, Rows
+from memories.search.columns import Mask, Rows, first_of_each
+from memories.search.corpus import WHOLE
 from memories.search.entries import tag_term, topic_term
-from memories.search.index import current_snapshots
-from memories.search.ranking import Ranking, rank
-from memories.search.records import load_memories
+from memories.search.excerpts import excerpt
+from memories.search.passages import split
+from memories.search.ranking import Probe, Ranking, rank
+from memories.search.records import STATUS_CODES, TYPE_CODES, load_memories, memory_scope
 from memories.search.scope import Scope
-from memories.search.snapshot import STATUS_CODES, TYPE_CODES
 from rembric_client.text import repair
 
 ANY_STATUS = "all"
@@ -83,7 +86,7 @@ class Query:
             self,
             text=repair(text).replace("\0", " ").strip(),
             entity=self.entity and (_storable(self.entity).strip() or " "),
-            tag=self.tag and _storable(self.tag),
+            tag=self.tag and spelled_tag(_storable(self.tag)),
             topic_key=self.topic_key and _storable(self.topic_key),
             offset=min(self.offset, _FURTHEST_OFFSET),
         )
@@ -107,6 +110,14 @@ class Hit:
     context: float = 0
     boost: float = 0
     relevance: float | None = None
+    passage: int = WHOLE  # The number of the passage that matched best.
+    weights: Mapping[int, float] = field(default_factory=dict, repr=False)
+
+    def excerpt(self, length: int) -> str:
+        """The content, or the part of it that matched."""
+        content = self.memory.content
+        near = split(content)[self.passage - 1 : self.passage] if self.passage != WHOLE else []
+        return excerpt(content, self.weights, length, *near)
 
 
 @dataclass(frozen=True)
@@ -118,6 +129,7 @@ class Page:
     gate_shortened: bool = False
     via_entity: bool = False
     entity_index_draining: bool = False
+    has_more: bool = False
 
 
 def search_memories(actor: Actor, projects: Sequence[Project], query: Query) -> Page:
@@ -130,7 +142,13 @@ def search_memories(actor: Actor, projects: Sequence[Project], query: Query) -> 
     if query.text or query.strict:
         return _ranked(projects, query, query.text or "")
     listed = filtered_memories(query).filter(project__in=projects)
-    return Page([Hit(memory) for memory in listed[query.window]])
+    return _page(list(listed[query.offset : query.window.stop + 1]), query)
+
+
+def _page(memories: list[Memory], query: Query) -> Page:
+    """The memories are those of the page, and the one after it."""
+    hits = [Hit(memory) for memory in memories[: query.page_size]]
+    return Page(hits, has_more=len(memories) > len(hits))
 
 
 def _by_entity(projects: Sequence[Project], query: Query, entity: str) -> Page:
@@ -140,11 +158,11 @@ def _by_entity(projects: Sequence[Project], query: Query, entity: str) -> Page:
         # SQLite would fold the case of ASCII letters alone.
         wanted = query.text.casefold()
         holding = (m for m in memories.iterator() if wanted in f"{m.title}\n{m.content}".casefold())
-        found = list(islice(holding, query.window.start, query.window.stop))
+        found = list(islice(holding, query.offset, query.window.stop + 1))
     else:
-        found = list(memories[query.window])
+        found = list(memories[query.offset : query.window.stop + 1])
     draining = not found and entity_backlog(projects) > 0
-    return Page([Hit(memory) for memory in found], via_entity=True, entity_index_draining=draining)
+    return replace(_page(found, query), via_entity=True, entity_index_draining=draining)
 
 
 def filtered_memories(query: Query) -> MemoryQuerySet:
@@ -160,24 +178,26 @@ def filtered_memories(query: Query) -> MemoryQuerySet:
 def _ranked(projects: Sequence[Project], query: Query, text: str) -> Page:
     if query.strict and is_chatter(text):
         return Page(abstained=True, abstain_reason="The query names no topic.")
-    encoder = embedding.ready_encoder()
-    scope = Scope(current_snapshots(projects, encoder))
+    probe = Probe(text)
+    scope = memory_scope(projects, probe.encoder)
     if not scope.size or not (allowed := _allowed(scope, query)).any():
         return Page(abstained=True, abstain_reason="There are no such memories to search.")
-    ranking = rank(scope, allowed, text, encoder, clock.now())
+    ranking = rank(scope, allowed, probe, standing)
     searched = int(np.count_nonzero(allowed))
     if query.strict:
         admitted = gate.admit_strictly(ranking.evidence, searched)
     else:
         admitted = gate.admit(ranking.evidence, ranking.match, searched)
 
-    order = _best_first(scope, ranking)
-    shown = order[admitted[order]]
-    cut = order[~admitted[order] & (ranking.match[order] > 0)]
-    hits = _hits(projects, scope, ranking, shown[query.window])
+    order = ranking.best_first(scope)
+    ids = scope.at(ranking.rows)["id_hash"]
+    shown = first_of_each(ids, order[admitted[order]])
+    cut = first_of_each(ids, order[~np.isin(ids, ids[shown])[order] & (ranking.match[order] > 0)])
+    hits = hits_at(projects, scope, ranking, shown[query.window])
     return Page(
         hits,
-        cut=_hits(projects, scope, ranking, cut[: query.page_size]) if query.explain else [],
+        cut=hits_at(projects, scope, ranking, cut[: query.page_size]) if query.explain else [],
+        has_more=len(shown) > query.window.stop,
         abstained=not len(shown),
         abstain_reason=None if len(shown) else "No memory is about this topic.",
         gate_shortened=(
@@ -191,6 +211,8 @@ def _ranked(projects: Sequence[Project], query: Query, text: str) -> Page:
 def _allowed(scope: Scope, query: Query) -> Mask:
     status = scope["status"]
     allowed: Mask = reduce(or_, (status == STATUS_CODES[name] for name in query.statuses))
+    if scope.absent:
+        allowed &= scope["present"]
     if query.type:
         allowed &= scope["type"] == TYPE_CODES[query.type]
     if query.tag:
@@ -200,18 +222,15 @@ def _allowed(scope: Scope, query: Query) -> Mask:
     return allowed
 
 
-def _best_first(scope: Scope, ranking: Ranking) -> Rows:
-    """Places in the ranking. Of equal scores, the newer memory's comes first."""
-    return np.lexsort((scope.at(ranking.rows)["created"], ranking.match + ranking.boost))[::-1]
-
-
-def _hits(projects: Sequence[Project], scope: Scope, ranking: Ranking, places: Rows) -> list[Hit]:
+def hits_at(projects: Sequence[Project], scope: Scope, ranking: Ranking, places: Rows) -> list[Hit]:
     ids = [scope.id_at(row) for row in ranking.rows[places].tolist()]
     memories = load_memories(projects, ids)
-    columns = (ranking.keyword, ranking.vector, ranking.context, ranking.boost)
-    figures = np.array([*columns, ranking.evidence.relevance])[:, places].T.tolist()
+    passages = scope.at(ranking.rows)["part"][places].tolist()
+    shares = np.array([ranking.keyword, ranking.vector, ranking.context, ranking.boost])
+    figures = np.array([*shares, ranking.evidence.relevance])[:, places].T.tolist()
+    weights = ranking.keywords.weights
     return [
-        Hit(memories[id], keyword + vector + context + boost, keyword, vector, context, boost, fit)
-        for id, (keyword, vector, context, boost, fit) in zip(ids, figures, strict=True)
+        Hit(memories[id], sum(row[:4]), row[0], row[1], row[2], row[3], row[4], passage, weights)
+        for id, row, passage in zip(ids, figures, passages, strict=True)
         if id in memories
     ]

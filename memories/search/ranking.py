@@ -1,21 +1,23 @@
-"""Orders memories by keywords, meaning, time, context and standing. docs/search.md says why."""
+"""Orders texts by keywords, meaning, time, context and standing. docs/search.md says why."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
+from django.utils.functional import cached_property
 
+from memories import clock
 from memories.search import embedding
 from memories.search.analysis import analyse_query
-from memories.search.boosts import standing
 from memories.search.chatter import asks_about_anything
 from memories.search.columns import Floats, Mask, Rows, best, is_among
 from memories.search.context import find_pulls
-from memories.search.encoder import Encoder
+from memories.search.encoder import Encoder, Reading
 from memories.search.gate import Evidence, holds_every_word
 from memories.search.keywords import KeywordMatch
 from memories.search.periods import closeness, periods_in
-from memories.search.scope import Scope
+from memories.search.scope import Scope, Selection
 
 # The weights are beside a cosine's, which is 1.
 _KEYWORDS = 0.37
@@ -29,6 +31,25 @@ _POOL = 250
 _ROWS_PER_PLACE = 400
 
 
+# What a row's standing adds to its match, as a share of that match.
+Standing = Callable[[Selection, datetime], Floats]
+
+
+class Probe:
+    """A text to search for. However many scopes it is ranked against, the model reads it once."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.now = text, clock.now()
+        self.encoder: Encoder | None = embedding.ready_encoder()
+
+    @cached_property
+    def reading(self) -> Reading | None:
+        if self.encoder:
+            with embedding.tolerating_failure():
+                return self.encoder.read_query(self.text)
+        return None
+
+
 class Ranking(NamedTuple):
     """Equally long arrays, by ascending row. A row's score is the sum of its four shares."""
 
@@ -38,15 +59,20 @@ class Ranking(NamedTuple):
     context: Floats  # From the period that the query names, and from neighbouring saves.
     boost: Floats
     evidence: Evidence
+    keywords: KeywordMatch
 
     @property
     def match(self) -> Floats:
         return self.keyword + self.vector + self.context
 
+    def best_first(self, scope: Scope) -> Rows:
+        """Places in the ranking. Of equal scores, the newer text's comes first."""
+        return np.lexsort((scope.at(self.rows)["created"], self.match + self.boost))[::-1]
 
-def rank(scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: datetime) -> Ranking:
+
+def rank(scope: Scope, allowed: Mask, probe: Probe, standing: Standing) -> Ranking:
     """The allowed rows that match best, and their neighbours."""
-    scorer = _Scorer(scope, allowed, text, encoder, now)
+    scorer = _Scorer(scope, allowed, probe)
     rows = scorer.shortlist()
     cosines = scorer.cosines(rows)
     pulls = find_pulls(scope, allowed, rows, np.add(*scorer.shares(rows, cosines)))
@@ -56,10 +82,11 @@ def rank(scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: d
         rows, cosines = rows[order], np.hstack([cosines, scorer.cosines(added)])[:, order]
     keyword, vector = scorer.shares(rows, cosines)
     context = pulls.lift(rows, keyword + vector) + _PERIOD * scorer.nearness(rows)
-    share = standing(scope.at(rows), now)
+    share = standing(scope.at(rows), probe.now)
     # What a memory borrowed from its context can be lost, but earns nothing more.
     boost = share * (keyword + vector + context * (share < 0))
-    return Ranking(rows, keyword, vector, context, boost, scorer.evidence(rows, cosines[0]))
+    evidence = scorer.evidence(rows, cosines[0])
+    return Ranking(rows, keyword, vector, context, boost, evidence, scorer.wording.keywords)
 
 
 class _Wording:
@@ -82,15 +109,10 @@ class _Wording:
 
 
 class _Scorer:
-    def __init__(
-        self, scope: Scope, allowed: Mask, text: str, encoder: Encoder | None, now: datetime
-    ) -> None:
-        self.scope, self.allowed, self.encoder = scope, allowed, encoder
-        wording = embedding.meanwhile(lambda: _Wording(scope, allowed, text, now))
-        reading = None
-        if encoder:
-            with embedding.tolerating_failure():
-                reading = encoder.read_query(text)
+    def __init__(self, scope: Scope, allowed: Mask, probe: Probe) -> None:
+        self.scope, self.allowed, self.encoder = scope, allowed, probe.encoder
+        wording = embedding.meanwhile(lambda: _Wording(scope, allowed, probe.text, probe.now))
+        reading = probe.reading
         self.wording = wording.result()
 
         self.vectors: Floats | None = None

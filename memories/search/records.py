@@ -1,64 +1,58 @@
 """Reads what the index needs of each memory, quickly: no text, no models and no datetimes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import connection
 
-from memories.models import IndexEntry, Memory, Project
+from memories.models import IndexEntry, Memory, MemoryPassage, Project
 from memories.search.analysis import ANALYSER_VERSION
+from memories.search.corpus import BATCH, WHOLE, Record, code_of, seconds
+from memories.search.encoder import Encoder
 from memories.search.entries import pack_terms
+from memories.search.index import current_snapshots
+from memories.search.scope import Scope
 from memories.sql import among, select_objects
 
-_BATCH = 2_500  # Larger batches leave the process holding more memory after a load.
+TYPE_CODES = {name: code for code, name in enumerate(Memory.Type.values)}
+STATUS_CODES = {name: code for code, name in enumerate(Memory.Status.values)}
+
+_TRAITS = {
+    "type": "u1",
+    "status": "u1",
+    "confirmations": "u4",
+    "usefulness": "f4",
+    "refuted": "?",
+    "review_after": "f8",
+}
+_NEVER = 1e18
 _STALE_BATCH = 500
 
-_SECONDS = {
-    "sqlite": "round((julianday({}) - 2440587.5) * 86400, 3)",
-    "postgresql": "round(extract(epoch FROM {}), 3)::float8",
-}
+
+@dataclass(frozen=True)
+class Memories:
+    """A project's memories. Each has a row, and a long one also has a row for each passage."""
+
+    project_id: str
+
+    @property
+    def traits(self) -> dict[str, str]:
+        return _TRAITS
+
+    def read(self, after_revision: int, model: str) -> Iterator[list[Record]]:
+        """Every save runs this, and the ORM would take ten times as long to build it as to run."""
+        with connection.cursor() as cursor:
+            parameters: list[Any] = [model, ANALYSER_VERSION, self.project_id, after_revision]
+            cursor.execute(_statement(), parameters * 2)
+            while rows := cursor.fetchmany(BATCH):
+                yield _with_current_terms(rows)
 
 
-class Record(NamedTuple):
-    id: str
-    type: str
-    session_id: str | None
-    created: float
-    occurred: float
-    status: str
-    confirmations: int
-    usefulness: float
-    refuted: bool
-    review_after: float | None
-    vector: bytes | None
-    terms: bytes
-    length: int
-
-
-def read_records(project_id: str, after_revision: int, model: str) -> Iterator[list[Record]]:
-    """The memories stamped since a revision, in batches, as one statement saw them.
-
-    Every save runs this, and the ORM would take ten times as long to build it as it takes to run.
-    """
-    seconds = _SECONDS[connection.vendor].format
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""
-            SELECT m.id, m.type, m.session_id, {seconds("m.created_at")},
-                {seconds("coalesce(m.occurred_at, m.created_at)")},
-                m.status, m.confirmation_count, m.usefulness, m.refuted_at IS NOT NULL,
-                {seconds("m.review_after")},
-                CASE WHEN e.model = %s THEN e.vector END,
-                CASE WHEN e.analyser = %s THEN e.terms END, e.length
-            FROM {Memory._meta.db_table} m
-            LEFT JOIN {IndexEntry._meta.db_table} e ON e.memory_id = m.id
-            WHERE m.project_id = %s AND m.revision > %s
-            """,
-            [model, ANALYSER_VERSION, project_id, after_revision],
-        )
-        while rows := cursor.fetchmany(_BATCH):
-            yield _with_current_terms(rows)
+def memory_scope(projects: Sequence[Project], encoder: Encoder | None) -> Scope:
+    return Scope(current_snapshots([Memories(project.id) for project in projects], encoder))
 
 
 def load_memories(projects: Sequence[Project], ids: list[str]) -> dict[str, Memory]:
@@ -70,13 +64,38 @@ def load_memories(projects: Sequence[Project], ids: list[str]) -> dict[str, Memo
     return {memory.id: memory for memory in memories}
 
 
+@cache
+def _statement() -> str:
+    def select(part: object, join: str) -> str:
+        return f"""
+            SELECT m.id, {part}, m.session_id, {seconds("m.created_at")},
+                {seconds("coalesce(m.occurred_at, m.created_at)")},
+                CASE WHEN e.model = %s THEN e.vector END,
+                CASE WHEN e.analyser = %s THEN e.terms END, e.length,
+                {code_of("m.type", TYPE_CODES)}, {code_of("m.status", STATUS_CODES)},
+                m.confirmation_count, m.usefulness, m.refuted_at IS NOT NULL,
+                coalesce({seconds("m.review_after")}, {_NEVER})
+            FROM {Memory._meta.db_table} m {join}
+            WHERE m.project_id = %s AND m.revision > %s
+        """
+
+    whole = select(WHOLE, f"LEFT JOIN {IndexEntry._meta.db_table} e ON e.memory_id = m.id")
+    passages = select("e.number", f"JOIN {MemoryPassage._meta.db_table} e ON e.entry_id = m.id")
+    return f"{whole} UNION ALL {passages}"
+
+
 def _with_current_terms(rows: list[tuple[Any, ...]]) -> list[Record]:
-    """Analyses the memories whose entries the backlog has yet to make or renew."""
-    records = {row[0]: Record._make(row) for row in rows}
-    stale = iter([record.id for record in records.values() if record.terms is None])
-    while ids := list(islice(stale, _STALE_BATCH)):
-        memories = Memory.objects.only("title", "content", "tags", "topic_key").in_bulk(ids)
-        for id in ids:
-            terms, length = pack_terms(memories[id]) if id in memories else (b"", 0)
-            records[id] = records[id]._replace(terms=terms, length=length)
-    return list(records.values())
+    """Analyses the memories whose entries the backlog has yet to make or renew.
+
+    Their passages wait for it, since the whole text holds all of their words.
+    """
+    records = [Record._make((*row[:8], row[8:])) for row in rows]
+    stale = (each for each in records if each.terms is None and each.part == WHOLE)
+    current = [each for each in records if each.terms is not None]
+    while batch := list(islice(stale, _STALE_BATCH)):
+        texts = Memory.objects.only("title", "content", "tags", "topic_key")
+        memories = texts.in_bulk([record.id for record in batch])
+        for record in batch:
+            terms, length = pack_terms(memories[record.id]) if record.id in memories else (b"", 0)
+            current.append(record._replace(terms=terms, length=length))
+    return current

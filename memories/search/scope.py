@@ -1,7 +1,7 @@
-"""Several projects' snapshots as one table, so that they rank as if they were one project."""
+"""Several snapshots as one table, so that they rank as if they were one."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -23,13 +23,15 @@ class Scope:
         self._edges = [0, *accumulate(snapshot.size for snapshot in self.snapshots)]
         self.first_rows = self._edges[:-1]
         self.size = self._edges[-1]
+        self.absent = sum(snapshot.absent for snapshot in self.snapshots)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return _joined([snapshot[column] for snapshot in self.snapshots])
 
     @property
     def mean_length(self) -> float:
-        return max(1, sum(snapshot.total_length for snapshot in self.snapshots) / self.size)
+        total = sum(snapshot.total_length for snapshot in self.snapshots)
+        return max(1, total / max(1, self.size - self.absent))
 
     def at(self, rows: Rows) -> "Selection":
         """The rows must be in ascending order."""
@@ -40,6 +42,10 @@ class Scope:
     def id_at(self, row: int) -> str:
         place = bisect_right(self.first_rows, row) - 1
         return self.snapshots[place].id_at(row - self.first_rows[place])
+
+    def rows_of(self, ids: Collection[str]) -> Rows:
+        parts = zip(self.snapshots, self.first_rows, strict=True)
+        return _joined([snapshot.rows_of(ids) + first for snapshot, first in parts])
 
     def holding(self, term: int) -> Mask:
         found = [snapshot.postings.find([term]) for snapshot in self.snapshots]

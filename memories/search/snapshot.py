@@ -1,6 +1,6 @@
-"""One project's index at one revision. It never changes, so threads share it without a lock."""
+"""One corpus's index at one revision. It never changes, so threads share it without a lock."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,50 +8,48 @@ import numpy as np
 from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
-from memories.models import Memory
 from memories.search.columns import Column, Rows
+from memories.search.corpus import WHOLE, Record
 from memories.search.postings import Postings
-from memories.search.records import Record
 from memories.search.vectors import Vectors
 
-TYPE_CODES = {name: code for code, name in enumerate(Memory.Type.values)}
-STATUS_CODES = {name: code for code, name in enumerate(Memory.Status.values)}
 NO_ROW = -1
 NO_SESSION = 0
 
 _COLUMN_TYPES = {
     "id": "S26",
     "id_hash": "i8",
-    "type": "u1",
+    "part": "i8",
     "session": "i8",
     "created": "f8",
     "occurred": "f8",
     "length": "f4",
-    "status": "u1",
-    "confirmations": "u4",
-    "usefulness": "f4",
-    "refuted": "?",
-    "review_after": "f8",
+    "present": "?",
     "previous": "i4",
     "next": "i4",
 }
 
 
-def _empty_columns() -> dict[str, Column]:
-    return {name: Column.empty(dtype) for name, dtype in _COLUMN_TYPES.items()}
-
-
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A memory keeps its row for good. `snapshot["status"]` gives a column, by row."""
+    """`snapshot["length"]` gives a column, by row. A deleted text's rows are no longer present."""
 
     epoch: str
     model: str
     vectors: Vectors
+    traits: tuple[str, ...]
+    columns: dict[str, Column]
     revision: int = -1
     postings: Postings = field(default_factory=Postings)
-    columns: dict[str, Column] = field(default_factory=_empty_columns)
     total_length: int = 0
+    absent: int = 0
+
+    @classmethod
+    def empty(
+        cls, traits: Mapping[str, str], epoch: str = "", model: str = "", dimensions: int = 0
+    ) -> "Snapshot":
+        columns = {name: Column.empty(dtype) for name, dtype in {**_COLUMN_TYPES, **traits}.items()}
+        return cls(epoch, model, Vectors.empty(dimensions), tuple(traits), columns)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self.columns[column].values
@@ -68,73 +66,87 @@ class Snapshot:
     def id_at(self, row: int) -> str:
         return bytes(self["id"][row]).decode()
 
-    def rows_of(self, ids: Collection[str]) -> dict[str, int]:
-        rows = _where_among(self["id_hash"], [hash(id) for id in ids])
-        return {self.id_at(row): row for row in rows.tolist()}
+    def rows_of(self, ids: Collection[str]) -> Rows:
+        rows = where_among(self["id_hash"], [hash(id) for id in ids])
+        return rows[np.flatnonzero(self["present"][rows])]
+
+    def without(self, ids: Collection[str], parts: Collection[int]) -> "Snapshot":
+        """Takes out these texts, and these passages of them. With no passage named, all of each."""
+        rows = self.rows_of(ids)
+        if parts:
+            rows = rows[np.isin(self["part"][rows], list(parts))]
+        return replace(
+            self,
+            columns=self.columns | {"present": self.columns["present"].changed(rows, False)},
+            total_length=self.total_length - int(self["length"][rows].sum(dtype=np.float64)),
+            absent=self.absent + len(rows),
+        )
 
     def updated(self, records: Sequence[Record]) -> "Snapshot":
-        known = self.rows_of([record.id for record in records])
-        changed = [record for record in records if record.id in known]
-        added = [record for record in records if record.id not in known]
+        rows = self.rows_of({record.id for record in records})
+        keys = zip(self["id_hash"][rows].tolist(), self["part"][rows].tolist(), strict=True)
+        known = dict(zip(keys, rows.tolist(), strict=True))
+        places = [known.get((hash(record.id), record.part)) for record in records]
+        changed = {at: each for at, each in zip(places, records, strict=True) if at is not None}
+        added = [each for at, each in zip(places, records, strict=True) if at is None]
         snapshot = self
         if changed:
-            snapshot = snapshot._changed(np.array([known[each.id] for each in changed]), changed)
+            snapshot = snapshot._changed(np.array(list(changed)), list(changed.values()))
         return snapshot._extended(added) if added else snapshot
 
     def _changed(self, rows: Rows, records: Sequence[Record]) -> "Snapshot":
         state = {
             name: self.columns[name].changed(rows, values)
-            for name, values in _state_of(records).items()
+            for name, values in self._state_of(records).items()
         }
         vectors = self.vectors.filled(rows, [record.vector for record in records])
         return replace(self, columns=self.columns | state, vectors=vectors)
 
     def _extended(self, records: Sequence[Record]) -> "Snapshot":
-        added = _facts_of(records) | _state_of(records)
-        columns = {
-            name: column.extended(np.asarray(added[name])) for name, column in self.columns.items()
-        }
+        added = _facts_of(records) | self._state_of(records)
+        columns = {name: column.extended(added[name]) for name, column in self.columns.items()}
+        if (whole := added["part"] == WHOLE).any():
+            sessions = set(added["session"][whole].tolist())
+            columns |= _links(columns, sessions, added["created"][whole].min())
         return replace(
             self,
-            columns=columns | _links(columns, set(added["session"]), min(added["created"])),
+            columns=columns,
             postings=self.postings.extended(self.size, [record.terms for record in records]),
             vectors=self.vectors.extended([record.vector for record in records]),
-            total_length=self.total_length + sum(added["length"]),
+            total_length=self.total_length + int(added["length"].sum()),
         )
 
+    def _state_of(self, records: Sequence[Record]) -> dict[str, NDArray[Any]]:
+        """What can change once a row is there."""
+        table = np.array([(record.occurred, *record.traits) for record in records], np.float64)
+        names = ("occurred", *self.traits)
+        return {name: table[:, at].astype(self[name].dtype) for at, name in enumerate(names)}
 
-def _facts_of(records: Sequence[Record]) -> dict[str, list[Any]]:
-    return {
+
+def _facts_of(records: Sequence[Record]) -> dict[str, NDArray[Any]]:
+    facts: dict[str, list[Any]] = {
         "id": [record.id.encode() for record in records],
         "id_hash": [hash(record.id) for record in records],
-        "type": [TYPE_CODES[record.type] for record in records],
+        "part": [record.part for record in records],
         "session": [hash(each.session_id) if each.session_id else NO_SESSION for each in records],
         "created": [record.created for record in records],
-        "occurred": [record.occurred for record in records],
         "length": [record.length for record in records],
+        "present": [True] * len(records),
         "previous": [NO_ROW] * len(records),
         "next": [NO_ROW] * len(records),
     }
-
-
-def _state_of(records: Sequence[Record]) -> dict[str, list[Any]]:
-    return {
-        "status": [STATUS_CODES[record.status] for record in records],
-        "confirmations": [record.confirmations for record in records],
-        "usefulness": [record.usefulness for record in records],
-        "refuted": [record.refuted for record in records],
-        "review_after": [record.review_after or np.inf for record in records],
-    }
+    return {name: np.array(values) for name, values in facts.items()}
 
 
 def _links(columns: dict[str, Column], sessions: set[int], since: float) -> dict[str, Column]:
-    """Chains the memories of these sessions in the order of their saves, from that time on."""
+    """Chains the whole texts of these sessions in the order of their saves, from that time on."""
     session, created, ids = (columns[name].values for name in ("session", "created", "id"))
     unsettled = created >= since
     just_before = columns["previous"].values[unsettled]
     unsettled[just_before[just_before != NO_ROW]] = True
     rows = np.flatnonzero(unsettled | (columns["next"].values == NO_ROW))
-    rows = rows[_where_among(session[rows], list(sessions))]
+    rows = rows[where_among(session[rows], list(sessions))]
+    rows = rows[columns["part"].values[rows] == WHOLE]
     rows = rows[np.lexsort((ids[rows], created[rows], session[rows]))]
     linked = session[rows[1:]] == session[rows[:-1]]
     return {
@@ -143,7 +155,7 @@ def _links(columns: dict[str, Column], sessions: set[int], since: float) -> dict
     }
 
 
-def _where_among(values: NDArray[np.int64], wanted: list[int]) -> Rows:
+def where_among(values: NDArray[np.int64], wanted: list[int]) -> Rows:
     if len(wanted) == 1:
         return np.flatnonzero(values == wanted[0])
     if len(wanted) <= 8:

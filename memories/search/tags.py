@@ -8,8 +8,7 @@ from memories.models import Project
 from memories.models.memory import MemoryQuerySet
 from memories.search import embedding
 from memories.search.entries import tag_term
-from memories.search.index import current_snapshots
-from memories.search.scope import Scope
+from memories.search.records import memory_scope
 
 # With more than this, the database soon comes upon enough of them for a page.
 MOST_LISTED = 1_000
@@ -17,7 +16,7 @@ MOST_LISTED = 1_000
 
 def with_tag(memories: MemoryQuerySet, projects: Sequence[Project], tag: str) -> MemoryQuerySet:
     """Narrows memories that are all in these projects."""
-    scope = Scope(current_snapshots(projects, embedding.ready_encoder()))
+    scope = memory_scope(projects, embedding.ready_encoder())
     rows = np.flatnonzero(scope.holding(tag_term(tag))).tolist() if scope.size else []
     if len(rows) <= MOST_LISTED:
         memories = memories.filter(id__in=[scope.id_at(row) for row in rows])

@@ -4,8 +4,9 @@ from rembric.mcp.registry import ALL, CORE
 
 _LOOP = """\
 Rembric is this project's long-term memory. Use it without being reminded.
-RECALL with memory.context or memory.search before a new area, a diagnosis or a question about \
-the past, unless you know the detail.
+RECALL with memory.context or memory.search before a new area or a diagnosis, unless you know the \
+detail. For what was said, tried or committed before, and why, use memory.search_history; \
+memory.get_history expands a result or a lead.
 SAVE each fix, decision, discovery, setting, pattern or preference with memory.save once settled: \
 one self-contained fact, title up to 100 characters, 1-5 reusable kebab-case tags. A summary is \
 no substitute. topic_key updates an evolving fact. Give candidates to memory.judge_batch.

@@ -45,7 +45,7 @@ def keep_refreshing() -> None:
 
 def _refresh() -> None:
     sheet, usage = board.own, index.usage()
-    sheet.index_bytes, sheet.index_memories = usage.bytes, usage.memories
+    sheet.index_bytes, sheet.index_memories = usage.bytes, usage.rows
     sheet.model_ready = embedding.status().state == "ready"
     sheet.is_running = True
 

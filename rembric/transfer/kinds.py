@@ -64,7 +64,14 @@ def _part(name: str, model: Any, parent: str, names: str, *, personal: bool = Fa
     return Kind(name, model, names, left_out, order=("pk",), parent=parent, personal=personal)
 
 
-PROJECT_SETTINGS = ("display_name", "requires_approval", "capture", "retention_days", "learning")
+PROJECT_SETTINGS = (
+    "display_name",
+    "requires_approval",
+    "capture",
+    "retention_days",
+    "history_days",
+    "learning",
+)
 PROJECT = Kind(
     "project",
     memories.Project,
@@ -169,8 +176,12 @@ EXPORTED = (
     Kind(
         "turn",
         sessions.Turn,
-        "id created_at session key person agent branch backfill started_at replied_at changed_at",
-        dict.fromkeys(("reflect_at", "reflect_attempts"), _WORKING),
+        "id created_at session key person agent branch backfill started_at replied_at changed_at "
+        "edited_files read_files errors",
+        {
+            **dict.fromkeys(("reflect_at", "reflect_attempts"), _WORKING),
+            **dict.fromkeys(("exchange", "is_indexed", "is_trimmed"), _DERIVED),
+        },
         personal=True,
     ),
     MEMORY,
@@ -217,6 +228,11 @@ EXPORTED = (
         {"event": "one that came from an event is nested in that"},
         personal=True,
     ),
+    Kind(
+        "commit",
+        sessions.Commit,
+        "id created_at owner fingerprint sha author authored_at subject body paths",
+    ),
     Kind("sweep", memories.SweepRun, "id created_at finished_at counts"),
     JOURNAL,
     PROPOSAL,
@@ -233,6 +249,8 @@ KIND_OF = {kind.model: kind for kind in KINDS.values()}
 TABLES_LEFT_OUT = {
     "memories.Entity": _DERIVED,
     "memories.IndexEntry": _DERIVED,
+    "memories.MemoryPassage": _DERIVED,
+    "memories.Removal": _WORKING,
     "memories.ErasedText": "only this server's secret key can match it",
     "memories.PendingRepository": _WORKING,
     "memories.ProjectCounter": _WORKING,
@@ -246,6 +264,8 @@ TABLES_LEFT_OUT = {
     "rembric.ImportedRow": _WORKING,
     "rembric.UploadPiece": _WORKING,
     "sessions_app.Heartbeat": _WORKING,
+    "sessions_app.HistoryEntry": _DERIVED,
+    "sessions_app.Passage": _DERIVED,
 }
 
 

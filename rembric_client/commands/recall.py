@@ -5,7 +5,7 @@ import textwrap
 import time
 
 from rembric_client import drainer, server
-from rembric_client.commands import shared
+from rembric_client.commands import history, shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import as_list, encode
 from rembric_client.redaction import redact
@@ -30,7 +30,8 @@ def run(options: argparse.Namespace) -> None:
     query = redact(shared.text_of(options.query))
     arguments = {"limit": options.limit, **({"query": query} if query else {})}
     project = shared.tool_project_of(options, connection)
-    found = as_list(connection.call_tool(project, "memory.search", arguments).get("memories"))
+    reply = connection.call_tool(project, "memory.search", arguments)
+    found = as_list(reply.get("memories"))
     for memory in found:
         if options.json:
             print(encode(memory).decode())
@@ -40,7 +41,15 @@ def run(options: argparse.Namespace) -> None:
         text = memory.get("content") or memory.get("snippet") or ""
         if text != memory.get("title"):
             print(textwrap.indent(printable(text), "    "))
-    if not found and not options.json:
+    if options.json:
+        return
+    if reply.get("historyLeads"):
+        print("\nFrom history:" if found else f"No memory in {project} matches. From history:")
+        asked = {"query": query, "limit": 3}
+        history.print_results(
+            connection.call_tool(project, "memory.search_history", asked)["results"]
+        )
+    elif not found:
         print(f"Nothing in {project} matches.")
 
 

@@ -32,6 +32,7 @@ SEARCH_STATES = {"ready": "ready", "loading": "warming"}
 class Policy(Shape):
     capture = Flag()
     retentionDays = Count()
+    historyDays = Count()
 
 
 class HookReply(Reply):
@@ -60,7 +61,11 @@ class HookView(ProjectView):
         return Person.objects.get(pk=self.actor.person_id or 0)
 
     def reply(self, **fields: Any) -> Response:
-        policy = {"capture": self.project.capture, "retentionDays": self.project.retention_days}
+        policy = {
+            "capture": self.project.capture,
+            "retentionDays": self.project.retention_days,
+            "historyDays": self.project.days_of_history,
+        }
         return ok(version=__version__, policy=policy, **fields)
 
 

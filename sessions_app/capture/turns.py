@@ -4,6 +4,7 @@ from memories import clock
 from sessions_app.models import Event, Session, Turn
 
 _OUTSIDE_TURNS = (Event.Kind.SESSION_START, Event.Kind.SESSION_END)
+_EXTENDED = ["started_at", "replied_at", "changed_at", "branch", "is_indexed", "is_trimmed"]
 
 
 def place_in_turns(session: Session, events: list[Event], keys: list[str]) -> None:
@@ -26,7 +27,8 @@ def place_in_turns(session: Session, events: list[Event], keys: list[str]) -> No
             event.turn = touched.setdefault(turn.id, turn)
             _extend(event.turn, event)
     for turn in touched.values():
-        turn.save(update_fields=["started_at", "replied_at", "changed_at", "branch"])
+        turn.is_indexed = turn.is_trimmed = False
+        turn.save(update_fields=_EXTENDED)
 
 
 def _start(session: Session, event: Event, key: str) -> Turn:

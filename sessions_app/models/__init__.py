@@ -1,3 +1,4 @@
+from sessions_app.models.history import Commit, HistoryEntry, Passage
 from sessions_app.models.learning import Citation, Lesson, Outcome, Usage
 from sessions_app.models.notes import Checkpoint, Handoff, Pin
 from sessions_app.models.session import Session, SessionQuerySet, SummaryVersion
@@ -6,12 +7,15 @@ from sessions_app.models.traces import Event, Heartbeat, Injection, Turn
 __all__ = [
     "Checkpoint",
     "Citation",
+    "Commit",
     "Event",
     "Handoff",
     "Heartbeat",
+    "HistoryEntry",
     "Injection",
     "Lesson",
     "Outcome",
+    "Passage",
     "Pin",
     "Session",
     "SessionQuerySet",

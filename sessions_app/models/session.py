@@ -25,12 +25,23 @@ class SessionQuerySet(models.QuerySet["Session"]):
     def during(self, start: datetime, end: datetime) -> "SessionQuerySet":
         return self.filter(started_at__lt=end, last_activity_at__gte=start)
 
+    def attributed(self) -> "SessionQuerySet":
+        """With `author` and `branch` at hand."""
+        latest = _branches_of(models.OuterRef("pk")).values("branch")[:1]
+        return self.select_related("principal__person").annotate(
+            latest_branch=models.Subquery(latest)
+        )
+
     def with_work(self) -> "SessionQuerySet":
         """Those with something worth showing to another session."""
         return self.filter(_has_work())
 
     def not_empty(self) -> "SessionQuerySet":
         return self.filter(_has_work() | models.Q(summary__isnull=False))
+
+
+def _branches_of(session: "Session | models.OuterRef") -> models.QuerySet[Turn]:
+    return Turn.objects.filter(session=session).exclude(branch="").order_by("-started_at")
 
 
 def _has_work() -> models.Q:
@@ -95,6 +106,21 @@ class Session(models.Model):
 
     def __str__(self) -> str:
         return self.title or self.id
+
+    @property
+    def author(self) -> str:
+        return self.principal.person.username
+
+    @property
+    def branch(self) -> str | None:
+        """That of its latest turn. It costs a query, unless the session is `attributed`."""
+        if hasattr(self, "latest_branch"):
+            return self.latest_branch or None
+        return _branches_of(self).values_list("branch", flat=True).first()
+
+    @property
+    def has_automatic_summary(self) -> bool:
+        return not self.summary_final and (self.summary or "").startswith("## ")
 
     @property
     def is_active(self) -> bool:

@@ -35,6 +35,17 @@ class Turn(UlidModel):
     # By the server's. Events can arrive days after the reply.
     changed_at = models.DateTimeField("last event stored", default=clock.now)
 
+    # What history keeps of its tool calls, which expire sooner.
+    edited_files = models.JSONField(default=list)
+    read_files = models.JSONField(default=list)
+    errors = models.JSONField(default=list, help_text="One line from each failed command.")
+    is_trimmed = models.BooleanField(default=False, help_text="Its tool calls have expired.")
+
+    exchange = models.ForeignKey(
+        "sessions_app.HistoryEntry", models.SET_NULL, null=True, related_name="turns"
+    )
+    is_indexed = models.BooleanField(default=False, help_text="History has all of its events.")
+
     reflect_at = models.DateTimeField(null=True, help_text="Set while reflection is owed.")
     reflect_attempts = models.PositiveSmallIntegerField(default=0)
 
@@ -44,6 +55,14 @@ class Turn(UlidModel):
             models.Index(fields=["session", "started_at"], name="turn_sequence"),
             models.Index(fields=["person", "started_at"], name="turn_listing"),
             models.Index(fields=["project", "changed_at"], name="turn_retention"),
+            models.Index(
+                fields=["project", "changed_at"],
+                condition=models.Q(is_trimmed=False),
+                name="turn_untrimmed",
+            ),
+            models.Index(
+                fields=["started_at"], condition=models.Q(is_indexed=False), name="turn_unindexed"
+            ),
             models.Index(
                 fields=["reflect_at"],
                 condition=models.Q(reflect_at__isnull=False),

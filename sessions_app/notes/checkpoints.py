@@ -70,11 +70,13 @@ def keep_automatic_checkpoints(session: Session, events: list[Event]) -> None:
                 text=event.text,
                 created_at=min(event.at, event.created_at),
             )
-    earliest = min(event.at for event in events)
+    recompose_checkpoints(session, since=min(event.at for event in events))
+
+
+def recompose_checkpoints(session: Session, since: datetime | None = None) -> None:
     composed = session.checkpoints.filter(trigger=Checkpoint.Trigger.COMPACTION)
-    for checkpoint_id, at in composed.filter(event__at__gte=earliest).values_list(
-        "id", "event__at"
-    ):
+    outdated = composed.filter(event__at__gte=since) if since else composed
+    for checkpoint_id, at in outdated.values_list("id", "event__at"):
         composed.filter(id=checkpoint_id).update(text="\n".join(progress(session.id, until=at)))
 
 

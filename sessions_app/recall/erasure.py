@@ -8,7 +8,7 @@ from django.dispatch import receiver
 
 from memories.governance.erasure import MARK, erasing
 from memories.models import Memory
-from sessions_app.models import Event, Handoff, Session
+from sessions_app.models import Commit, Event, Handoff, Session
 from sessions_app.recall.block import Section, as_data
 
 _FROM_SESSIONS = {
@@ -25,6 +25,7 @@ _FROM_SESSIONS = {
 
 @receiver(erasing, sender=Memory)
 @receiver(erasing, sender=Handoff)
+@receiver(erasing, sender=Commit)
 def _erase_entries(ids: Sequence[str], **_: Any) -> None:
     labels = tuple(f"- [{as_data(id)}] " for id in ids)
     for label in labels:
@@ -35,11 +36,15 @@ def _erase_entries(ids: Sequence[str], **_: Any) -> None:
 
 @receiver(erasing, sender=Session)
 def _erase_briefings(ids: Sequence[str], **_: Any) -> None:
-    """A briefing does not say which session it drew on, so all that could have are cut."""
     for session in Session.objects.filter(id__in=ids):
-        later = _blocks().filter(project=session.project_id, created_at__gte=session.started_at)
-        briefings = later.filter(text__contains=f"<{Section.STOPPED.tag}")
-        _erase_lines(briefings, lambda heading, _: heading in _FROM_SESSIONS)
+        erase_from_blocks(session, list(session.history.values_list("id", flat=True)))
+
+
+def erase_from_blocks(session: Session, entry_ids: Sequence[str]) -> None:
+    """Leads to these entries go. So do later briefings, which do not say what they drew on."""
+    labels = tuple(f"- [{id}] " for id in entry_ids)
+    later = _blocks().filter(project=session.project_id, created_at__gte=session.started_at)
+    _erase_lines(later, lambda heading, line: heading in _FROM_SESSIONS or line.startswith(labels))
 
 
 def _blocks() -> QuerySet[Event]:
@@ -47,12 +52,12 @@ def _blocks() -> QuerySet[Event]:
 
 
 def _erase_lines(events: QuerySet[Event], is_erased: Callable[[str, str], bool]) -> None:
-    for event in events:
+    for event in events.iterator():
         heading, lines = "", []
         for line in event.text.split("\n"):
             heading = line if line.startswith("## ") else heading
             lines.append(
                 f"- {MARK}" if line.startswith("- ") and is_erased(heading, line) else line
             )
-        event.text = "\n".join(lines)
-        event.save(update_fields=["text"])
+        if event.text != (text := "\n".join(lines)):
+            Event.objects.filter(id=event.id).update(text=text)

@@ -14,9 +14,9 @@ from memories.models import (
     IndexEntry,
     JournalEntry,
     Memory,
-    ProjectCounter,
     Prompt,
     Relation,
+    Removal,
     SweepRun,
 )
 from memories.projects import archive_project
@@ -130,12 +130,11 @@ def test_a_purge_takes_only_archived_memories_that_nothing_refers_to(save, opera
     archive_memories(operator, project, [loose, confirmed, related, successor])
     save(last_seen_at=ago(200))
     consolidation.consolidate(operator, project)
-    epoch = ProjectCounter.objects.get(project=project).epoch
 
     assert purging.purge_archived_memories(operator) == [loose]
 
     assert Memory.objects.count() == 6
-    assert ProjectCounter.objects.get(project=project).epoch != epoch
+    assert Removal.objects.get().ids == [loose]
     entry = JournalEntry.objects.get(action="archived_memory_purge", changes__subject_id=loose)
     with pytest.raises(Conflict, match="cannot be undone"):
         journal.undo(operator, entry)

@@ -177,3 +177,13 @@ def test_old_memories_are_found_by_meaning(release, downloaded_model):
         old.start()
 
         wait_until(lambda: old.ids["refunds"] in old.find("giving customers their money back"))
+
+
+def test_old_turns_become_history_that_is_kept_no_longer(upgraded):
+    def exchanges(person):
+        return upgraded.call("memory.search_history", person, kind="exchange", limit=50)["results"]
+
+    wait_until(lambda: exchanges("admin") and exchanges("reviewer"))
+
+    assert {each["by"] for each in exchanges("reviewer")} == {"reviewer"}
+    assert upgraded.agent().get(hook_path("docs", "status"))["policy"]["historyDays"] == 7

@@ -4,6 +4,7 @@ from importlib import import_module
 
 for _subject in (
     "saving",
+    "history",
     "searching",
     "context",
     "reading",

@@ -47,12 +47,15 @@ class ContextArguments(Arguments):
 
 class RecentSession(TypedDict):
     id: str
+    by: str
+    branch: str | None
     agent: str
     startedAt: str
     endedAt: str | None
     status: str
     title: str | None
     summary: str | None
+    automatic: NotRequired[bool]
 
 
 class RecentPrompt(TypedDict):
@@ -107,8 +110,8 @@ class ContextResult(TypedDict):
 
 @tool("memory.context", "Read recent context", Needs.READ, toolsets=(ALL, CORE))
 def context(call: Call, arguments: ContextArguments) -> ContextResult:
-    """Start here: snippets of recent sessions, prompts and memories, those relevant to focus,
-    pairs to judge, and memories to review.
+    """Start here: recent sessions, prompts and memories, those on focus, and what to judge or
+    review.
     """
     project = call.project
     sessions = Session.objects.filter(project=project).live().with_work().newest_first()
@@ -120,7 +123,7 @@ def context(call: Call, arguments: ContextArguments) -> ContextResult:
     result: ContextResult = {
         "scope": f"project:{project.id}",
         "pinnedMemories": list(_pinned(project)),
-        "recentSessions": [_session(each) for each in sessions[: arguments.sessions]],
+        "recentSessions": [_session(each) for each in sessions.attributed()[: arguments.sessions]],
         "recentPrompts": [
             {
                 "id": prompt.id,
@@ -208,16 +211,23 @@ def _pending_pairs(project: Project, wanted: int | None) -> list[PendingPair]:
 
 
 def _session(session: Session) -> RecentSession:
-    summary = session.summary if session.summary_final else None
-    return {
+    # Other text that is not final is a host's raw transcript, whose start says nothing.
+    is_automatic = session.has_automatic_summary
+    summary = session.summary if session.summary_final or is_automatic else None
+    row: RecentSession = {
         "id": session.id,
+        "by": session.author,
+        "branch": session.branch,
         "agent": session.agent,
         "startedAt": iso(session.started_at),
         "endedAt": iso(session.ended_at),
         "status": session.status,
-        "title": session.title if session.title_final else None,
+        "title": session.title if session.title_final or is_automatic else None,
         "summary": summary and snippet(summary, SNIPPET),
     }
+    if is_automatic:
+        row["automatic"] = True
+    return row
 
 
 def _review(memory: Memory) -> ReviewRow:

@@ -66,8 +66,8 @@ class SaveResult(TypedDict):
 def save(call: Call, arguments: SaveArguments) -> SaveResult:
     """Save one self-contained fact once it is settled. Types: user (preference), feedback
     (correction), project (decision), procedural (how-to, fix), reference. Add 1-5 kebab-case tags.
-    A topic_key replaces the memory that holds it. occurredAt: when the fact dates from, if not
-    now. Give returned candidates to memory.judge_batch.
+    A topic_key replaces the memory that holds it. occurredAt: when it dates from, if not now.
+    Give returned candidates to memory.judge_batch.
     """
     draft = Draft(
         type=arguments.type,

@@ -5,8 +5,8 @@ from pydantic import Field
 from memories import limits
 from memories.errors import InvalidInput
 from memories.models import Project
-from memories.reading import find_memories
-from memories.search.query import Query, search_memories
+from memories.reading import find_memories, note_found
+from memories.search.query import Page, Query, search_memories
 from rembric.mcp.arguments import (
     Arguments,
     MemoryType,
@@ -18,10 +18,22 @@ from rembric.mcp.arguments import (
 )
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import ALL, CORE, Needs, tool
-from rembric.mcp.rows import Row, SearchVerdict, full_rows, plain_row, search_verdict
+from rembric.mcp.rows import (
+    SNIPPET,
+    Marks,
+    Row,
+    SearchVerdict,
+    full_rows,
+    plain_row,
+    search_verdict,
+)
+from rembric.mcp.tools.history import Lead, history_leads
 from rembric_client.text import snippet
 
 ANNOTATIONS_PER_PAGE = 4_000
+FEW = 3
+SURE = 0.5  # A relevance. With fewer hits, or none so sure, history is searched too.
+BRIEF_FIELDS = ["content", "status", "createdAt", "occurredAt", *Marks.__annotations__]
 EXPANDED = 5
 EXPANDED_KINDS = ("supersedes", "superseded_by", "conflicts_with")
 ALWAYS_KEPT = {"id", "type", "title", "projectSlug"}
@@ -38,6 +50,7 @@ class SearchArguments(Arguments):
     limit: Annotated[int, Field(ge=1, le=limits.SEARCH_PAGE)] | None = None
     offset: Offset = 0
     snippet: Annotated[int, Field(ge=1)] | None = None
+    brief: bool = False
     fields: Annotated[list[str], Field(fail_fast=True)] = []
     relations_limit: RelationsLimit = 10
     include_relations: bool = False
@@ -57,6 +70,8 @@ class ExpandedRow(Row):
 class SearchResult(SearchVerdict):
     count: int
     memories: list[FoundRow]
+    nextOffset: NotRequired[int]
+    historyLeads: NotRequired[list[Lead]]
     expanded: NotRequired[list[ExpandedRow]]
     searchedProjects: NotRequired[list[str]]
     widened: NotRequired[bool]
@@ -66,9 +81,8 @@ class SearchResult(SearchVerdict):
 
 @tool("memory.search", "Search memories", Needs.READ, toolsets=(ALL, CORE))
 def search(call: Call, arguments: SearchArguments) -> SearchResult:
-    """Search by meaning and keywords before a new area, a diagnosis or a question about the past.
-    entity finds an exact path, ticket or error code; with neither, lists the newest. snippet and
-    fields save tokens. across_projects: only when asked.
+    """Search memories by meaning and keywords. entity finds an exact path, ticket or error code;
+    with neither, lists the newest. brief saves tokens. across_projects: only when asked.
     """
     query = Query(
         text=arguments.query,
@@ -93,11 +107,20 @@ def search(call: Call, arguments: SearchArguments) -> SearchResult:
             row["score"] = round(hit.score, 4)
         if len(projects) > 1:
             row["projectSlug"] = slugs[hit.memory.project_id]
-        if arguments.snippet:
+        if arguments.brief:
+            row["content"] = hit.excerpt(arguments.snippet or SNIPPET)
+        elif arguments.snippet:
             row["content"] = snippet(row["content"], arguments.snippet)
 
-    shown = {"count": len(found), "memories": _narrowed(found, arguments.fields)}
+    fields = arguments.fields or (BRIEF_FIELDS if arguments.brief else [])
+    shown = {"count": len(found), "memories": _narrowed(found, fields)}
     result = cast(SearchResult, {**shown, **search_verdict(page)})
+    if page.has_more:
+        result["nextOffset"] = query.window.stop
+    if query.text and not query.entity:
+        note_found([hit.memory for hit in page.hits])
+        if _found_little(query, page) and (leads := history_leads(call, query.text)):
+            result["historyLeads"] = leads
     if arguments.include_relations:
         result["expanded"] = _expanded(call.project, rows, arguments.snippet)
     if arguments.across_projects:
@@ -109,6 +132,13 @@ def search(call: Call, arguments: SearchArguments) -> SearchResult:
     if page.entity_index_draining:
         result["entityIndexDraining"] = True
     return result
+
+
+def _found_little(query: Query, page: Page) -> bool:
+    is_filtered = query.type or query.tag or query.topic_key or query.status or query.offset
+    is_short = len(page.hits) < min(query.page_size, FEW)
+    is_doubtful = all((hit.relevance or 0) < SURE for hit in page.hits)
+    return not is_filtered and (is_short or is_doubtful)
 
 
 def _all_projects(call: Call) -> list[Project]:

@@ -36,7 +36,7 @@ class StartResult(TypedDict):
     "memory.session_start", "Start a session", Needs.NOTHING, read_only=False, toolsets=(ALL, CORE)
 )
 def start(call: Call, arguments: StartArguments) -> StartResult:
-    """Start a session, or adopt the open one. Needed only if the host started none."""
+    """Start a session, or adopt the open one, if the host started none."""
     if arguments.project is None:
         project = call.project
     else:
@@ -171,6 +171,8 @@ def resume(call: Call, arguments: ResumeArguments) -> ResumeResult:
 
 class SessionRow(TypedDict):
     id: str
+    by: str
+    branch: str | None
     agent: str
     status: str
     startedAt: str
@@ -188,7 +190,7 @@ class SessionsResult(paging.PageFields):
 @tool("memory.session_get_batch", "Read whole sessions", Needs.READ)
 def get_batch(call: Call, arguments: paging.Selection) -> SessionsResult:
     """Read sessions' whole summaries: by ids, or active between from and to. Follow nextOffset."""
-    sessions = Session.objects.filter(project=call.project).live()
+    sessions = Session.objects.filter(project=call.project).live().attributed()
     page = paging.select(
         arguments,
         "session",
@@ -211,6 +213,8 @@ def _own_session(call: Call, explicit_id: str | None) -> Session:
 def _row(session: Session) -> SessionRow:
     return {
         "id": session.id,
+        "by": session.author,
+        "branch": session.branch,
         "agent": session.agent,
         "status": session.status,
         "startedAt": iso(session.started_at),

@@ -13,7 +13,7 @@ from memories.projects import no_such_project
 from oauth.models import Principal
 from rembric.transfer import kinds
 from rembric.transfer.kinds import Kind
-from sessions_app.models import Checkpoint, Event, Pin, Session, Turn
+from sessions_app.models import Checkpoint, Commit, Event, Pin, Session, Turn
 from sessions_app.notes.pins import visible_pins
 
 
@@ -37,6 +37,8 @@ class Scope:
         rows: QuerySet[Any] = kind.model._base_manager.all()
         if kind.model is Pin and not self.everyone:
             return visible_pins(self.actor)
+        if kind.model is Commit and not self.everyone:
+            return rows.filter(Q(owner=None) | Q(owner=self.actor.person_id))
         if kind.personal and not self.everyone:
             return rows.filter(person=self.actor.person_id)
         return rows

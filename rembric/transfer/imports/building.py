@@ -61,6 +61,8 @@ class Builder:
         if record.kind != kinds.PROJECT.name:
             return self.directory.home(record.project)
         described = self._build(kinds.PROJECT, record.fields, None).row
+        if record.fields.get("history_days") is None:
+            described.history_days = None  # An import must not keep text for longer than before.
         return self.directory.home(record.project, described)
 
     def id_of(self, kind: Kind, key: object, home: Project | None, name: str = "id") -> str:

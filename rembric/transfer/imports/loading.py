@@ -28,6 +28,7 @@ from rembric.transfer.imports.planning import Plan
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers.records import Items, Note, Record, fitted
 from rembric.transfer.scratch import Scratch
+from sessions_app.history.upkeep import note_imported
 
 BATCH = 200
 BATCH_CHARACTERS = 1024**2
@@ -217,6 +218,7 @@ def _store(admitted: Sequence[Built], revisions: dict[str, int], ledger: Ledger)
             through = column.remote_field.through
             dependents += (through(**{own: built.row.pk, other: key}) for key in keys)
     _insert(dependents, ignore_conflicts=True)
+    note_imported([built.row for built in admitted])
     for kind in {built.kind for built in admitted}:
         ledger.made(kind.name, (built.row.pk for built in admitted if built.kind is kind))
 

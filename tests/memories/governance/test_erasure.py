@@ -148,7 +148,14 @@ def test_only_administrators_erase(curator, agent, remember):
             erasure.erase_phrase(actor, SECRET)
 
 
-WITHOUT_FREE_TEXT = {"Change", "SweepRun", "SignIn", "RepositoryBinding", "PendingRepository"}
+WITHOUT_FREE_TEXT = {
+    "Change",
+    "SweepRun",
+    "SignIn",
+    "RepositoryBinding",
+    "PendingRepository",
+    "Removal",
+}
 
 
 def test_every_table_with_free_text_takes_part():

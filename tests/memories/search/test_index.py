@@ -13,11 +13,11 @@ from memories.models import IndexEntry, Memory
 from memories.projects import create_project
 from memories.search import index, indexing
 from memories.search.columns import best
+from memories.search.corpus import WHOLE, Record
 from memories.search.entries import pack_terms
-from memories.search.records import Record
+from memories.search.records import Memories
 from memories.search.scope import Scope
 from memories.search.snapshot import NO_ROW, Snapshot
-from memories.search.vectors import Vectors
 from memories.transactions import writing
 from tests.memories.search.conftest import Shelf
 
@@ -41,7 +41,7 @@ def test_a_write_that_is_rolled_back_leaves_no_trace(shelf):
         raise ZeroDivisionError
     shelf.add("late mango")
     assert (shelf.find("lost"), shelf.find("mango")) == ([], ["late mango"])
-    assert index.usage().memories == 2
+    assert index.usage().rows == 2
 
 
 def test_parallel_writers_each_find_what_they_saved(shelf):
@@ -55,7 +55,7 @@ def test_parallel_writers_each_find_what_they_saved(shelf):
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(work, "abcd"))
     shelf.find("anything")
-    assert index.usage().memories == 24
+    assert index.usage().rows == 24
 
 
 def test_an_index_that_caught_up_ranks_like_one_loaded_afresh(shelf, facts):
@@ -91,7 +91,7 @@ def test_the_least_recently_used_projects_leave_when_the_budget_is_full(shelf, s
     for each in shelves:
         each.save(facts[:3])
     index.unload()
-    a, b, c = (each.project for each in shelves)
+    a, b, c = (Memories(each.project.id) for each in shelves)
     [first] = index.current_snapshots([a], None)
     settings.INDEX_MEMORY_MB = 2.5 * first.nbytes / 2**20
     [second] = index.current_snapshots([b], None)
@@ -110,15 +110,14 @@ def test_the_least_recently_used_projects_leave_when_the_budget_is_full(shelf, s
 
 def record(number, session=None, vector=None):
     terms, length = pack_terms(Memory(title="note", content=f"word{number % 3}"))
-    fixed = (f"{number:026}", "user", session, number, number)
-    return Record(*fixed, "active", 0, 0, False, None, vector, terms, length)
+    return Record(f"{number:026}", WHOLE, session, number, number, vector, terms, length, ())
 
 
 @given(st.lists(st.sampled_from([None, "a", "b"]), min_size=1, max_size=30), st.randoms())
 def test_sessions_are_chained_by_time_in_whatever_order_they_load(sessions, chance):
     records = [record(number, session) for number, session in enumerate(sessions)]
     chance.shuffle(records)
-    snapshot, earlier = Snapshot("", "", Vectors.empty(0)), []
+    snapshot, earlier = Snapshot.empty({}), []
     while records:
         count = chance.randint(1, 5)
         snapshot, records = snapshot.updated(records[:count]), records[count:]
@@ -137,10 +136,8 @@ def test_sessions_are_chained_by_time_in_whatever_order_they_load(sessions, chan
 def test_signs_find_the_nearest_vector_among_many():
     codes = np.random.default_rng(0).integers(-127, 128, (9_000, 100), np.int8)
     records = [record(0)._replace(id=str(n), vector=code.tobytes()) for n, code in enumerate(codes)]
-    blank = Snapshot("", "", Vectors.empty(100))
-    scope = Scope(
-        [Snapshot("", "", Vectors.empty(100)).updated([record(1)]), blank.updated(records)]
-    )
+    blank = Snapshot.empty({}, dimensions=100)
+    scope = Scope([Snapshot.empty({}, dimensions=100).updated([record(1)]), blank.updated(records)])
     for row in (0, 8_999):
         rough = scope.rough_cosines(codes[row].astype(np.float32))
         assert (rough.argmax(), rough[0]) == (row + 1, 0)

@@ -27,8 +27,8 @@ def test_tool_text_stays_inside_its_budgets(agent):
     text = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in tools]
     assert len(compact_json(text).encode()) < 18_000
     core = listed(agent, "?tools=core")
-    assert len(core) <= 8
-    assert len(compact_json(core).encode()) < 6_000
+    assert len(core) <= 10
+    assert len(compact_json(core).encode()) < 7_000
 
 
 @pytest.mark.parametrize("slug", [None, "x" * 64])

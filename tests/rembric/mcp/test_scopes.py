@@ -35,6 +35,8 @@ def calls(slug, seeded):
         "project.bind_repository": (CREATE, {"slug": slug}),
         "memory.search": (READ, {"query": "deploy", "across_projects": True}),
         "memory.get_batch": (READ, {"ids": [a]}),
+        "memory.search_history": (READ, {"query": "deploy"}),
+        "memory.get_history": (READ, {"ids": [seeded["handoff"]]}),
         "memory.context": (READ, {"judgments": 5}),
         "memory.timeline": (READ, {"memoryId": a}),
         "memory.session_get_batch": (READ, {"from": "2020-01-01T00:00:00Z"}),
@@ -91,7 +93,8 @@ def seed(secret, slug):
     pair = Relation.objects.get_or_create(
         project=Project.objects.get(slug=slug), source_id=ids[1], target_id=ids[0]
     )[0]
-    return {"ids": ids, "judgment": pair.id}
+    handoff = agent.call("memory.handoff", content=f"deploy {slug}-secret-plan")
+    return {"ids": ids, "judgment": pair.id, "handoff": handoff["id"]}
 
 
 @pytest.mark.slow
@@ -131,6 +134,7 @@ def test_a_foreign_id_looks_like_a_missing_one(agent, administrator, other_proje
     a, b, _ = foreign["ids"]
     for tool, arguments in {
         "memory.get_batch": {"ids": [a]},
+        "memory.get_history": {"ids": [foreign["handoff"]]},
         "memory.timeline": {"memoryId": a},
         "memory.archive": {"id": a},
         "mem-history": {"anchor": a},

@@ -25,6 +25,7 @@ from oauth.models import Person, Token
 from oauth.people import private_project
 from rembric.transfer import cells, exports, kinds
 from sessions_app import models as traces
+from sessions_app.history.commits import SentCommit, record_commits
 from tests.memories.governance.test_erasure import places_holding
 from tests.memories.governance.world import populate
 from tests.rembric.transfer import samples
@@ -68,6 +69,8 @@ def owner(transfer, project, default_project, operator):
     journal.undo(operator, lifecycle.archive_memories(operator, project, [memory.id]))
     consolidate(operator, project)
     SweepRun.objects.get_or_create(project=project)
+    commit = SentCommit(sha="a" * 40, author="ana", authored_at=clock.now(), subject="Add a cart")
+    record_commits(operator, project, [commit])
     projects.set_approval_policy(operator, default_project, True)
     draft = Draft(type="user", title="Mine", content="a private preference")
     private = save_memory(operator, private_project(person), draft).memory

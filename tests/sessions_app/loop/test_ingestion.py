@@ -197,7 +197,7 @@ def test_capture_off_drops_only_traces(hooks, project, operator):
     ]
     reply = hooks.post("events", {"events": batch}).json()
     assert [result["status"] for result in reply["results"]] == ["stored", "dropped", "stored"]
-    assert reply["policy"] == {"capture": False, "retentionDays": 7}
+    assert reply["policy"] == {"capture": False, "retentionDays": 7, "historyDays": 365}
 
 
 def test_a_deleted_session_takes_no_more(hooks, operator):

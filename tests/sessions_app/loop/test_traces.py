@@ -67,7 +67,7 @@ def test_status_tells_a_person_of_their_own_agents(hooks, teammate, project, out
     assert Hooks(project, read_only=True).get("status").json() == {
         "ok": True,
         "version": __version__,
-        "policy": {"capture": True, "retentionDays": 30},
+        "policy": {"capture": True, "retentionDays": 30, "historyDays": 365},
         "project": "app",
         "person": "ana",
         "canWrite": False,
@@ -107,6 +107,7 @@ def test_work_in_another_project_raises_no_alarm(hooks, other_project):
 
 def test_traces_expire_by_their_projects_policy(hooks, project, other_project, operator):
     projects.set_capture_policy(operator, project, capture=True, retention_days=7)
+    projects.set_history_period(operator, project, None)
     memory = hooks.save("Invoices are in cents.")
     hooks.send(event("session_start"), event("checkpoint", trigger="compaction"))
     hooks.send(*(event("prompt", turn=f"t{number}", text="Old") for number in range(25)))

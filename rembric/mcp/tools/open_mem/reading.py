@@ -64,6 +64,7 @@ def find(call: Call, arguments: FindArguments) -> Envelope:
     query = Query(arguments.query, limit=RANKED_FOR_TYPES if arguments.types else arguments.limit)
     searched = projects[arguments.scope]
     hits = search_memories(call.actor, searched, query).hits if searched else []
+    reading.note_found([hit.memory for hit in hits[: arguments.limit]])
     found = [observation(call, hit.memory) for hit in hits]
     wanted = [each for each in found if not arguments.types or each["type"] in arguments.types]
     return envelope(
@@ -86,7 +87,7 @@ class HistoryArguments(Arguments):
 @open_mem_tool("mem-history", "Read the timeline", Needs.READ)
 def history(call: Call, arguments: HistoryArguments) -> Envelope:
     """List recent sessions; or one session's observations; or those around the anchor's id."""
-    sessions = Session.objects.filter(project=call.project).live()
+    sessions = Session.objects.filter(project=call.project).live().attributed()
     if arguments.anchor:
         anchor = get_current(call, arguments.anchor)
         around = reading.timeline(anchor, arguments.before, arguments.after)
@@ -130,10 +131,12 @@ def _item(call: Call, session: Session | None, memories: list[Memory]) -> dict[s
         return {"session": None, "summary": None, "observations": shown}
     row = {
         "id": session.id,
+        "by": session.author,
+        "branch": session.branch,
         "startedAt": iso(session.started_at),
         "endedAt": iso(session.ended_at),
         "status": "active" if session.is_active else "completed",
     }
     summary = {"sessionId": session.id, "summary": session.summary}
-    is_curated = session.summary_final and session.summary
-    return {"session": row, "summary": summary if is_curated else None, "observations": shown}
+    is_readable = session.summary and (session.summary_final or session.has_automatic_summary)
+    return {"session": row, "summary": summary if is_readable else None, "observations": shown}

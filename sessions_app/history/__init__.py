@@ -1,0 +1,1 @@
+"""What was said and committed, as it was. docs/history.md describes it."""
