@@ -188,18 +188,22 @@ def undo_all(
         return [undo(actor, entry, reason) for entry in entries]
 
 
-def outcome_of(results: Iterable[Undone]) -> str:
+def outcome_of(results: Iterable[Undone], refused: Iterable[str] = ()) -> str:
     """Says "Undone." alone only when all is as it was."""
     results = list(results)
     remarks = (each() if callable(each) else each for result in results for each in result.remarks)
-    left = [*(reason for result in results for reason in result.skipped), *filter(None, remarks)]
+    left = [
+        *refused,
+        *(reason for result in results for reason in result.skipped),
+        *filter(None, remarks),
+    ]
     return f"Partly undone. {some_of(left)}" if left else "Undone."
 
 
 def some_of(reasons: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(reasons))
     rest = len(distinct) - REASONS_SHOWN
-    more = [f"Other rows were left for such reasons too: {rest:,}."] if rest > 0 else []
+    more = [f"Others of the kind: {rest:,}."] if rest > 0 else []
     return " ".join([*distinct[:REASONS_SHOWN], *more])
 
 

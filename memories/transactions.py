@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any
 
 from django.db import OperationalError, connection, transaction
 
@@ -78,14 +77,6 @@ def _raise_revision(project_id: str) -> int:
         )
         [(revision,)] = cursor.fetchall()
     return int(revision)
-
-
-def by_project(rows: Iterable[Any]) -> list[tuple[Project, list[str]]]:
-    """The rows' ids, as operations take them. The fixed order keeps locks from crossing."""
-    groups: dict[Project, list[str]] = {}
-    for row in rows:
-        groups.setdefault(row.project, []).append(row.pk)
-    return sorted(groups.items(), key=lambda group: group[0].id)
 
 
 def write_unless_busy(write: Callable[[], object]) -> bool:

@@ -247,11 +247,12 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "rembric.content_policy.content_policy",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "rembric.repeats.once",  # Outside the session, whose notice must be saved before a repeat ends.
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 ROOT_URLCONF = "rembric.urls"
 WSGI_APPLICATION = "rembric.wsgi.application"

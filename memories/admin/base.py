@@ -1,29 +1,31 @@
-"""A `ModelAdmin` that never writes a row itself: every change is one of its operations."""
+"""Declares a kind of row once, for admin and the dashboard: reach, filters, search and operations.
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from typing import Any, Generic, TypeVar
+It never writes a row itself. Every change is one of its operations.
+"""
 
-from django.contrib import admin, messages
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar, cast
+
+from django.contrib import admin
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.utils import label_for_field, lookup_field, model_ngettext
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import URLPattern, path, reverse
+from django.utils.crypto import salted_hmac
 from django.utils.functional import cached_property
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.text import capfirst, smart_split
 
 from memories import journal, limits
 from memories.admin import cells
+from memories.admin.dispatch import Dispatch, Site
 from memories.admin.listing import BoundedPaginator, Filter, Listing
 from memories.admin.operations import Operation, Takes, actor_of, anybody
-from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
-from memories.ids import new_id
-from memories.models import Change
-from memories.transactions import writing
+from memories.errors import Forbidden, InvalidInput, NotFound
+from memories.models import Change, Project
 
 Row = TypeVar("Row", bound=Model)
 HISTORY_SHOWN = 20
@@ -93,10 +95,13 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        if len(request.GET.get("q", "")) > limits.QUERY:
-            raise InvalidInput(f"The search is longer than {limits.QUERY:,} characters.")
-        if ticked := request.POST.getlist(ACTION_CHECKBOX_NAME):
-            self.find(request, ticked)  # Django would pass any key on to the database.
+        if request.method == "POST":
+            dispatch = self._dispatch(request, request.POST.get("action", ""))
+            keys, runs = (
+                request.POST.getlist(ACTION_CHECKBOX_NAME),
+                not dispatch.operation.asks_first,
+            )
+            return dispatch.respond(request.POST, keys, request.get_full_path(), runs=runs)
         context = {
             "title": self.plural,
             "about": self.about,
@@ -109,9 +114,15 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Row], search_term: str
     ) -> tuple[QuerySet[Row], bool]:
-        if len(list(smart_split(search_term))) > limits.ADMIN_SEARCH_WORDS:
+        if len(search_term) > limits.QUERY:
+            raise InvalidInput(f"The search is longer than {limits.QUERY:,} characters.")
+        text = search_term.strip()
+        return self.search(request, queryset, text) if text else queryset, False
+
+    def search(self, request: HttpRequest, rows: QuerySet[Row], text: str) -> QuerySet[Row]:
+        if len(list(smart_split(text))) > limits.ADMIN_SEARCH_WORDS:
             raise InvalidInput(f"The search has more than {limits.ADMIN_SEARCH_WORDS} words.")
-        return super().get_search_results(request, queryset, search_term)
+        return super().get_search_results(request, rows, text)[0]
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[Listing]:
         return Listing
@@ -151,18 +162,20 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         return f"{list_url}/{row.pk}" if self.dashboard_has_details else list_url
 
     def page(self, request: HttpRequest, template: Any, context: dict[str, Any]) -> HttpResponse:
-        frame = self.admin_site.each_context(request) | {"opts": self.opts, "pages": self}
-        return render(request, template, frame | context)
+        return render(request, template, self._frame(request) | context)
+
+    def _frame(self, request: HttpRequest) -> dict[str, Any]:
+        return self.admin_site.each_context(request) | {"opts": self.opts, "pages": self}
 
     def find(self, request: HttpRequest, keys: Sequence[str]) -> list[Row]:
-        """A row out of reach looks like a missing one."""
+        """Those that exist, if any does. A row out of reach looks like a missing one."""
         if not self.has_view_permission(request):
             raise Forbidden("Only an administrator may see this.")
         try:
             rows = list(self.get_queryset(request).filter(pk__in=keys))
         except (ValueError, OverflowError, ValidationError):
             rows = []
-        if len(rows) < len(set(keys)):
+        if keys and not rows:
             raise NotFound(f"There is no such {self.opts.verbose_name} within your reach.")
         return rows
 
@@ -176,7 +189,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
 
     @cached_property
     def operations(self) -> dict[str, Operation]:
-        members = (item for owner in type(self).__mro__ for item in vars(owner).items())
+        members = (item for owner in reversed(type(self).__mro__) for item in vars(owner).items())
         return {name: method.operation for name, method in members if hasattr(method, "operation")}
 
     def allowed_operations(self, request: HttpRequest, *takes: Takes) -> dict[str, Operation]:
@@ -188,28 +201,41 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         }
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        """Django only draws their checkboxes. `changelist_view` carries them out."""
         bulk = self.allowed_operations(request, Takes.ANY_ROWS, Takes.SEVERAL_ROWS)
-        return {name: (self._action(name), name, each.label) for name, each in bulk.items()}
-
-    def _action(self, name: str) -> Callable[..., HttpResponse]:
-        def action(_: Any, request: HttpRequest, rows: QuerySet[Row]) -> HttpResponse:
-            chosen = list(rows[: limits.ADMIN_SELECTION + 1])
-            runs = not self.operations[name].asks_first
-            return self._operate(request, name, chosen, request.get_full_path(), runs=runs)
-
-        return action
+        return {name: (None, name, each.label) for name, each in bulk.items()}
 
     def operation_view(self, request: HttpRequest, name: str) -> HttpResponse:
-        if name not in self.operations:
-            raise NotFound("There is no such operation.")
-        if name not in self.allowed_operations(request, *Takes):
-            raise Forbidden("Your role does not allow this.")
         asked = request.POST if request.method == "POST" else request.GET
-        rows = self.find(request, asked.getlist("id"))
-        back = asked.get("next", "")
-        if not (back.isprintable() and url_has_allowed_host_and_scheme(back, allowed_hosts=None)):
-            back = cells.url_of(rows[0]) if len(rows) == 1 else self.list_url
-        return self._operate(request, name, rows, back, runs=request.method == "POST")
+        dispatch, back = self._dispatch(request, name), local_address(asked.get("next", ""))
+        return dispatch.respond(asked, asked.getlist("id"), back, runs=request.method == "POST")
+
+    def _dispatch(self, request: HttpRequest, name: str) -> Dispatch:
+        address = f"{self.list_url}do/{name}/"
+        context = self._frame(request) | {"frame": "admin/base_site.html", "address": address}
+        site = Site(context, cells.url_of, self.list_url, opens_results=True)
+        return Dispatch(self, request, name, site)
+
+    def state_of(self, row: Row) -> object:
+        """What a person's decision rests on. If it has changed, the decision is not applied."""
+        return None
+
+    def seen(self, row: Row) -> str:
+        shown = repr((row.pk, self.state_of(row)))
+        return salted_hmac("rembric.seen", shown, algorithm="sha256").hexdigest()[:16]
+
+    def preview(self, row: Row) -> str:
+        """The text that a form shows under the row's heading."""
+        return ""
+
+    def project_of(self, row: Row) -> Project | None:
+        found: Any = row
+        for name in self.project_field.split("__"):
+            found = getattr(found, name, None)
+        return found if isinstance(found, Project) else None
+
+    def named(self, row: Row) -> str:
+        return f"“{self.heading(row)}”"
 
     @property
     def plural(self) -> str:
@@ -219,76 +245,15 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def list_url(self) -> str:
         return reverse(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
 
-    def _operate(
-        self, request: HttpRequest, name: str, chosen: list[Row], back: str, *, runs: bool
-    ) -> HttpResponse:
-        operation = self.operations[name]
-        fewest, most = _ROWS_TAKEN[operation.takes]
-        if not fewest <= len(chosen) <= most:
-            wanted = most if fewest == most else f"from {fewest} to {most}"
-            messages.error(request, f"{operation.label} takes {wanted} rows.")
-            return HttpResponseRedirect(back)
-        rows = [row for row in chosen if operation.when(row)]
-        data = request.POST if runs else None
-        form = operation.form(actor_of(request), rows or chosen, data) if operation.form else None
-        try:
-            if chosen and not rows:
-                raise Conflict(f"“{operation.label}” does not apply to the present state.")
-            if runs and (form is None or form.is_valid()):
-                fields = form.cleaned_data if form else {}
-                return self._run(request, name, rows, fields, back, len(chosen) - len(rows))
-        except Refusal as refusal:
-            if not (form and runs):
-                messages.error(request, refusal.message)
-                return HttpResponseRedirect(back)
-            form.add_error(None, refusal.message)  # What was typed stays on the page.
-        context = {
-            "title": f"{operation.label} {self.counted(len(rows or chosen))}"
-            if len(chosen) > 1
-            else operation.label,
-            "name": name,
-            "operation": operation,
-            "rows": [(row, self.heading(row)) for row in rows or chosen],
-            "form": form,
-            "back": back,
-        }
-        return self.page(request, "admin/operation.html", context)
-
-    def _run(
-        self,
-        request: HttpRequest,
-        name: str,
-        rows: list[Row],
-        fields: dict[str, Any],
-        back: str,
-        passed_over: int,
-    ) -> HttpResponse:
-        operation, actor, start = self.operations[name], actor_of(request), new_id()
-        arguments = [] if operation.takes == Takes.NO_ROW else [rows]
-        with writing() if operation.atomic else nullcontext():
-            result = getattr(self, name)(request, *arguments, **fields)
-        if isinstance(result, HttpResponse):
-            return result
-        if operation.done:
-            # The person's agents may have written meanwhile, and Undo must leave that alone.
-            own = {"person": actor.person_id, "actor_kind": actor.kind}
-            made = journal.visible_entries(actor).filter(id__range=(start, new_id()), **own)
-            undoable = [entry.id for entry in made if journal.can_undo(actor, entry)]
-            message = operation.done.format(rows=self.counted(len(rows)))
-            if passed_over:
-                message += f" It did not apply to {passed_over} more."
-            messages.success(request, message, extra_tags=" ".join(undoable))
-        return HttpResponseRedirect(
-            cells.url_of(result) if isinstance(result, Model) else result or back
-        )
-
     def counted(self, number: int) -> str:
-        return f"{number} {model_ngettext(self.opts, number)}"
+        return f"{number:,} {model_ngettext(self.opts, number)}"
 
 
-_ROWS_TAKEN = {
-    Takes.NO_ROW: (0, 0),
-    Takes.ONE_ROW: (1, 1),
-    Takes.ANY_ROWS: (1, limits.ADMIN_SELECTION),
-    Takes.SEVERAL_ROWS: (2, limits.ADMIN_SELECTION),
-}
+def pages_of(model: type[Row]) -> GovernedAdmin[Row]:
+    return cast(GovernedAdmin[Row], admin.site.get_model_admin(model))
+
+
+def local_address(wanted: str) -> str:
+    """It is empty unless it leads to a page of admin or the dashboard."""
+    safe = wanted.isprintable() and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
+    return wanted if safe and wanted.startswith(("/dashboard/", "/admin/")) else ""

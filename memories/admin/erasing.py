@@ -31,7 +31,7 @@ def erase_operation(what: str, form: type[EraseForm] = EraseForm) -> Operation:
         who=administrators,
         form=form,
         tone="danger",
-        atomic=False,
+        together=True,
     )
 
 

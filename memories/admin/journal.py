@@ -1,9 +1,10 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
 from memories import journal, limits
@@ -14,6 +15,8 @@ from memories.admin.listing import ProjectFilter, box, choices_of, menu
 from memories.admin.memory_forms import TextField
 from memories.admin.operations import Operation, ReasonForm, Takes, actor_of, administrators
 from memories.admin.subjects import name_subjects, subjects_of
+from memories.deeds import noun_of
+from memories.errors import Conflict, Refusal
 from memories.governance import erasure
 from memories.models import Change, JournalEntry
 
@@ -47,7 +50,10 @@ def about_subject(entries: QuerySet[JournalEntry], subject_id: str) -> QuerySet[
 
 
 def described(state: dict[str, Any]) -> str:
-    facts = (f"{name.replace('_', ' ')}: {value}" for name, value in state.items())
+    facts = (
+        format_html("{}: {}", name.replace("_", " "), cells.plain(value))
+        for name, value in state.items()
+    )
     return cells.joined(facts, mark_safe("<br>"))
 
 
@@ -101,7 +107,8 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
         subjects = subjects_of(request, changes)
         return {
             "changes": [
-                (c, subjects.get(c.id), described(c.before), described(c.after)) for c in changes
+                (c, subjects.get(c.id), noun_of(c.kind), described(c.before), described(c.after))
+                for c in changes
             ],
             "total": row.changes.count(),
             "undoes": self.get_queryset(request).filter(undone_by=row).first(),
@@ -110,7 +117,7 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
 
     @admin.display
     def what(self, row: JournalEntry) -> str:
-        return cells.headline(row, row.label, " · ".join(filter(None, [row.subject, row.reason])))
+        return cells.headline(row, row.label, row.reason)
 
     @admin.display
     def who(self, row: JournalEntry) -> str:
@@ -130,10 +137,18 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
         when=lambda entry: entry.undoable and entry.undone_by_id is None,
         form=ReasonForm,
         tone="primary",
+        together=True,
     )
-    def undo(self, request: HttpRequest, rows: list[JournalEntry], reason: str) -> None:
-        results = journal.undo_all(actor_of(request), rows, reason)
-        messages.success(request, journal.outcome_of(results))
+    def undo(self, request: HttpRequest, rows: list[JournalEntry], reason: str) -> str:
+        results, refused = [], []
+        for entry in rows:
+            try:
+                results.append(journal.undo(actor_of(request), entry, reason))
+            except Refusal as refusal:
+                refused.append(refusal.message)
+        if not results:
+            raise Conflict(journal.some_of(refused))
+        return journal.outcome_of(results, refused)
 
     @Operation(
         "Erase a secret",
@@ -143,7 +158,6 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
         who=administrators,
         form=PhraseForm,
         tone="danger",
-        atomic=False,
     )
     def erase(self, request: HttpRequest, phrase: str, reason: str, **_: Any) -> HttpResponse:
         return erasing.report(request, erasure.erase_phrase(actor_of(request), phrase, reason))

@@ -12,13 +12,15 @@ from memories.admin import cells, memory_forms
 from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
 from memories.admin.listing import (
+    ANYWHERE,
     COUNTED_AHEAD,
+    MOST_HITS,
     Filter,
     ProjectFilter,
     box,
     choices_of,
-    in_order,
     menu,
+    ranked_then_containing,
 )
 from memories.admin.operations import (
     Operation,
@@ -30,18 +32,17 @@ from memories.admin.operations import (
 from memories.governance import curation
 from memories.judgments.confirmations import confirm_memories
 from memories.judgments.lineage import head_of, predecessors_of
-from memories.models import Change, Confirmation, Memory, Project, Relation
+from memories.models import Change, Confirmation, Entity, JournalEntry, Memory, Project, Relation
 from memories.saving import Draft
-from memories.search.query import Query, search_memories
+from memories.search.query import ANY_STATUS, Query, search_memories
 from memories.search.tags import with_tag
-from memories.transactions import by_project
 
-MOST_HITS = 200
 MOST_LISTED = 50
 
-STATUSES = choices_of("status", Memory.Status.choices[1:]) | {"any": ("Any status", Q())}
-# Naming every project lets the database use the indexes that begin with one.
-ANYWHERE = Q(project__in=Project.objects.all())
+STATUSES = {
+    **{name: (label, Q(status=name) & ANYWHERE) for name, label in Memory.Status.choices[1:]},
+    "any": ("Any status", Q()),
+}
 REVIEW_STATES = {
     "needs_review": ("Needs review", lambda rows: rows.needing_review().filter(ANYWHERE)),
     "refuted": (
@@ -50,6 +51,7 @@ REVIEW_STATES = {
     ),
     "fresh": ("Fresh", lambda rows: rows.fresh()),
 }
+PINNED = {"1": ("Pinned", lambda rows: rows.pinned().filter(ANYWHERE))}
 
 
 def chosen_projects(request: HttpRequest) -> list[Project]:
@@ -74,6 +76,15 @@ def saved_by(memories: QuerySet[Memory], name: str) -> QuerySet[Memory]:
     return memories.exclude(~Q(agent=name), ~Q(actor_name=name))
 
 
+def mentioning(memories: QuerySet[Memory], value: str) -> QuerySet[Memory]:
+    return memories.filter(id__in=Entity.objects.filter(ANYWHERE, value=value).values("memory"))
+
+
+def about_topic_key(entry: JournalEntry) -> str:
+    steps = entry.changes.filter(kind="topic_key").count()  # A second one gives the key back.
+    return "It is back without its topic key, which the newer memory keeps." if steps == 1 else ""
+
+
 def is_active(memory: Memory) -> bool:
     return memory.is_active
 
@@ -81,12 +92,20 @@ def is_active(memory: Memory) -> bool:
 @admin.register(Memory)
 class MemoryAdmin(GovernedAdmin[Memory]):
     about = "What your agents believe. Stored text never changes: a correction is a successor."
-    journal_kinds = ["memory", "memory_copy", "confirmation"]
+    journal_kinds = [
+        "memory",
+        "memory_copy",
+        "confirmation",
+        "memory_pin",
+        "topic_key",
+        "staleness",
+        "shelving",
+    ]
     dashboard_list = "/dashboard/memories"
     dashboard_has_details = True
 
     grows_large = True
-    list_display = ["memory", cells.project, "type", "state", "source", cells.created]
+    list_display = ["memory", cells.project, "type", "state", "saver", cells.created]
     list_display_links = None
     list_select_related = ["project"]
     search_fields = ["title"]
@@ -96,8 +115,11 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         menu("type", "All types", choices_of("type", Memory.Type.choices)),
         menu("status", "Active", STATUSES, unset=Q(status=Memory.Status.ACTIVE)),
         menu("review", "Any review state", REVIEW_STATES),
+        menu("pinned", "Pinned or not", PINNED),
         TagFilter,
         box("agent", "Agent", saved_by),
+        box("entity", "Entity", mentioning, linked=True),
+        box("session", "Session", lambda rows, id: rows.filter(session=id), linked=True),
     ]
     fields = [
         "state",
@@ -118,26 +140,30 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         "id",
     ]
 
-    def get_search_results(
-        self, request: HttpRequest, queryset: QuerySet[Memory], search_term: str
-    ) -> tuple[QuerySet[Memory], bool]:
-        text = search_term.strip()
-        if not text:
-            return queryset, False
+    def search(self, request: HttpRequest, rows: QuerySet[Memory], text: str) -> QuerySet[Memory]:
         if (named := self.get_queryset(request).filter(id=text)).exists():
-            return named, False
-        actor, asked = actor_of(request), request.GET
-        projects = chosen_projects(request)
+            return named
+        asked = request.GET
         status = asked["status"] if asked.get("status") in STATUSES else Memory.Status.ACTIVE
-        narrowing: dict[str, Any] = {
-            "type": asked["type"] if asked.get("type") in Memory.Type.values else None,
-            "tag": asked.get("tag", "").strip(),
-        }
-        pages = (
-            search_memories(actor, projects, Query(text, status=each, limit=MOST_HITS, **narrowing))
-            for each in (Memory.Status.values if status == "any" else [status])
+        query = Query(
+            text,
+            status=ANY_STATUS if status == "any" else status,
+            type=asked["type"] if asked.get("type") in Memory.Type.values else None,
+            tag=asked.get("tag", "").strip(),
+            limit=MOST_HITS,
         )
-        return in_order(queryset, [hit.memory.id for page in pages for hit in page.hits]), False
+        hits = search_memories(actor_of(request), chosen_projects(request), query).hits
+        hits = sorted(hits, key=lambda hit: not hit.memory.is_active)
+        found: QuerySet[Memory] = ranked_then_containing(
+            rows, [hit.memory.id for hit in hits], text
+        )
+        return found
+
+    def state_of(self, row: Memory) -> object:
+        return row.status, row.refuted_at
+
+    def preview(self, row: Memory) -> str:
+        return row.content
 
     def details(self, request: HttpRequest, row: Memory) -> dict[str, Any]:
         relations = Relation.objects.filter(Q(source=row) | Q(target=row))
@@ -170,7 +196,7 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         return cells.joined([cells.badge(row.status), row.needs_review and due, pinned])
 
     @admin.display(description="agent")
-    def source(self, row: Memory) -> str:
+    def saver(self, row: Memory) -> str:
         return self._filter_link("agent", row.agent or row.actor_name)
 
     @admin.display(description="tags")
@@ -190,18 +216,17 @@ class MemoryAdmin(GovernedAdmin[Memory]):
 
     @Operation(
         "Add a memory",
-        "Added the memory.",
+        "Added {rows}.",
         takes=Takes.NO_ROW,
         form=memory_forms.AddForm,
         tone="primary",
-        atomic=False,
     )
     def add(self, request: HttpRequest, project: Project, reason: str, **draft: Any) -> Memory:
         return curation.add_memory(actor_of(request), project, Draft(**draft), reason).memory
 
     @Operation(
         "Revise",
-        "Saved the revision. The earlier text stays in its lineage.",
+        "Revised {rows}. The earlier text stays in its lineage.",
         help="Your text is saved as a successor, which agents see from now on.",
         takes=Takes.ONE_ROW,
         when=is_active,
@@ -209,13 +234,12 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         tone="primary",
         atomic=False,
     )
-    def revise(self, request: HttpRequest, rows: list[Memory], reason: str, **draft: Any) -> Memory:
-        return curation.revise_memory(actor_of(request), rows[0], Draft(**draft), reason).memory
+    def revise(self, request: HttpRequest, row: Memory, reason: str, **draft: Any) -> Memory:
+        return curation.revise_memory(actor_of(request), row, Draft(**draft), reason).memory
 
     @Operation("Confirm", "Confirmed {rows}.", when=is_active)
-    def confirm(self, request: HttpRequest, rows: list[Memory]) -> None:
-        for project, ids in by_project(rows):
-            confirm_memories(actor_of(request), project, ids)
+    def confirm(self, request: HttpRequest, row: Memory) -> None:
+        confirm_memories(actor_of(request), row.project, [row.id])
 
     @Operation(
         "Refute",
@@ -224,9 +248,9 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         when=is_active,
         form=memory_forms.RefuteForm,
     )
-    def refute(self, request: HttpRequest, rows: list[Memory], reason: str) -> None:
-        for project, ids in by_project(rows):
-            confirm_memories(actor_of(request), project, ids, Confirmation.Verdict.REFUTE, reason)
+    def refute(self, request: HttpRequest, row: Memory, reason: str) -> None:
+        verdict = Confirmation.Verdict.REFUTE
+        confirm_memories(actor_of(request), row.project, [row.id], verdict, reason)
 
     @Operation(
         "Archive",
@@ -235,9 +259,8 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         when=is_active,
         form=ReasonForm,
     )
-    def archive(self, request: HttpRequest, rows: list[Memory], reason: str) -> None:
-        for project, ids in by_project(rows):
-            lifecycle.archive_memories(actor_of(request), project, ids, reason)
+    def archive(self, request: HttpRequest, row: Memory, reason: str) -> None:
+        lifecycle.archive_memories(actor_of(request), row.project, [row.id], reason)
 
     @Operation(
         "Restore",
@@ -246,9 +269,9 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         when=lambda memory: not memory.is_active,
         form=ReasonForm,
     )
-    def restore(self, request: HttpRequest, rows: list[Memory], reason: str) -> None:
-        for project, ids in by_project(rows):
-            lifecycle.restore_memories(actor_of(request), project, ids, reason)
+    def restore(self, request: HttpRequest, row: Memory, reason: str) -> str:
+        entry = lifecycle.restore_memories(actor_of(request), row.project, [row.id], reason)
+        return about_topic_key(entry)
 
     @Operation(
         "Merge",
@@ -257,7 +280,7 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         takes=Takes.SEVERAL_ROWS,
         when=is_active,
         form=memory_forms.MergeForm,
-        atomic=False,
+        together=True,
     )
     def merge(self, request: HttpRequest, rows: list[Memory], reason: str, **draft: Any) -> Memory:
         project, ids = of_one_project(rows)
@@ -272,9 +295,8 @@ class MemoryAdmin(GovernedAdmin[Memory]):
         form=memory_forms.MoveForm,
         atomic=False,
     )
-    def move(self, request: HttpRequest, rows: list[Memory], target: Project, reason: str) -> None:
-        project, ids = of_one_project(rows)
-        curation.move_memories(actor_of(request), project, ids, target, reason)
+    def move(self, request: HttpRequest, row: Memory, target: Project, reason: str) -> None:
+        curation.move_memories(actor_of(request), row.project, [row.id], target, reason)
 
     @erase_operation(
         "the memory, with its judgments and confirmations", memory_forms.EraseMemoriesForm

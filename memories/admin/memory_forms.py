@@ -57,7 +57,7 @@ class ProjectField(forms.ModelChoiceField):  # type: ignore[type-arg]
 
 class DraftForm(ReasonForm):
     title = forms.CharField(max_length=limits.TITLE)
-    content = TextField(max_length=limits.MEMORY_CONTENT, help_text="Markdown.")
+    content = TextField(max_length=limits.MEMORY_CONTENT)
     type = forms.ChoiceField(choices=Memory.Type, initial=Memory.Type.PROJECT)
     tags = TagsField(required=False, help_text="Separated by commas.")
     topic_key = forms.CharField(
@@ -112,7 +112,7 @@ class MergeForm(DraftForm):
 
 
 class RefuteForm(OperationForm):
-    reason = forms.CharField(max_length=limits.REASON, help_text="Why it no longer holds.")
+    reason = forms.CharField(max_length=limits.REASON, help_text="Say why it no longer holds.")
 
 
 class MoveForm(ReasonForm):
@@ -121,7 +121,10 @@ class MoveForm(ReasonForm):
     field_order = ["target"]
 
     def prepare(self) -> None:
-        self.offer("target", self.actor.projects().live().exclude(id=self.rows[0].project_id))
+        homes = {row.project_id for row in self.rows}
+        self.offer(
+            "target", self.actor.projects().live().exclude(id__in=homes if len(homes) == 1 else ())
+        )
 
 
 class RelativesField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]

@@ -1,9 +1,9 @@
-"""An operation is a button in admin: on a row's page, above a list, or both."""
+"""What a person can do to rows. Each is declared once, for admin and the dashboard alike."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django import forms
 from django.http import HttpRequest
@@ -12,7 +12,6 @@ from memories import limits
 from memories.access import Actor
 from memories.errors import InvalidInput
 from memories.models import Project
-from memories.transactions import by_project
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -63,8 +62,10 @@ def administrators(actor: Actor) -> bool:
 class Operation:
     """`who` and `when` decide where the button shows. The domain's own checks still apply.
 
-    One without a `form` runs at once. One that embeds or compacts is not `atomic`, and takes
-    care of its own transactions. In `done`, `{rows}` stands for words like "2 memories".
+    It is run for each row in turn, unless it takes them `together`. An `atomic` one runs under the
+    lock of the row's project, once the row is known to be as it was shown. One that embeds, or
+    locks other projects, takes care of its own transactions. In `done`, `{rows}` stands for a row's
+    name or for words like "2 memories".
     """
 
     label: str
@@ -76,6 +77,8 @@ class Operation:
     form: type[OperationForm] | None = None
     tone: str = ""
     atomic: bool = True
+    together: bool = False
+    oldest_first: bool = False
 
     do_not_call_in_templates = True
 
@@ -83,13 +86,25 @@ class Operation:
     def asks_first(self) -> bool:
         return self.form is not None
 
-    def __call__(self, method: Method) -> Method:
-        """Declares a `GovernedAdmin` method that takes the request, the rows and the fields.
+    @property
+    def needs_form(self) -> bool:
+        """The dashboard does not stop to ask for an optional reason."""
+        return self.form not in (None, ReasonForm)
 
-        It may return the row or address to show next, or a response.
+    def __call__(self, method: Method) -> Method:
+        """Declares a `GovernedAdmin` method that takes the request, the row and the form's fields.
+
+        It may return the row to show next, more words for the notice, a `Page` or a response.
         """
         method.operation = self  # type: ignore[attr-defined]
         return method
+
+
+class Page(NamedTuple):
+    """Shown in answer to the POST itself, in the frame of whichever site was used."""
+
+    template: str
+    context: dict[str, Any]
 
 
 def actor_of(request: HttpRequest) -> Actor:
@@ -98,8 +113,7 @@ def actor_of(request: HttpRequest) -> Actor:
     return actor
 
 
-def of_one_project(rows: Iterable[Any]) -> tuple[Project, list[str]]:
-    first, *others = by_project(rows)
-    if others:
+def of_one_project(rows: Sequence[Any]) -> tuple[Project, list[str]]:
+    if len({row.project_id for row in rows}) > 1:
         raise InvalidInput("These are in different projects. Choose from one at a time.")
-    return first
+    return rows[0].project, [row.pk for row in rows]

@@ -11,7 +11,9 @@ from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.listing import menu
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of, administrators
+from memories.admin.repositories import BindingForm
 from memories.models import Project
+from memories.repositories import bindings
 
 STATUSES = {"live": ("Live", Q(archived_at=None)), "archived": ("Archived", ~Q(archived_at=None))}
 
@@ -21,8 +23,14 @@ class NewProjectForm(OperationForm):
     display_name = forms.CharField(required=False, max_length=limits.NAME)
 
 
-class SettingsForm(OperationForm):
+class NameForm(OperationForm):
     display_name = forms.CharField(required=False, max_length=limits.NAME)
+
+    def prepare(self) -> None:
+        self.initial = model_to_dict(self.rows[0])
+
+
+class SettingsForm(NameForm):
     requires_approval = forms.BooleanField(
         required=False,
         label="Agents' writes wait for approval",
@@ -36,12 +44,16 @@ class SettingsForm(OperationForm):
     retention_days = forms.IntegerField(
         label="Days to keep traces", min_value=1, max_value=limits.RETENTION_DAYS
     )
+    history_days = forms.IntegerField(
+        label="Days to keep prompts and replies",
+        required=False,
+        min_value=1,
+        max_value=limits.RETENTION_DAYS,
+        help_text="Left empty, they are kept as long as tool output.",
+    )
     learning = forms.ChoiceField(
         label="Learned lessons", choices=Project.Learning.choices, required=False
     )
-
-    def prepare(self) -> None:
-        self.initial = model_to_dict(self.rows[0])
 
 
 @admin.register(Project)
@@ -62,6 +74,7 @@ class ProjectAdmin(GovernedAdmin[Project]):
         "policy",
         "capture",
         "retention_days",
+        "history_days",
         "learning",
         "created_at",
     ]
@@ -71,6 +84,12 @@ class ProjectAdmin(GovernedAdmin[Project]):
 
     def heading(self, row: Project) -> str:
         return cells.name_of(row)
+
+    def project_of(self, row: Project) -> Project:
+        return row
+
+    def state_of(self, row: Project) -> object:
+        return model_to_dict(row)
 
     @admin.display
     def project(self, row: Project) -> str:
@@ -87,7 +106,7 @@ class ProjectAdmin(GovernedAdmin[Project]):
 
     @Operation(
         "Add a project",
-        "Added the project.",
+        "Added {rows}.",
         takes=Takes.NO_ROW,
         who=lambda actor: actor.writes and actor.creates_projects,
         form=NewProjectForm,
@@ -107,17 +126,34 @@ class ProjectAdmin(GovernedAdmin[Project]):
     def configure(
         self,
         request: HttpRequest,
-        rows: list[Project],
+        row: Project,
         display_name: str,
         requires_approval: bool,
         learning: str,
+        history_days: int | None,
         **capturing: Any,
     ) -> None:
-        actor, [project] = actor_of(request), rows
-        projects.rename_project(actor, project, display_name)
-        projects.set_approval_policy(actor, project, requires_approval)
-        projects.set_capture_policy(actor, project, **capturing)
-        projects.set_learning_policy(actor, project, learning or project.learning)
+        actor = actor_of(request)
+        projects.rename_project(actor, row, display_name)
+        projects.set_approval_policy(actor, row, requires_approval)
+        projects.set_capture_policy(actor, row, **capturing)
+        projects.set_history_period(actor, row, history_days)
+        projects.set_learning_policy(actor, row, learning or row.learning)
+
+    @Operation("Rename", "Renamed {rows}.", takes=Takes.ONE_ROW, who=administrators, form=NameForm)
+    def rename(self, request: HttpRequest, row: Project, display_name: str) -> None:
+        projects.rename_project(actor_of(request), row, display_name)
+
+    @Operation(
+        "Bind a repository",
+        "Bound the repository to {rows}.",
+        takes=Takes.ONE_ROW,
+        when=lambda project: not (project.is_archived or project.owner_id),
+        form=BindingForm,
+        atomic=False,
+    )
+    def bind(self, request: HttpRequest, row: Project, **repository: Any) -> None:
+        bindings.bind_repository(actor_of(request), row, **repository)
 
     @Operation(
         "Archive",
@@ -127,11 +163,9 @@ class ProjectAdmin(GovernedAdmin[Project]):
         when=lambda project: not (project.is_archived or project.is_default),
         form=OperationForm,
     )
-    def archive(self, request: HttpRequest, rows: list[Project]) -> None:
-        for project in rows:
-            projects.archive_project(actor_of(request), project)
+    def archive(self, request: HttpRequest, row: Project) -> None:
+        projects.archive_project(actor_of(request), row)
 
     @Operation("Unarchive", "Unarchived {rows}.", who=administrators, when=lambda p: p.is_archived)
-    def unarchive(self, request: HttpRequest, rows: list[Project]) -> None:
-        for project in rows:
-            projects.unarchive_project(actor_of(request), project)
+    def unarchive(self, request: HttpRequest, row: Project) -> None:
+        projects.unarchive_project(actor_of(request), row)

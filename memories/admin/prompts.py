@@ -9,14 +9,12 @@ from memories import limits, prompts
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import ProjectFilter, in_order, menu
+from memories.admin.listing import MOST_HITS, ProjectFilter, menu, ranked_then_containing
 from memories.admin.memory_forms import ProjectField, TagsField, TextField
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of
 from memories.models import Project, Prompt
 from memories.search.prompts import search_prompts
-from memories.transactions import by_project
 
-MOST_HITS = 200
 DELETED = menu(
     "deleted",
     "Not deleted",
@@ -28,7 +26,7 @@ DELETED = menu(
 class PromptForm(OperationForm):
     project = ProjectField()
     title = forms.CharField(max_length=limits.TITLE)
-    content = TextField(max_length=limits.PROMPT_CONTENT, help_text="Markdown.")
+    content = TextField(max_length=limits.PROMPT_CONTENT)
     tags = TagsField(required=False, help_text="Separated by commas.")
 
     def prepare(self) -> None:
@@ -56,13 +54,13 @@ class PromptAdmin(GovernedAdmin[Prompt]):
     list_filter = [ProjectFilter, DELETED]
     fields = ["state", "project", "tags", "replaces", "actor_name", "session", "created_at", "id"]
 
-    def get_search_results(
-        self, request: HttpRequest, queryset: QuerySet[Prompt], search_term: str
-    ) -> tuple[QuerySet[Prompt], bool]:
-        if not search_term.strip():
-            return queryset, False
-        found, _ = search_prompts(queryset, search_term, MOST_HITS)
-        return in_order(queryset, [prompt.id for prompt in found]), False
+    def search(self, request: HttpRequest, rows: QuerySet[Prompt], text: str) -> QuerySet[Prompt]:
+        hits, _ = search_prompts(rows, text, MOST_HITS)
+        found: QuerySet[Prompt] = ranked_then_containing(rows, [each.id for each in hits], text)
+        return found
+
+    def preview(self, row: Prompt) -> str:
+        return row.content
 
     @admin.display
     def prompt(self, row: Prompt) -> str:
@@ -72,33 +70,29 @@ class PromptAdmin(GovernedAdmin[Prompt]):
     def state(self, row: Prompt) -> str:
         return cells.badge("deleted" if row.deleted_at else "active")
 
-    @Operation(
-        "Add a prompt", "Added the prompt.", takes=Takes.NO_ROW, form=PromptForm, tone="primary"
-    )
+    @Operation("Add a prompt", "Added {rows}.", takes=Takes.NO_ROW, form=PromptForm, tone="primary")
     def add(self, request: HttpRequest, project: Project, **text: Any) -> Prompt:
         return prompts.save_prompt(actor_of(request), project, **text)
 
     @Operation(
         "Revise",
-        "Saved the revision.",
+        "Revised {rows}.",
         help="Your text is saved as a new prompt, which replaces this one.",
         takes=Takes.ONE_ROW,
         when=is_live,
         form=PromptForm,
         tone="primary",
     )
-    def revise(self, request: HttpRequest, rows: list[Prompt], **text: Any) -> Prompt:
-        return prompts.save_prompt(actor_of(request), rows[0].project, replaces=rows[0].id, **text)
+    def revise(self, request: HttpRequest, row: Prompt, **text: Any) -> Prompt:
+        return prompts.save_prompt(actor_of(request), row.project, replaces=row.id, **text)
 
     @Operation("Delete", "Deleted {rows}.", when=is_live)
-    def delete(self, request: HttpRequest, rows: list[Prompt]) -> None:
-        for project, ids in by_project(rows):
-            prompts.delete_prompts(actor_of(request), project, ids)
+    def delete(self, request: HttpRequest, row: Prompt) -> None:
+        prompts.delete_prompts(actor_of(request), row.project, [row.id])
 
     @Operation("Restore", "Restored {rows}.", when=lambda prompt: not is_live(prompt))
-    def restore(self, request: HttpRequest, rows: list[Prompt]) -> None:
-        for project, ids in by_project(rows):
-            prompts.restore_prompts(actor_of(request), project, ids)
+    def restore(self, request: HttpRequest, row: Prompt) -> None:
+        prompts.restore_prompts(actor_of(request), row.project, [row.id])
 
     @erase_operation("the prompt")
     def erase(

@@ -1,31 +1,43 @@
-from collections.abc import Callable
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
-from memories.access import Actor
+from memories import limits
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
 from memories.admin.listing import ProjectFilter, choices_of, menu
-from memories.admin.operations import Operation, ReasonForm, actor_of
-from memories.errors import Conflict, Refusal
+from memories.admin.memory_forms import TagsField, TextField
+from memories.admin.operations import Operation, ReasonForm, Takes, actor_of
 from memories.governance import proposals
 from memories.lifecycle import topic_holder
-from memories.models import JournalEntry, Proposal
+from memories.models import Proposal
 
 STATUSES = choices_of("status", Proposal.Status.choices[1:]) | {"any": ("Any status", Q())}
 STATES = {"pending": "pending", "approved": "good", "rejected": "bad"}
 
 
-class DecisionForm(ReasonForm):
-    read = forms.CharField(required=False, widget=forms.HiddenInput)
+class EditForm(ReasonForm):
+    title = forms.CharField(max_length=limits.TITLE)
+    text = TextField(max_length=limits.MEMORY_CONTENT)
+    tags = TagsField(required=False, help_text="Separated by commas.")
+
+    field_order = ["title", "text", "tags"]
 
     def prepare(self) -> None:
-        self.initial["read"] = proposals.fingerprint(*self.rows)
+        [row] = self.rows
+        self.initial = {"title": row.title, "text": row.text, "tags": row.details.get("tags")}
+        if not row.title or row.kind == "judgment_verdict":
+            del self.fields["title"]
+        if "tags" not in row.details:
+            del self.fields["tags"]
+
+
+def is_pending(proposal: Proposal) -> bool:
+    return proposal.is_pending
 
 
 @admin.register(Proposal)
@@ -48,10 +60,16 @@ class ProposalAdmin(GovernedAdmin[Proposal]):
     def heading(self, row: Proposal) -> str:
         return row.title or proposals.label_of(row)
 
+    def state_of(self, row: Proposal) -> object:
+        return row.status, proposals.fingerprint(row)
+
+    def preview(self, row: Proposal) -> str:
+        return row.text
+
     def details(self, request: HttpRequest, row: Proposal) -> dict[str, Any]:
         is_save = row.kind == "memory_save" and row.is_pending
         return {
-            "read": proposals.fingerprint(row),
+            "edited": row.decision and row.decision.action == "proposal_approve_edited",
             "memories": row.memories.order_by("-created_at"),
             "holder": is_save and topic_holder(row.project_id, row.details.get("topic_key")),
             "arguments": [
@@ -75,42 +93,35 @@ class ProposalAdmin(GovernedAdmin[Proposal]):
 
     @Operation(
         "Approve",
+        "Approved {rows}.",
         help="Each write is made in the name of whoever proposed it, oldest first.",
-        when=lambda row: row.is_pending,
-        form=DecisionForm,
+        when=is_pending,
+        form=ReasonForm,
         tone="primary",
         atomic=False,
+        oldest_first=True,
     )
-    def approve(self, request: HttpRequest, rows: list[Proposal], reason: str, read: str) -> None:
-        if read and read != proposals.fingerprint(*rows):
-            raise Conflict("The text has changed since you opened it. Go back and read it again.")
-        self._decide(request, rows, reason, proposals.approve, "Approved")
+    def approve(self, request: HttpRequest, row: Proposal, reason: str) -> None:
+        proposals.approve(actor_of(request), row, reason)
 
-    @Operation("Reject", when=lambda row: row.is_pending, form=DecisionForm, atomic=False)
-    def reject(self, request: HttpRequest, rows: list[Proposal], reason: str, read: str) -> None:
-        self._decide(request, rows, reason, proposals.reject, "Rejected")
+    @Operation(
+        "Edit and approve",
+        "Approved {rows}, in your words.",
+        help="Agents get only the text that you approve here.",
+        takes=Takes.ONE_ROW,
+        when=lambda row: row.is_pending and bool(row.text) and row.kind != "memory_archive",
+        form=EditForm,
+        atomic=False,
+    )
+    def edit(self, request: HttpRequest, row: Proposal, reason: str, **wording: Any) -> None:
+        proposals.approve(actor_of(request), row, reason, edit=proposals.Edit(**wording))
+
+    @Operation("Reject", "Rejected {rows}.", when=is_pending, form=ReasonForm)
+    def reject(self, request: HttpRequest, row: Proposal, reason: str) -> None:
+        proposals.reject(actor_of(request), row, reason)
 
     @erase_operation("the proposal")
     def erase(
         self, request: HttpRequest, rows: list[Proposal], reason: str, **_: Any
     ) -> HttpResponse:
         return erase_rows(request, rows, reason)
-
-    def _decide(
-        self,
-        request: HttpRequest,
-        rows: list[Proposal],
-        reason: str,
-        decide: Callable[[Actor, Proposal, str], JournalEntry],
-        done: str,
-    ) -> None:
-        """One that no longer applies does not hold up the others."""
-        entries = []
-        for proposal in reversed(rows):
-            try:
-                entries.append(decide(actor_of(request), proposal, reason).id)
-            except Refusal as refusal:
-                messages.error(request, refusal.message)
-        if entries:
-            message = f"{done} {self.counted(len(entries))}."
-            messages.success(request, message, extra_tags=" ".join(entries))

@@ -33,6 +33,12 @@ class BindingForm(TargetForm):
 
     field_order = ["fingerprint", "remotes"]
 
+    def prepare(self) -> None:
+        if self.rows:  # The project that it is for.
+            del self.fields["project"]
+        else:
+            super().prepare()
+
 
 @admin.register(RepositoryBinding)
 class BindingAdmin(GovernedAdmin[RepositoryBinding]):
@@ -53,7 +59,7 @@ class BindingAdmin(GovernedAdmin[RepositoryBinding]):
 
     @Operation(
         "Bind a repository",
-        "Bound the repository.",
+        "Bound {rows}.",
         takes=Takes.NO_ROW,
         form=BindingForm,
         tone="primary",
@@ -68,17 +74,15 @@ class BindingAdmin(GovernedAdmin[RepositoryBinding]):
     ) -> RepositoryBinding:
         return bindings.bind_repository(actor_of(request), project, fingerprint, remotes, move=move)
 
-    @Operation("Rebind", "Bound the repository.", takes=Takes.ONE_ROW, form=TargetForm)
+    @Operation("Rebind", "Bound {rows}.", takes=Takes.ONE_ROW, form=TargetForm, atomic=False)
     def rebind(
-        self, request: HttpRequest, rows: list[RepositoryBinding], project: Project, move: bool
+        self, request: HttpRequest, row: RepositoryBinding, project: Project, move: bool
     ) -> RepositoryBinding:
-        return self.add(request, project, rows[0].fingerprint, rows[0].remotes, move)
+        return self.add(request, project, row.fingerprint, row.remotes, move)
 
     @Operation("Unbind", "Unbound {rows}.")
-    def unbind(self, request: HttpRequest, rows: list[RepositoryBinding]) -> Project:
-        for binding in rows:
-            bindings.unbind_repository(actor_of(request), binding)
-        return rows[0].project
+    def unbind(self, request: HttpRequest, row: RepositoryBinding) -> None:
+        bindings.unbind_repository(actor_of(request), row)
 
 
 @admin.register(PendingRepository)
@@ -87,6 +91,7 @@ class PendingRepositoryAdmin(GovernedAdmin[PendingRepository]):
     journal_kinds = ["pending_repository"]
     dashboard_list = DASHBOARD
 
+    ordering = ["-last_seen_at", "id"]
     list_display = ["repository", "kind", cells.project, cells.column("last_seen_at", "last seen")]
     list_display_links = None
     list_select_related = ["project"]
@@ -104,24 +109,25 @@ class PendingRepositoryAdmin(GovernedAdmin[PendingRepository]):
         visible = bindings.visible_pending(actor_of(request))
         return visible.waiting() | visible.discarded()
 
+    def state_of(self, row: PendingRepository) -> object:
+        return row.remotes
+
     @admin.display
     def repository(self, row: PendingRepository) -> str:
         return cells.headline(row, row, row.fingerprint)
 
     @Operation(
-        "Bind", "Bound the repository.", takes=Takes.ONE_ROW, form=TargetForm, tone="primary"
+        "Bind", "Bound {rows}.", takes=Takes.ONE_ROW, form=TargetForm, tone="primary", atomic=False
     )
     def bind(
-        self, request: HttpRequest, rows: list[PendingRepository], project: Project, move: bool
+        self, request: HttpRequest, row: PendingRepository, project: Project, move: bool
     ) -> RepositoryBinding:
-        return bindings.accept_pending(actor_of(request), rows[0], project, move=move)
+        return bindings.accept_pending(actor_of(request), row, project, move=move)
 
     @Operation("Discard", "Discarded {rows}.", when=lambda row: row.discarded_at is None)
-    def discard(self, request: HttpRequest, rows: list[PendingRepository]) -> None:
-        for pending in rows:
-            bindings.discard_pending(actor_of(request), pending)
+    def discard(self, request: HttpRequest, row: PendingRepository) -> None:
+        bindings.discard_pending(actor_of(request), row)
 
     @Operation("Restore", "Restored {rows}.", when=lambda row: row.discarded_at is not None)
-    def restore(self, request: HttpRequest, rows: list[PendingRepository]) -> None:
-        for pending in rows:
-            bindings.restore_pending(actor_of(request), pending)
+    def restore(self, request: HttpRequest, row: PendingRepository) -> None:
+        bindings.restore_pending(actor_of(request), row)

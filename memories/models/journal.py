@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from memories import limits
+from memories.deeds import deed
 from memories.models.base import UlidModel
 from memories.models.project import Project
 
@@ -34,7 +35,7 @@ class JournalEntry(UlidModel):
     undoable = models.BooleanField(default=True)
     undone_by = models.OneToOneField("self", models.PROTECT, null=True, related_name="undoes")
 
-    subject = ""  # Never stored. A page that lists entries looks it up.
+    subject = subject_url = ""  # Never stored. A page that lists entries looks them up.
 
     class Meta:
         verbose_name_plural = "journal"
@@ -44,14 +45,12 @@ class JournalEntry(UlidModel):
         ]
 
     def __str__(self) -> str:
-        return f"{self.action} by {self.actor_name}"
+        return f"{self.actor_name} {deed(self.action)}"
 
     @property
     def label(self) -> str:
-        """`memory_save` reads "Memory: save"."""
-        subject, _, verb = self.action.partition("_")
-        words = f"{subject}: {verb}" if verb and subject != "sign" else self.action
-        return words.replace("_", " ").capitalize()
+        words = deed(self.action, self.subject)
+        return words[0].upper() + words[1:]
 
 
 class Change(models.Model):

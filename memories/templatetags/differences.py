@@ -12,6 +12,8 @@ from django import template
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from memories.templatetags.stored_text import exact
+
 register = template.Library()
 
 WORD = re.compile(r"\w+\s*|\S\s*|\s+")
@@ -40,7 +42,7 @@ def mark_changes(new: str | None, old: str | None) -> SafeString:
 
 def _compare(old: str | None, new: str | None) -> Iterator[tuple[bool, str, str]]:
     """Stretches of both texts, in order, each with whether they say the same."""
-    for same, a, b in _match(old or "", new or "", LINE):
+    for same, a, b in _match(exact(old), exact(new), LINE):
         if same:
             yield same, a, b
         else:

@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from memories.access import Actor
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.listing import Narrowing, menu
@@ -39,6 +40,13 @@ class ReachForm(OperationForm):
     def prepare(self) -> None:
         self.offer("projects", self.actor.projects().shared())
 
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("projects") and self.cleaned_data.get("all_projects"):
+            self.add_error(
+                "projects", "“All projects” would override these. Untick one or the other."
+            )
+        return self.cleaned_data
+
 
 class CredentialAdmin(GovernedAdmin[Row]):
     list_display_links = None
@@ -46,7 +54,9 @@ class CredentialAdmin(GovernedAdmin[Row]):
     list_filter = [menu("state", "Any state", STATES)]
 
     def within_reach(self, request: HttpRequest) -> QuerySet[Row]:
-        actor = actor_of(request)
+        return self.visible_to(actor_of(request))
+
+    def visible_to(self, actor: Actor) -> QuerySet[Row]:
         rows: QuerySet[Any] = self.model._default_manager.prefetch_related("projects")
         return rows if actor.administers else rows.filter(principal__person=actor.person_id)
 

@@ -39,9 +39,8 @@ class GrantAdmin(CredentialAdmin[Grant]):
         form=OperationForm,
         tone="danger",
     )
-    def revoke(self, request: HttpRequest, rows: list[Grant]) -> None:
-        for grant in rows:
-            grants.revoke_grant(actor_of(request), grant)
+    def revoke(self, request: HttpRequest, row: Grant) -> None:
+        grants.revoke_grant(actor_of(request), row)
 
 
 @admin.register(Application)
@@ -77,7 +76,5 @@ class ClientAdmin(GovernedAdmin[Any]):
         form=OperationForm,
         tone="danger",
     )
-    def revoke(self, request: HttpRequest, rows: list[Application]) -> str:
-        for client in rows:
-            grants.revoke_client(actor_of(request), client)
-        return self.list_url
+    def revoke(self, request: HttpRequest, row: Application) -> None:
+        grants.revoke_client(actor_of(request), row)

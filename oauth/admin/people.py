@@ -39,6 +39,15 @@ class RightsForm(ReachForm):
         super().prepare()
         for person in self.rows:
             self.initial = model_to_dict(person, fields=self.fields)
+            if person.all_projects or person.is_administrator:
+                self.initial["projects"] = []
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("role") == Role.ADMINISTRATOR and self.cleaned_data.get(
+            "projects"
+        ):
+            self.add_error("projects", "An administrator reaches every project. Untick these.")
+        return super().clean()
 
 
 class PasswordForm(OperationForm):
@@ -75,6 +84,10 @@ class PersonAdmin(GovernedAdmin[Person]):
     def details(self, request: HttpRequest, row: Person) -> dict[str, Any]:
         return {"tokens": Token.objects.filter(principal__person=row, deleted_at=None)[:50]}
 
+    def state_of(self, row: Person) -> object:
+        reach = sorted(project.id for project in row.projects.all())
+        return row.role, row.all_projects, reach, row.can_create_projects
+
     @admin.display
     def person(self, row: Person) -> str:
         return cells.headline(row, row.username)
@@ -91,11 +104,10 @@ class PersonAdmin(GovernedAdmin[Person]):
 
     @Operation(
         "Add a person",
-        "Added the person.",
+        "Added {rows}.",
         takes=Takes.NO_ROW,
         form=NewPersonForm,
         tone="primary",
-        atomic=False,
     )
     def add(
         self, request: HttpRequest, projects: QuerySet[Project], all_projects: bool, **rest: Any
@@ -111,8 +123,8 @@ class PersonAdmin(GovernedAdmin[Person]):
         form=RightsForm,
         tone="primary",
     )
-    def rights(self, request: HttpRequest, rows: list[Person], **rights: Any) -> None:
-        people.change_person(actor_of(request), rows[0], **rights)
+    def rights(self, request: HttpRequest, row: Person, **rights: Any) -> None:
+        people.change_person(actor_of(request), row, **rights)
 
     @Operation(
         "Reset password",
@@ -122,11 +134,11 @@ class PersonAdmin(GovernedAdmin[Person]):
         form=PasswordForm,
         atomic=False,
     )
-    def password(self, request: HttpRequest, rows: list[Person], password: str) -> None:
-        if rows[0] == request.user:
+    def password(self, request: HttpRequest, row: Person, password: str) -> None:
+        if row == request.user:
             # That page asks for the current one, so an unattended browser cannot take the account.
             raise Conflict("Change your own password at /dashboard/password.")
-        people.set_password(actor_of(request), rows[0], password)
+        people.set_password(actor_of(request), row, password)
 
     @Operation(
         "Deactivate",
@@ -136,15 +148,14 @@ class PersonAdmin(GovernedAdmin[Person]):
         form=OperationForm,
         tone="danger",
     )
-    def deactivate(self, request: HttpRequest, rows: list[Person]) -> HttpResponse | None:
-        for person in rows:
-            people.deactivate_person(actor_of(request), person)
-        if request.user in rows:
+    def deactivate(self, request: HttpRequest, row: Person) -> HttpResponse | None:
+        people.deactivate_person(actor_of(request), row)
+        if row == request.user:
             logout(request)
             return redirect("login")
         return None
 
     @Operation("Reactivate", "Reactivated {rows}.", when=lambda person: not person.is_active)
-    def reactivate(self, request: HttpRequest, rows: list[Person]) -> None:
-        for person in rows:
-            people.reactivate_person(actor_of(request), person)
+    def reactivate(self, request: HttpRequest, row: Person) -> str:
+        people.reactivate_person(actor_of(request), row)
+        return people.ACCESS_STAYS_ENDED if row.principals.exists() else ""

@@ -9,9 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from memories import limits
+from memories.access import Actor
 from memories.admin import cells
 from memories.admin.memory_forms import MomentField
-from memories.admin.operations import Operation, OperationForm, Takes, actor_of, anybody
+from memories.admin.operations import Operation, OperationForm, Page, Takes, actor_of, anybody
 from memories.models import Project
 from oauth import tokens
 from oauth.admin.credentials import EXPIRES, LAST_USED, OWNER, CredentialAdmin, ReachForm
@@ -24,6 +25,7 @@ class MintForm(ReachForm):
     owner = forms.ModelChoiceField(
         Person.objects.filter(is_active=True).order_by("username"),
         empty_label=None,
+        required=False,
         help_text="The token never reaches more than this person may.",
     )
     access = forms.ChoiceField(widget=forms.RadioSelect)
@@ -45,9 +47,10 @@ class MintForm(ReachForm):
             del self.fields["owner"]
 
     def clean(self) -> dict[str, Any]:
-        if bool(self.cleaned_data.get("projects")) == bool(self.cleaned_data.get("all_projects")):
+        chosen = self.cleaned_data.get("projects") or self.cleaned_data.get("all_projects")
+        if not (chosen or self.has_error("projects")):
             self.add_error("projects", "Choose some projects, or else all projects.")
-        return self.cleaned_data
+        return super().clean()
 
 
 @admin.register(Token)
@@ -60,14 +63,17 @@ class TokenAdmin(CredentialAdmin[Token]):
     search_fields = ["name"]
     fields = ["status", OWNER, "access", "reach", "unattended", LAST_USED, EXPIRES, "created_at"]
 
-    def within_reach(self, request: HttpRequest) -> QuerySet[Token]:
-        return super().within_reach(request).filter(deleted_at=None)
+    def visible_to(self, actor: Actor) -> QuerySet[Token]:
+        return super().visible_to(actor).filter(deleted_at=None)
+
+    def state_of(self, row: Token) -> object:
+        return row.digest
 
     @admin.display
     def token(self, row: Token) -> str:
         return cells.headline(row, row.name, "The admin token" if row.is_admin_token else "")
 
-    @Operation("Mint a token", takes=Takes.NO_ROW, who=anybody, form=MintForm, tone="primary")
+    @Operation("Create token", takes=Takes.NO_ROW, who=anybody, form=MintForm, tone="primary")
     def add(
         self,
         request: HttpRequest,
@@ -78,7 +84,7 @@ class TokenAdmin(CredentialAdmin[Token]):
         expires_at: datetime | None,
         unattended: bool,
         owner: Person | None = None,
-    ) -> HttpResponse:
+    ) -> Page:
         minted = tokens.create_token(
             actor_of(request),
             owner or signed_in_person(request),
@@ -88,7 +94,7 @@ class TokenAdmin(CredentialAdmin[Token]):
             expires_at=expires_at,
             unattended=unattended,
         )
-        return self._show_once(request, minted)
+        return _shown_once(minted)
 
     @Operation(
         "Rotate",
@@ -99,8 +105,8 @@ class TokenAdmin(CredentialAdmin[Token]):
         when=lambda token: token.state == "active" and not token.is_admin_token,
         form=OperationForm,
     )
-    def rotate(self, request: HttpRequest, rows: list[Token]) -> HttpResponse:
-        return self._show_once(request, tokens.rotate_token(actor_of(request), rows[0]))
+    def rotate(self, request: HttpRequest, row: Token) -> Page:
+        return _shown_once(tokens.rotate_token(actor_of(request), row))
 
     @Operation(
         "Revoke",
@@ -111,10 +117,9 @@ class TokenAdmin(CredentialAdmin[Token]):
         form=OperationForm,
         tone="danger",
     )
-    def revoke(self, request: HttpRequest, rows: list[Token]) -> HttpResponse | None:
-        for token in rows:
-            tokens.revoke_token(actor_of(request), token)
-        if any(token.is_admin_token for token in rows) and used_admin_token(request):
+    def revoke(self, request: HttpRequest, row: Token) -> HttpResponse | None:
+        tokens.revoke_token(actor_of(request), row)
+        if row.is_admin_token and used_admin_token(request):
             logout(request)
             return redirect("login")
         return None
@@ -122,12 +127,10 @@ class TokenAdmin(CredentialAdmin[Token]):
     @Operation(
         "Delete", "Deleted {rows}.", who=anybody, when=lambda token: token.state == "revoked"
     )
-    def delete(self, request: HttpRequest, rows: list[Token]) -> str:
-        for token in rows:
-            tokens.delete_token(actor_of(request), token)
-        return self.list_url
+    def delete(self, request: HttpRequest, row: Token) -> None:
+        tokens.delete_token(actor_of(request), row)
 
-    def _show_once(self, request: HttpRequest, minted: tokens.Minted) -> HttpResponse:
-        """In the answer to the POST, so that the secret is in no address, cookie or session."""
-        context = {"title": minted.token.name, "row": minted.token, "secret": minted.secret}
-        return self.page(request, "admin/oauth/secret.html", context)
+
+def _shown_once(minted: tokens.Minted) -> Page:
+    """In the answer to the POST, so that the secret is in no address, cookie or session."""
+    return Page("admin/oauth/secret.html", {"title": minted.token.name, "secret": minted.secret})

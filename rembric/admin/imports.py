@@ -137,16 +137,16 @@ class ImportAdmin(GovernedAdmin[Import]):
 
     @Operation(
         "Undo",
-        done="Undone.",
         help="Deletes what the import made, but for what has been changed or used since.",
         takes=Takes.ONE_ROW,
         who=administrators,
         when=lambda job: job.entry_id is not None and not job.is_undone,
         form=OperationForm,
         tone="danger",
+        atomic=False,
     )
-    def undo(self, request: HttpRequest, rows: list[Any]) -> None:
-        journal.undo(actor_of(request), rows[0].entry)
+    def undo(self, request: HttpRequest, row: Any) -> str:
+        return journal.outcome_of([journal.undo(actor_of(request), row.entry)])
 
     @Operation(
         "Discard the upload",
@@ -155,6 +155,5 @@ class ImportAdmin(GovernedAdmin[Import]):
         who=administrators,
         when=uploads.can_discard,
     )
-    def discard(self, request: HttpRequest, rows: list[Import]) -> str:
-        uploads.discard(actor_of(request), rows[0])
-        return self.list_url
+    def discard(self, request: HttpRequest, row: Import) -> None:
+        uploads.discard(actor_of(request), row)

@@ -1,5 +1,5 @@
 from functools import wraps
-from typing import Any, cast
+from typing import Any
 
 from django.apps import apps
 from django.contrib import admin
@@ -13,7 +13,7 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.debug import sensitive_post_parameters
 
 from memories import journal
-from memories.admin.base import GovernedAdmin
+from memories.admin.base import pages_of
 from memories.admin.subjects import name_subjects
 from memories.errors import Forbidden, InvalidInput
 from memories.models import Memory, Proposal, Relation
@@ -90,16 +90,13 @@ class Site(admin.AdminSite):
         home = reverse("admin:index")
         sections = {"": [Link("Admin", home, "admin", request.path == home)]}
         for heading, icons in SECTIONS.items():
-            entries = ((self._pages_of(name), icon) for name, icon in icons.items())
+            entries = ((pages_of(apps.get_model(name)), icon) for name, icon in icons.items())
             sections[heading] = [
                 Link(pages.plural, pages.list_url, icon, request.path.startswith(pages.list_url))
                 for pages, icon in entries
                 if pages.has_view_permission(request)
             ]
         return {"sections": sections, "version": __version__, "in_admin": True}
-
-    def _pages_of(self, model_name: str) -> GovernedAdmin[Any]:
-        return cast(GovernedAdmin[Any], self.get_model_admin(apps.get_model(model_name)))
 
     def index(self, request: Visit, extra_context: Any = None) -> HttpResponse:  # type: ignore[override]
         actor = request.actor

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
@@ -11,13 +10,13 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from memories import limits
 from memories.access import Actor
+from memories.admin.base import local_address, pages_of
+from memories.admin.dispatch import notify
 from memories.errors import Forbidden, InvalidInput, NotFound, Refusal
 from memories.models import JournalEntry
 from oauth.models import Person
@@ -48,11 +47,16 @@ def signed_in(view: View) -> View:
         request.actor = request.user.as_actor()
         try:
             _require_storable(request)
-            return view(request, **arguments)
+            response = view(request, **arguments)
         except Refusal as refusal:
             status = {NotFound: 404, Forbidden: 403}.get(type(refusal), 400)
             context = {"status": status, "message": refusal.message}
             return render(request, "dashboard/error.html", context, status=status)
+        if "HX-Boosted" in request.headers:
+            # What happens in place adds nothing to the history, and a form is not an address.
+            is_page = request.method == "GET"
+            response["HX-Replace-Url"] = request.get_full_path() if is_page else "false"
+        return response
 
     return never_cache(door)
 
@@ -71,11 +75,14 @@ def action(view: Callable[..., Done]) -> View:
         except Refusal as refusal:
             messages.error(request, refusal.message)
         else:
-            undoable = [entry.id for entry in done.entries if entry and entry.undoable]
-            messages.success(request, done.message, extra_tags=" ".join(undoable))
-        return HttpResponseRedirect(_way_back(request), status=303)
+            notify(request, done.message, done.entries)
+        return HttpResponseRedirect(way_back(request), status=303)
 
     return require_POST(signed_in(door))
+
+
+def row_of(request: Visit, model: type[Row], key: str) -> Row:
+    return pages_of(model).find(request, [key])[0]
 
 
 def found(rows: QuerySet[Row], key: str) -> Row:
@@ -84,17 +91,6 @@ def found(rows: QuerySet[Row], key: str) -> Row:
     if row is None:
         raise NotFound(f"There is no such {rows.model._meta.verbose_name} within your reach.")
     return row
-
-
-def selected(request: Visit, rows: QuerySet[Row]) -> list[Row]:
-    """The rows that the form's `id` fields name."""
-    keys = set(request.POST.getlist("id"))
-    if not 0 < len(keys) <= limits.DASHBOARD_SELECTION:
-        raise InvalidInput(f"Select from 1 to {limits.DASHBOARD_SELECTION} rows.")
-    chosen = list(rows.filter(pk__in=keys).order_by("pk"))
-    if len(chosen) < len(keys):
-        raise NotFound(f"A selected {rows.model._meta.verbose_name} is gone or out of your reach.")
-    return chosen
 
 
 def chosen_verb(request: Visit, verbs: Iterable[str]) -> str:
@@ -115,14 +111,12 @@ def _require_storable(request: Visit) -> None:
         raise InvalidInput("The request holds a NUL character.")
 
 
-def _way_back(request: Visit) -> str:
-    wanted = request.POST.get("next", "")
-    home = reverse("dashboard:overview")
-    safe = wanted.isprintable() and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
-    return wanted if safe and urlsplit(wanted).path.startswith((home, "/admin/")) else home
+def way_back(request: Visit, otherwise: str = "") -> str:
+    asked = request.POST if request.method == "POST" else request.GET
+    return local_address(asked.get("next", "")) or otherwise or reverse("dashboard:overview")
 
 
 def _to_sign_in(request: Visit) -> HttpResponse:
-    wanted = _way_back(request) if request.method == "POST" else request.get_full_path()
+    wanted = way_back(request) if request.method == "POST" else request.get_full_path()
     response = redirect_to_login(wanted)
     return HttpResponseClientRedirect(response.url) if "HX-Request" in request.headers else response

@@ -1,28 +1,35 @@
 """Filters and pages for lists. Nothing here counts a whole table, so its size does not matter."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery, prefetch_related_objects
+from django.contrib.admin import SimpleListFilter
+from django.db.models import Count, Model, OuterRef, QuerySet, Subquery, prefetch_related_objects
+from django.utils.functional import cached_property
 
 from memories import limits
+from memories.admin.base import pages_of
+from memories.admin.listing import ProjectFilter, by_key_if_few
 from memories.errors import InvalidInput
 from memories.models import Project
+from rembric.dashboard import aliases
 from rembric.dashboard.doors import Visit
 
 PAGE_SIZE = 20
 LAST_PAGE = 50_000
 
 Item = TypeVar("Item")
+Row = TypeVar("Row", bound=Model)
 
 
 class Filter(NamedTuple):
-    """A menu in the filter bar. Its empty value shows `label`."""
+    """A page's own menu in the filter bar, shaped like those of `memories.admin.listing`."""
 
-    name: str
-    label: str
-    choices: Sequence[tuple[str, Any]]
+    parameter_name: str
+    title: str
+    lookup_choices: Sequence[tuple[str, Any]]
     value: str
 
 
@@ -32,7 +39,7 @@ class Listing(Generic[Item]):
 
     request: Visit
     size: int = PAGE_SIZE
-    filters: list[Filter] = field(default_factory=list)
+    filters: list[Filter | SimpleListFilter] = field(default_factory=list)
     rows: list[Item] = field(default_factory=list)
     has_next: bool = False
 
@@ -43,7 +50,7 @@ class Listing(Generic[Item]):
             raise InvalidInput(f"The search is longer than {limits.QUERY:,} characters.")
         return text
 
-    @property
+    @cached_property
     def number(self) -> int:
         return self.whole_number("page")
 
@@ -53,13 +60,25 @@ class Listing(Generic[Item]):
 
     @property
     def is_narrowed(self) -> bool:
-        return any(self.request.GET.values())
+        return any(value for name, value in self.request.GET.items() if name != "page")
 
     def whole_number(self, name: str) -> int:
         try:
             return min(max(1, int(self.request.GET.get(name, 1))), LAST_PAGE)
         except ValueError:
             return 1
+
+    def of(self, model: type[Row]) -> QuerySet[Row]:
+        """The rows within reach, under the filters and the search that their admin declares."""
+        request, pages = self.request, pages_of(model)
+        request.GET = aliases.filters(model, request.GET)  # type: ignore[assignment]
+        rows = everything = pages.get_queryset(request)
+        for kind in cast(Sequence[type[SimpleListFilter]], pages.list_filter):
+            chosen = kind(request, dict(request.GET.lists()), model, pages)
+            self.filters.append(chosen)
+            rows = cast(QuerySet[Row], chosen.queryset(request, rows))
+        rows, _ = pages.get_search_results(request, rows, self.text)
+        return cast(QuerySet[Row], by_key_if_few(rows, everything))
 
     def choice(self, name: str, label: str, choices: Iterable[tuple[str, Any]]) -> str:
         """Adds a menu, and returns its value. One that it does not offer counts as none."""
@@ -76,16 +95,29 @@ class Listing(Generic[Item]):
 
     def projects(self) -> list[Project]:
         """Adds the project menu. A slug that is unknown or out of reach matches nothing."""
-        reach = list(self.request.actor.projects())
-        slug = self.request.GET.get("project", "")
-        choices = {each.slug: "Private" if each.owner_id else each.slug for each in reach}
-        if slug:
-            choices.setdefault(slug, slug)
-        self.choice("project", "All projects", choices.items())
-        return [project for project in reach if slug in ("", project.slug)]
+        chosen = ProjectFilter(
+            self.request, dict(self.request.GET.lists()), Project, pages_of(Project)
+        )
+        self.filters.append(chosen)
+        return [
+            project for slug, project in chosen.reach.items() if chosen.value() in (None, "", slug)
+        ]
 
-    def paginate(self, rows: "QuerySet[Any, Item] | Sequence[Item]") -> None:
-        self.fill(rows[self.offset : self.offset + self.size + 1])
+    def paginate(self, *parts: "QuerySet[Any, Item] | Sequence[Item]") -> None:
+        """Pages through the parts, one after another. Past the end, it shows the last page."""
+        rows: list[Item] = []
+        passed = 0
+        for part in parts:
+            start = max(0, self.offset - passed)
+            found = list(part[start : start + self.size + 1 - len(rows)])
+            rows += found
+            # A part that ends before this page is short enough to count.
+            passed += start + len(found) if found or not start else _length(part)
+        if not rows and self.number > 1:
+            self.number = max(1, math.ceil(passed / self.size))
+            self.paginate(*parts)
+        else:
+            self.fill(rows)
 
     def fill(self, rows: Iterable[Item]) -> None:
         """Takes the rows from `offset` on. One more than a page means that another follows."""
@@ -96,6 +128,10 @@ class Listing(Generic[Item]):
         """Unlike a join, this costs nothing for the rows that a sort reads and drops."""
         rows: list[Any] = self.rows
         prefetch_related_objects(rows, *relations)
+
+
+def _length(rows: "QuerySet[Any, Any] | Sequence[Any]") -> int:
+    return len(rows) if isinstance(rows, Sequence) else rows.count()
 
 
 class Tally(NamedTuple):

@@ -1,5 +1,7 @@
 from django.urls import path
 
+from memories.models import JournalEntry, Project
+from rembric.dashboard.operations import NOUNS, operate
 from rembric.dashboard.views import (
     consolidation,
     entities,
@@ -14,7 +16,6 @@ from rembric.dashboard.views import (
     sessions,
     tokens,
     turns,
-    undo,
     why,
 )
 
@@ -48,20 +49,17 @@ urlpatterns = [
     path("maintenance/backup/download", maintenance.download_backup),
     path("maintenance/backup/download/<name>", maintenance.download_backup, name="backup"),
     # Forms post under do/, where no row's id can shadow them.
-    path("do/undo", undo.undo, name="undo"),
-    path("do/memories", memories.memory_action, name="memory_action"),
-    path("do/sessions", sessions.session_action, name="session_action"),
+    *(
+        path(f"do/{noun}", operate, {"model": model}, name=f"do_{noun}")
+        for model, noun in NOUNS.items()
+        if model is not JournalEntry
+    ),
+    path("do/undo", operate, {"model": JournalEntry, "name": "undo"}, name="do_undo"),
+    path("do/projects/create", operate, {"model": Project, "name": "add"}),
     path("do/turns/<key>", lessons.give_verdict, name="give_verdict"),
-    path("do/prompts", prompts.prompt_action, name="prompt_action"),
-    path("do/judgments", judgments.judgment_action, name="judgment_action"),
-    path("do/proposals", inbox.proposal_action, name="proposal_action"),
     path("do/entities", entities.rebuild_entities, name="rebuild_entities"),
     path("do/consolidation", consolidation.run_now, name="run_now"),
     path("do/consolidation/<key>/undo", consolidation.undo_run, name="undo_run"),
-    path("do/projects", projects.project_action, name="project_action"),
-    path("do/projects/create", projects.create_project, name="create_project"),
-    path("do/repositories", projects.repository_action, name="repository_action"),
-    path("do/tokens", tokens.token_action, name="token_action"),
     path("do/purge/<name>", maintenance.purge, name="purge"),
     path("do/backup", maintenance.back_up, name="back_up"),
 ]

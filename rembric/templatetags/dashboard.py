@@ -1,6 +1,5 @@
 """Small pieces that the dashboard's templates share."""
 
-import re
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,10 +10,12 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from memories import clock
+from memories.deeds import deed
 from memories.models import Memory, Project
 from rembric.dashboard import inbox, navigation
 from rembric.dashboard.doors import counted
 from rembric_client import __version__
+from rembric_client.text import one_line
 from sessions_app.models import Session
 from sessions_app.staleness.marks import cautions
 
@@ -22,43 +23,6 @@ register = template.Library()
 
 UNITS = {"year": 365 * 86_400, "month": 30 * 86_400, "day": 86_400, "hour": 3600, "minute": 60}
 EXCERPT = 240
-MARKS = re.compile(r"```\w*|`|\*\*|^#+ |^[-*>] ", re.MULTILINE)
-DEEDS = {
-    "memory_save": "saved",
-    "memory_affirm": "confirmed",
-    "memory_refute": "refuted",
-    "memory_archive": "archived",
-    "memory_restore": "restored",
-    "memory_revise": "revised",
-    "memory_pin": "pinned",
-    "memory_unpin": "unpinned",
-    "memory_merge": "merged",
-    "memory_move": "moved",
-    "memory_move_in": "moved in",
-    "memory_decay": "archived as unused",
-    "memory_shelve": "stopped injecting",
-    "memory_stale": "found a cited file gone",
-    "memory_fresh": "found the cited files again",
-    "outcome_judge": "judged a recall",
-    "judgment_verdict": "gave a verdict",
-    "judgment_orphan": "gave up on judgments",
-    "prompt_save": "saved a prompt",
-    "prompt_delete": "deleted a prompt",
-    "prompt_restore": "restored a prompt",
-    "proposal_file": "asked for approval",
-    "proposal_approve": "approved",
-    "proposal_reject": "rejected a proposal",
-    "project_create": "created the project",
-    "repository_bind": "bound a repository",
-    "pin_add": "pinned a line",
-    "pin_clear": "unpinned a line",
-    "pin_restore": "pinned a line again",
-    "handoff_leave": "left a handoff",
-    "handoff_answer": "answered a handoff",
-    "checkpoint_save": "saved a checkpoint",
-    "traces_view": "looked at somebody’s turns",
-    "undo": "undid a change",
-}
 
 
 @register.inclusion_tag("dashboard/parts/sidebar.html", takes_context=True)
@@ -110,6 +74,12 @@ def ago(moment: datetime | None, otherwise: str = "never") -> str:
 
 
 @register.filter
+def dated(moment: datetime) -> str:
+    words = f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+    return format_html('<time datetime="{}">{}</time>', clock.iso(moment), words)
+
+
+@register.filter
 def duration(span: timedelta) -> str:
     return _span(span.total_seconds()) or "under a minute"
 
@@ -121,16 +91,12 @@ def _span(seconds: float) -> str:
     return ""
 
 
-@register.filter
-def deed(action: str) -> str:
-    """A journal action, in the words that follow its actor's name."""
-    return DEEDS.get(action) or f"did: {action.replace('_', ' ')}"
+register.filter(deed)
 
 
 @register.filter
 def excerpt(text: str | None) -> str:
-    """The start of some Markdown, without its marks."""
-    return " ".join(MARKS.sub("", (text or "")[:EXCERPT]).split())
+    return one_line((text or "")[:EXCERPT])
 
 
 @register.filter

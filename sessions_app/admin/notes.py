@@ -10,10 +10,10 @@ from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
 from memories.admin.listing import ProjectFilter, menu
+from memories.admin.memories import MemoryAdmin
 from memories.admin.memory_forms import ProjectField, TextField
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of
-from memories.models import Project
-from memories.transactions import by_project
+from memories.models import Memory, Project
 from rembric_client.text import one_line, snippet
 from sessions_app.models import Handoff, Pin
 from sessions_app.notes import handoffs, pins
@@ -44,7 +44,7 @@ class PinForm(OperationForm):
 
 @admin.register(Pin)
 class PinAdmin(GovernedAdmin[Pin]):
-    about = "Lines that go before every prompt. A memory is pinned in the dashboard."
+    about = "Lines that go before every prompt. A memory is pinned on its own page."
     journal_kinds = ["pin"]
 
     list_display = ["pin", cells.project, "scope", "state", "actor_name", cells.created]
@@ -71,21 +71,32 @@ class PinAdmin(GovernedAdmin[Pin]):
         return pins.pin_text(actor_of(request), project, text, scope=scope, branch=branch)[0]
 
     @Operation("Unpin", "Unpinned {rows}.", when=lambda pin: pin.cleared_at is None)
-    def unpin(self, request: HttpRequest, rows: list[Pin]) -> None:
-        self._set(request, rows, pinned=False)
+    def unpin(self, request: HttpRequest, row: Pin) -> None:
+        pins.set_pinned(actor_of(request), row.project, row.id, False)
 
     @Operation("Pin again", "Restored {rows}.", when=lambda pin: pin.cleared_at is not None)
-    def restore(self, request: HttpRequest, rows: list[Pin]) -> None:
-        self._set(request, rows, pinned=True)
+    def restore(self, request: HttpRequest, row: Pin) -> None:
+        pins.set_pinned(actor_of(request), row.project, row.id, True)
 
     @erase_operation("the pin")
     def erase(self, request: HttpRequest, rows: list[Pin], reason: str, **_: Any) -> HttpResponse:
         return erase_rows(request, rows, reason)
 
-    def _set(self, request: HttpRequest, rows: list[Pin], *, pinned: bool) -> None:
-        for project, ids in by_project(rows):
-            for id in ids:
-                pins.set_pinned(actor_of(request), project, id, pinned)
+
+admin.site.unregister(Memory)
+
+
+@admin.register(Memory)
+class PinnableMemoryAdmin(MemoryAdmin):
+    """Pins are this app's, so it adds their operations to a memory's."""
+
+    @Operation("Pin", "Pinned {rows}.", when=lambda row: row.is_active and not row.is_pinned)
+    def pin(self, request: HttpRequest, row: Memory) -> None:
+        pins.set_pinned(actor_of(request), row.project, row.id, True)
+
+    @Operation("Unpin", "Unpinned {rows}.", when=lambda row: row.is_pinned)
+    def unpin(self, request: HttpRequest, row: Memory) -> None:
+        pins.set_pinned(actor_of(request), row.project, row.id, False)
 
 
 class HandoffForm(OperationForm):
@@ -122,6 +133,9 @@ class HandoffAdmin(GovernedAdmin[Handoff]):
     def heading(self, row: Handoff) -> str:
         return snippet(one_line(row.content), limits.TITLE)
 
+    def preview(self, row: Handoff) -> str:
+        return row.content
+
     @admin.display
     def handoff(self, row: Handoff) -> str:
         return cells.headline(row, self.heading(row), row.comments)
@@ -143,10 +157,8 @@ class HandoffAdmin(GovernedAdmin[Handoff]):
         form=AnswerForm,
         tone="primary",
     )
-    def answer(self, request: HttpRequest, rows: list[Handoff], **fields: Any) -> None:
-        for project, ids in by_project(rows):
-            for id in ids:
-                handoffs.answer_handoff(actor_of(request), project, id, **fields)
+    def answer(self, request: HttpRequest, row: Handoff, **fields: Any) -> None:
+        handoffs.answer_handoff(actor_of(request), row.project, row.id, **fields)
 
     @erase_operation("the handoff")
     def erase(

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import admin
@@ -7,20 +8,29 @@ from django.http import HttpRequest, HttpResponse
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import ProjectFilter, box, choices_of, menu
+from memories.admin.listing import Filter, ProjectFilter, box, choices_of, days, menu
 from memories.admin.operations import Operation, Takes, actor_of
 from memories.admin.prompts import DELETED
-from memories.transactions import by_project
 from sessions_app import lifecycle, summaries
 from sessions_app.models import Session, SummaryVersion
 
 MOST_LISTED = 50
+AGENTS_FROM_NEWEST = 300
 NEWEST_FIRST = ("-created_at", "-id")
 
 
-def in_lock_order(sessions: list[Session]) -> list[Session]:
-    by_id = {session.id: session for session in sessions}
-    return [by_id[id] for _, ids in by_project(sessions) for id in ids]
+class AgentFilter(Filter):
+    parameter_name, title = "agent", "All agents"
+    only_when_set = True  # Without a session there is no menu.
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, str]]:
+        newest = model_admin.get_queryset(request).values_list("agent", flat=True)[
+            :AGENTS_FROM_NEWEST
+        ]
+        return [(name, name) for name in sorted({*newest, self.value() or ""} - {""})]
+
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
+        return queryset.filter(agent=self.value()) if self.value() else queryset
 
 
 @admin.register(Session)
@@ -45,7 +55,8 @@ class SessionAdmin(GovernedAdmin[Session]):
         ProjectFilter,
         menu("status", "Any status", choices_of("status", Session.Status.choices)),
         DELETED,
-        box("agent", "Agent", lambda rows, agent: rows.filter(agent=agent)),
+        AgentFilter,
+        *days("started_at"),
     ]
     fields = [
         "state",
@@ -76,19 +87,16 @@ class SessionAdmin(GovernedAdmin[Session]):
         return cells.joined([cells.badge(row.status), row.deleted_at and cells.badge("deleted")])
 
     @Operation("Abandon", "Abandoned {rows}.", when=lambda session: session.is_active)
-    def abandon(self, request: HttpRequest, rows: list[Session]) -> None:
-        for session in in_lock_order(rows):
-            lifecycle.abandon_session(actor_of(request), session)
+    def abandon(self, request: HttpRequest, row: Session) -> None:
+        lifecycle.abandon_session(actor_of(request), row)
 
     @Operation("Delete", "Deleted {rows}.", when=lambda session: session.deleted_at is None)
-    def delete(self, request: HttpRequest, rows: list[Session]) -> None:
-        for session in in_lock_order(rows):
-            lifecycle.delete_session(actor_of(request), session)
+    def delete(self, request: HttpRequest, row: Session) -> None:
+        lifecycle.delete_session(actor_of(request), row)
 
     @Operation("Restore", "Restored {rows}.", when=lambda session: session.deleted_at is not None)
-    def restore(self, request: HttpRequest, rows: list[Session]) -> None:
-        for session in in_lock_order(rows):
-            lifecycle.undelete_session(actor_of(request), session)
+    def restore(self, request: HttpRequest, row: Session) -> None:
+        lifecycle.undelete_session(actor_of(request), row)
 
     @erase_operation("the session's title, summaries, handoffs and traces, but not its memories")
     def erase(
@@ -115,6 +123,9 @@ class SummaryVersionAdmin(GovernedAdmin[SummaryVersion]):
         earlier = Q(created_at__lt=row.created_at) | Q(created_at=row.created_at, id__lt=row.id)
         return {"previous": row.session.versions.filter(earlier).order_by(*NEWEST_FIRST).first()}
 
+    def state_of(self, row: SummaryVersion) -> object:
+        return row.session.title, row.session.summary
+
     @admin.display
     def version(self, row: SummaryVersion) -> str:
         return cells.headline(row, row.title or row.session_id, row.summary)
@@ -126,6 +137,6 @@ class SummaryVersionAdmin(GovernedAdmin[SummaryVersion]):
         when=lambda row: (row.title, row.summary) != (row.session.title, row.session.summary),
         tone="primary",
     )
-    def restore(self, request: HttpRequest, rows: list[SummaryVersion]) -> Session:
-        summaries.restore_version(actor_of(request), rows[0])
-        return rows[0].session
+    def restore(self, request: HttpRequest, row: SummaryVersion) -> Session:
+        summaries.restore_version(actor_of(request), row)
+        return row.session

@@ -62,7 +62,7 @@ class Outcome(models.Model):
         UNMEASURED = "unmeasured", "Not measured"
         UNUSED = "unused", "Not used"
         SUCCESS = "success", "Helped"
-        FAILURE = "failure", "Failed"
+        FAILURE = "failure", "Misled"
 
     class Judge(models.IntegerChoices):
         """Each outranks the one before it."""

@@ -1,54 +1,31 @@
 import html
 import re
-from html.parser import HTMLParser
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memories.templatetags.differences import mark_added, mark_changes, mark_removed
-from memories.templatetags.markdown import markdown
-
-SAFE_TAGS = {
-    *("p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"),
-    *("h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
-}
-FRAGMENTS = [
-    *("<script>", "<img src=x onerror=a>", "[a](", "![a](", ")", "javascript:a", "<", ">", '"'),
-    *("https://example.com/a", "data:text/html,a", "//example.com", "# ", "`", "```", "\n", "*"),
-    *("|a|\n|-:|\n|b|", "&#106;avascript:a", "[r]: ", "[r]", " ", "http://["),
-]
+from memories.templatetags.stored_text import exact, sections
 
 
-def elements(markup):
-    found = []
-    parser = HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
-    parser.feed(markup)
-    return found
+def test_characters_that_a_browser_would_not_draw_are_named():
+    assert exact("safe\u202e\U000e0041 👩\u200d💻\n") == "safe⟨U+202E⟩⟨U+E0041⟩ 👩\u200d💻\n"
 
 
-def test_markdown_renders_under_the_pages_own_headings():
-    assert markdown("# Plan\n\nUse **`uv`**") == (
-        "<h3>Plan</h3>\n<p>Use <strong><code>uv</code></strong></p>\n"
+def test_a_summary_gets_headings():
+    assert sections("## Goal\nFix <b>") == (
+        '<h3 class="plain-text">Goal</h3><p class="plain-text">Fix &lt;b&gt;</p>'
     )
 
 
-def test_an_image_becomes_a_link():
-    assert [tag for tag, _ in elements(markdown("![a](https://example.com/a.png)"))] == ["p", "a"]
-
-
-@pytest.mark.parametrize("address", ["javascript:a", "JaVaScRiPt:a", "data:image/png;a", "/admin/"])
-def test_only_web_and_mail_addresses_become_links(address):
-    assert "<a" not in markdown(f"[a]({address}) <{address}>")
-
-
-@given(st.lists(st.sampled_from(FRAGMENTS)).map("".join))
-def test_markdown_makes_only_harmless_elements(text):
-    for tag, attributes in elements(markdown(text)):
-        assert tag in SAFE_TAGS
-        assert attributes.keys() <= {"href", "rel", "title", "class", "start"}
-        assert (attributes.get("href") or "https:").startswith(("https:", "http:", "mailto:"))
+@given(
+    st.lists(st.sampled_from(["## ", "\n", "__a__", "**/*", "<i>", "&amp;", "\\", "`"])).map(
+        "".join
+    )
+)
+def test_a_summary_loses_nothing_but_the_marks_of_its_headings(text):
+    shown = html.unescape(re.sub("<[^>]+>", "", sections(text)))
+    assert re.sub(r"[#\s]", "", shown) == re.sub(r"[#\s]", "", text)
 
 
 def test_differences_are_marked_by_word():

@@ -5,6 +5,7 @@ from django.shortcuts import render
 
 from memories import journal
 from memories.access import Actor
+from memories.admin.subjects import name_subjects
 from memories.errors import Conflict
 from memories.models import Change, Memory, Relation, SweepRun
 from rembric.dashboard.doors import Done, Visit, action, counted, found, page
@@ -51,7 +52,8 @@ def run_detail(request: Visit, key: str) -> HttpResponse:
     ids = [change.subject_id for change in listing.rows]
     memories = request.actor.visible(Memory.objects.select_related("project")).in_bulk(ids)
     pairs = request.actor.visible(Relation.objects.select_related("source", "target")).in_bulk(ids)
-    entries = run.entries.annotate(size=Count("changes")).order_by("id")
+    entries = list(run.entries.annotate(size=Count("changes")).order_by("id"))
+    name_subjects(request, entries)
     context = {
         "run": run,
         "entries": entries,

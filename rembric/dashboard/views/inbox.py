@@ -6,10 +6,9 @@ from django.db.models import prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories.errors import Conflict
 from memories.governance import proposals
 from memories.models import Memory, Proposal
-from rembric.dashboard.doors import Done, Visit, action, chosen_verb, page, selected
+from rembric.dashboard.doors import Visit, page
 from rembric.dashboard.inbox import SOURCES, Source
 from rembric.dashboard.listing import Listing
 
@@ -54,17 +53,5 @@ def _particulars(request: Visit, row: object) -> dict[str, Any]:
         return {
             "label": proposals.label_of(row),
             "affected": request.actor.visible(row.memories.order_by("-id")),
-            "seen": proposals.fingerprint(row),
         }
     return {}
-
-
-@action
-def proposal_action(request: Visit) -> Done:
-    verb = chosen_verb(request, ["approve", "reject"])
-    proposal = selected(request, request.actor.visible(Proposal.objects.all()))[0]
-    if request.POST.get("seen") != proposals.fingerprint(proposal):
-        raise Conflict("The agent has changed this proposal. Read it again.")
-    if verb == "approve":
-        return Done(f"Approved “{proposal}”.", [proposals.approve(request.actor, proposal)])
-    return Done(f"Rejected “{proposal}”.", [proposals.reject(request.actor, proposal)])

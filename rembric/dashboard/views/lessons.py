@@ -21,7 +21,7 @@ SAVED = "saved"
 ORDERS = {
     "injected": "Most injected",
     "used": "Most used",
-    "failed": "Most failed",
+    "failed": "Misled most",
     "tokens": "Most tokens",
 }
 MEASURES = {
@@ -32,7 +32,7 @@ MEASURES = {
 }
 VERDICTS = {
     Result.SUCCESS.value: "Noted that it helped.",
-    Result.UNUSED.value: "Noted that it was of no use.",
+    Result.UNUSED.value: "Noted that it was not used.",
     Result.FAILURE.value: "Noted that it misled.",
 }
 

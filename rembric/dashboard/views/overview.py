@@ -1,13 +1,13 @@
 from collections.abc import Sequence
 
 from django.conf import settings
-from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.dateparse import parse_datetime
 
 from memories.access import Actor
-from memories.models import Change, JournalEntry, Memory, Project, Relation
+from memories.admin.subjects import name_subjects
+from memories.models import JournalEntry, Memory, Project, Relation
 from oauth.models import Grant, Token
 from rembric.client_download import install_command
 from rembric.dashboard import inbox
@@ -47,26 +47,22 @@ def overview(request: Visit) -> HttpResponse:
         "starts": daily_chart(Session, "started_at", projects),
         "sessions": sessions.active().newest_first().prefetch_related("project")[:5],
         "pairs": pairs.order_by("-created_at").prefetch_related("source", "target")[:3],
-        "feed": _feed(projects),
+        "feed": _feed(request, projects),
     }
     return render(request, "dashboard/overview.html", context)
 
 
-def _feed(projects: Sequence[Project]) -> list[tuple[JournalEntry, Memory | None]]:
-    """The latest changes, each with a memory that it touched. Sessions would drown them out."""
+def _feed(request: Visit, projects: Sequence[Project]) -> list[JournalEntry]:
+    """The latest changes. Sessions would drown them out."""
     journal = JournalEntry.objects.filter(project__in=projects)
     latest = journal.exclude(action__startswith="session_").order_by("-created_at")
-    touched = Change.objects.filter(
-        entry=OuterRef("id"), kind__in=["memory", "confirmation", "memory_pin"]
-    )
     entries = list(
         JournalEntry.objects.filter(id__in=list(latest.values_list("id", flat=True)[:FEED_LENGTH]))
-        .annotate(subject_id=Subquery(touched.order_by("id").values("subject_id")[:1]))
         .select_related("project")
         .order_by("-created_at", "-id")
     )
-    memories = Memory.objects.in_bulk([entry.subject_id for entry in entries if entry.subject_id])
-    return [(entry, memories.get(entry.subject_id)) for entry in entries]
+    name_subjects(request, entries)
+    return entries
 
 
 @page

@@ -3,5 +3,3 @@ document.addEventListener("change", ({ target }) => {
   if (target.id !== "action-toggle") return;
   for (const box of document.querySelectorAll(".action-select")) box.checked = target.checked;
 });
-
-document.querySelector(".operation .field :is(input, select, textarea)")?.focus();

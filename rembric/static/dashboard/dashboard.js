@@ -1,5 +1,8 @@
 // Conveniences only: every page and form works without this file.
 
+const DOUBLE_PRESS_MS = 400;
+let lastPress = {};
+
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const isShown = (element) => element.getClientRects().length > 0;
 
@@ -55,7 +58,9 @@ document.addEventListener("click", (event) => {
 // `data-key="x"` lets that key press a button, follow a link or focus a field.
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select")) {
+  // A filter's menu keeps the focus after a choice, and must not swallow the keys.
+  const typing = "input:not([type=checkbox], [type=radio]), textarea, select:not(.filters *)";
+  if (event.target.matches(typing)) {
     if (event.key === "Escape") event.target.blur();
     return;
   }
@@ -65,9 +70,21 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   // A held key, or one pressed while the page is changing, would act on something unseen.
   if (document.querySelector("form.htmx-request, .htmx-settling")) return;
+  const bounced = key === lastPress.key && event.timeStamp - lastPress.at < DOUBLE_PRESS_MS;
+  lastPress = { key, at: event.timeStamp };
   if (target.matches("input")) target.select();
-  else if (!event.repeat || target.matches("a")) target.click();
+  else if (target.matches("a") || !(event.repeat || bounced)) target.click();
 });
+
+// Neither a double click's second half, nor a click while a form is on its way, sends anything.
+document.addEventListener(
+  "click",
+  (event) => {
+    const busy = event.detail > 1 || document.querySelector("form[method=post].htmx-request");
+    if (busy && event.target.closest("form[method=post] button")) event.preventDefault();
+  },
+  true,
+);
 
 // Empty filters stay out of the address.
 document.addEventListener("htmx:configRequest", ({ detail }) => {
@@ -80,7 +97,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 document.addEventListener("htmx:afterSettle", () => {
   showTrouble("");
   announce(all("[data-announce]").map((each) => each.textContent).join(" "));
-  revealCurrent();
+  arrive();
 });
 
 document.addEventListener("htmx:sendError", () => {
@@ -103,4 +120,15 @@ function revealCurrent() {
   }
 }
 
-revealCurrent();
+function arrive() {
+  revealCurrent();
+  const form = document.querySelector("form.operation");
+  if (form && !form.contains(document.activeElement)) {
+    form.querySelector(".field :is(input, select, textarea)")?.focus();
+  }
+  // So that a reload of a secret's page does not send its form again.
+  const secret = document.querySelector("[data-reloads-to]");
+  if (secret) history.replaceState(history.state, "", secret.dataset.reloadsTo);
+}
+
+arrive();

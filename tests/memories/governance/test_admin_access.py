@@ -123,5 +123,5 @@ def test_people_revoke_their_own_grants(grant, curator, viewer):
 
 
 def test_an_administrator_revokes_a_client(grant, site):
-    assert "Revoked 1 client" in words(site.do("revoke", grant.client))
+    assert "Revoked “Desktop”" in words(site.do("revoke", grant.client))
     assert not Application.objects.exists()

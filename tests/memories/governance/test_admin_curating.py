@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -54,7 +55,7 @@ def test_adding_and_revising(desk, project):
 
 def test_a_page_offers_the_operations_that_fit(desk, remember):
     page = desk.open(remember("Port"))
-    assert "Revise Confirm Refute Archive Move Port." in words(page)
+    assert "Revise Confirm Refute Archive Move Pin Port." in words(page)
     assert ">Confirm</button>" in page.text
     assert ">Archive</a>" in page.text
 
@@ -82,7 +83,7 @@ def test_bulk_operations_ask_why_and_pass_over_what_they_do_not_fit(desk, rememb
 
     desk.do("archive", one, reason="Stale")
     page = desk.do("archive", one, two, three)
-    assert "Archived 2 memories. It did not apply to 1 more." in words(page)
+    assert "Archived 2 memories. Left 1 alone: “Archive” does not apply to “One”." in words(page)
     desk.undo(page)
     desk.do("restore", one)
     assert len(active()) == 3
@@ -139,10 +140,10 @@ def test_a_proposal_that_changed_after_it_was_read_is_not_approved(desk, governe
     session = start_session(agent, governed).session
     with pytest.raises(Held):
         write_summary(agent, session, summary="Harmless", final=False)
-    read = desk.open(Proposal.objects.get()).context["read"]
+    [seen] = set(re.findall(r'name="seen" value="(\w+)"', desk.open(Proposal.objects.get()).text))
     with pytest.raises(Held):
         write_summary(agent, session, summary="Unread", final=False)
-    assert "has changed" in words(desk.do("approve", Proposal.objects.get(), read=read))
+    assert "has changed" in words(desk.do("approve", Proposal.objects.get(), seen=seen))
     assert Proposal.objects.get().is_pending
 
 
@@ -177,7 +178,7 @@ def test_the_journal_finds_a_rows_history_and_undoes_it(desk, remember):
     desk.do("archive", memory, reason="Stale")
     entry, _ = desk.list(JournalEntry, subject=memory.id)
     assert desk.list(JournalEntry, actor="curator", q="stale", about="memory") == [entry]
-    assert "Memory: archive Port · Stale" in words(desk.get("/admin/memories/journalentry/"))
+    assert "Archived “Port” Stale" in words(desk.get("/admin/memories/journalentry/"))
     assert "status: active status: archived" in words(desk.open(entry))
     assert "Undone" in words(desk.do("undo", entry, reason="My mistake"))
     assert "Port." in active()

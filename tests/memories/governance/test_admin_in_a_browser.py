@@ -29,11 +29,11 @@ def slug(page, server):
 @pytest.fixture
 def secret(page, server, slug):
     page.goto(f"{server.url}/admin/oauth/token/")
-    follow(page, "Mint a token")
+    follow(page, "Create token")
     page.get_by_label("Name").fill(slug)
     page.get_by_label("Read and write").check()
     page.get_by_label(slug).check()
-    press(page, "Mint a token")
+    press(page, "Create token")
     return page.locator("#secret").inner_text()
 
 
@@ -102,14 +102,14 @@ def test_overruling_an_agent_and_undoing_it_in_the_journal(page, server, slug, c
     pair = {"memoryIdA": new["id"], "memoryIdB": old["id"]}
     judged = call("memory.compare", relation="supersedes", confidence=1, **pair)
     page.goto(f"{server.url}/admin/memories/relation/{judged['judgmentId']}/change/")
-    expect(page.locator(".verdicts button")).to_have_count(6)
+    expect(page.locator(".verdicts button")).to_have_count(7)
     page.get_by_label("Reason").fill("Two environments")
     page.get_by_label("Reason").press("Enter")
     press(page, "Scoped")
     assert len(believed(call)) == 2
 
     page.goto(f"{server.url}/admin/memories/journalentry/?project={slug}&by=person&about=judgment")
-    follow(page, "Judgment: verdict")
+    follow(page, "Judged “Production listens on 443” and “Staging listens on 80”")
     follow(page, "Undo")
     press(page, "Undo")
     assert believed(call) == ["Production listens on 443"]

@@ -50,6 +50,6 @@ class Visitor:
         [notice] = response.context["messages"]
         back = response.request["PATH_INFO"]
         data = {"id": notice.extra_tags.split(), "next": back}
-        after = self.client.post(reverse("dashboard:undo"), data, follow=True)
+        after = self.client.post(reverse("dashboard:do_undo"), data, follow=True)
         assert after.request["PATH_INFO"] == back
         return after

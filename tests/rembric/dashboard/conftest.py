@@ -1,4 +1,5 @@
 from html.parser import HTMLParser
+from urllib.parse import urlencode
 
 import pytest
 from django.test import Client
@@ -47,9 +48,16 @@ class Visitor:
         return self._show(self.client.get(f"/dashboard/{path}", query or None), expecting)
 
     def press(self, label, **fields):
+        return self._show(self.sender(label, **fields)(), 200)
+
+    def sender(self, label, **fields):
+        """Sends the form that the button is in, as often as it is called."""
         buttons = Forms(self.text).buttons
         (action, hidden), own = next(rest for name, *rest in buttons if name == label)
-        return self._show(self.client.post(action, hidden | own | fields, follow=True), 200)
+        body = urlencode(hidden | own | fields, doseq=True)
+        return lambda: self.client.post(
+            action, body, "application/x-www-form-urlencoded", follow=True
+        )
 
     def post(self, path, **fields):
         """What no button on their pages offers."""

@@ -165,7 +165,7 @@ def test_oauth_consent_leads_back_to_the_app(page, install):
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading")).to_have_text("Connect <b>Notes</b>?")
     page.get_by_label("Only read memories").check()
-    page.get_by_role("button", name="Authorize").click()
+    page.get_by_role("button", name="Authorize").dblclick()
     page.wait_for_url(re.compile(f"^{callback}"))
 
     code = dict(parse_qsl(urlsplit(page.url).query))["code"]
@@ -173,3 +173,5 @@ def test_oauth_consent_leads_back_to_the_app(page, install):
     assert (
         page.request.post(f"{install.url}/token", form=client | exchange).json()["scope"] == "read"
     )
+    page.goto(f"{install.url}/admin/oauth/grant/")
+    expect(page.locator("#result_list tbody tr")).to_have_count(1)

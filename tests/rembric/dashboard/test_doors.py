@@ -133,7 +133,7 @@ def test_a_viewer_and_an_outsider_change_nothing(shop, other_project, visit_as, 
 
 def test_a_viewer_is_offered_no_change(shop, visit_as):
     viewer = visit_as(Role.VIEWER, shop)
-    for path in LISTS + details():
+    for path in {*LISTS, *details()} - {"tokens"}:  # They may hold read-only tokens.
         assert "/dashboard/do/" not in viewer.open(path), path
 
 
@@ -189,4 +189,4 @@ def test_no_query_string_breaks_a_page(shop, visitor):
 def test_an_action_never_leads_to_another_site(visitor):
     for target in ("https://example.com/dashboard/", "//example.com/dashboard/", "/dashboard/\n"):
         visitor.post("do/memories", next=target)
-        assert visitor.response.redirect_chain == [("/dashboard/", 303)]
+        assert visitor.response.redirect_chain == [("/dashboard/memories", 303)]

@@ -5,7 +5,7 @@ from tests.rembric.dashboard.conftest import memory
 
 def test_the_queue_empties_one_decision_at_a_time(shop, visitor):
     assert "1 of 5" in visitor.open("inbox")
-    for label in ("Approve", "Keep the first", "Archive", "Both hold", "Still true"):
+    for label in ("Approve", "Keep the first", "Archive", "Compatible", "Confirm"):
         visitor.press(label)
     assert "Nothing needs you" in visitor.text
     assert memory("Refunds over 500 need a second approval").is_active
@@ -16,8 +16,8 @@ def test_the_queue_empties_one_decision_at_a_time(shop, visitor):
 
 
 def test_undo_brings_each_kind_of_item_back(shop, visitor):
-    decisions = [(1, "Approve"), (1, "Reject"), (2, "Keep the second"), (3, "Still true")]
-    for at, label in [*decisions, (4, "Unrelated"), (5, "Archive")]:
+    decisions = [(1, "Approve"), (1, "Reject"), (2, "Keep the second"), (3, "Confirm")]
+    for at, label in [*decisions, (4, "Not a conflict"), (5, "Archive")]:
         visitor.open("inbox", at=at)
         item = visitor.response.context["row"]
         assert " of 4" in visitor.press(label)

@@ -1,3 +1,4 @@
+import math
 import re
 from datetime import timedelta
 
@@ -53,18 +54,23 @@ def test_a_bulk_action_across_projects_is_undone_as_one(shop, visitor):
     assert chosen.active().count() == 2
 
 
-def test_a_bulk_action_that_fails_for_one_row_changes_none(shop, visitor):
-    ids = [memory("Invoice numbers have no gaps").id, memory("A typo").id]
-    visitor.open("memories")
-    assert "is archived, not active" in visitor.press("Archive selected", id=ids)
-    assert memory("Invoice numbers have no gaps").is_active
+def test_a_bulk_action_names_the_rows_that_it_leaves(shop, visitor):
+    ids = [memory("Invoice numbers have no gaps").id, memory("A typo").id, "gone"]
+    visitor.open("memories", status="any")
+    page = visitor.press("Archive selected", id=ids)
+    assert "Archived “Invoice numbers have no gaps”. Left 2 alone" in page
+    assert "does not apply to “A typo”" in page
+    assert not memory("Invoice numbers have no gaps").is_active
     assert "Select from 1 to 100 rows" in visitor.press("Archive selected")
 
 
 def test_a_memory_is_pinned_refuted_and_confirmed_on_its_page(shop, visitor):
     visitor.open(f"memories/{memory('Orders are stored in UTC').id}")
     assert "Unpin" in visitor.press("Pin")
-    assert "say why" in visitor.press("Refute")
+    assert "Unpin" not in visitor.press("Undo")
+    visitor.press("Pin")
+    visitor.press("Refute")
+    assert "is required" in visitor.press("Refute")
     assert "This memory was refuted" in visitor.press("Refute", reason="They are local now.")
     assert "This memory was refuted" not in visitor.press("Confirm")
     assert titles(visitor, pinned="1") == ["Orders are stored in UTC"]
@@ -82,7 +88,9 @@ def test_sessions_are_paged_with_the_active_ones_first(shop, visitor):
     add_history(shop, days=16)
     oldest = Session.objects.order_by("started_at", "id").values("id")[:22]
     Session.objects.filter(id__in=oldest).update(status="active")
-    pages = [each for n in range(1, 6) for each in listed(visitor, "sessions", page=n)]
+    last = math.ceil(Session.objects.count() / 20)
+    pages = [each for n in range(last) for each in listed(visitor, "sessions", page=n + 1)]
+    assert listed(visitor, "sessions", page=last + 7) == pages[20 * (last - 1) :]
     assert pages == list(Session.objects.order_by("status", "-started_at", "-id"))
 
 
@@ -142,15 +150,19 @@ def test_the_entity_index_is_rebuilt(shop, visitor):
 
 def test_a_project_is_created_bound_and_archived(shop, visitor):
     visitor.open("projects")
-    assert "is not a valid slug" in visitor.press("Create", slug="My App")
-    visitor.press("Create", slug="app")
+    visitor.press("Add a project")
+    assert "is not a valid slug" in visitor.press("Add a project", slug="My App")
+    visitor.press("Add a project", slug="app")
+    visitor.press("Rename")
     visitor.press("Rename", display_name="Mobile")
     visitor.open("projects/repositories")
-    visitor.press("Bind", project="app")
+    visitor.press("Bind")
+    visitor.press("Bind", project=Project.objects.get(slug="app").id)
     assert RepositoryBinding.objects.get().project.display_name == "Mobile"
     visitor.open("projects")
     visitor.press("Unbind")
     visitor.press("Archive")
+    assert "Undo" in visitor.press("Archive")
     assert Project.objects.get(slug="app").is_archived
     assert not RepositoryBinding.objects.exists()
 
@@ -158,13 +170,17 @@ def test_a_project_is_created_bound_and_archived(shop, visitor):
 def test_a_secret_is_shown_once_and_reaches_what_was_chosen(project, other_project, visit_as):
     curator = visit_as(Role.CURATOR, project)
     curator.open("tokens")
-    wanted = {"name": "laptop", "access": "write", "days": "7"}
-    assert "choose at least one" in curator.press("Create token", **wanted)
-    assert "valid choice" in curator.press("Create token", **wanted, project="other")
-    [secret] = re.findall(r"rmb_[\w-]+", curator.press("Create token", **wanted, project="app"))
+    curator.press("Create token")
+    wanted = {"name": "laptop", "access": "write"}
+    assert "Choose some projects" in curator.press("Create token", **wanted)
+    assert "valid choice" in curator.press("Create token", **wanted, projects=other_project.id)
+    wanted["projects"] = project.id
+    assert "would override" in curator.press("Create token", **wanted, all_projects="on")
+    [secret] = re.findall(r"rmb_[\w-]+", curator.press("Create token", **wanted))
     assert "no-store" in curator.response["Cache-Control"]
     assert reach(secret) == {"app"}
     assert secret not in curator.open("tokens")
+    curator.press("Revoke")
     curator.press("Revoke")
     assert Token.objects.get().state == "revoked"
     assert "You have no tokens" in curator.press("Delete")

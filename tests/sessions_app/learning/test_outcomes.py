@@ -143,7 +143,7 @@ def test_a_person_outranks_the_agent_which_outranks_the_score(hooks, agent, clie
     client.force_login(hooks.person)
     client.post(*verdict)
     agent.call("memory.outcome", ids=[memory.id], outcome="success")
-    assert "Failed (person)" in client.get(f"/dashboard/turns/{Turn.objects.get().id}").text
+    assert "Misled (person)" in client.get(f"/dashboard/turns/{Turn.objects.get().id}").text
     assert Memory.objects.get().usefulness < 0
 
     journal.undo(hooks.person.as_actor(), JournalEntry.objects.get(action="outcome_judge"))
