@@ -78,6 +78,7 @@ DEEDS = {
     "sign_in_failed": "refused a sign-in",
     "import": "imported {a file}",
     "import_discard": "discarded an upload",
+    "memory_sync": "brought {a memory} in line with its file",
     "export": "exported {projects}",
     "export_everyone": "exported everybody’s data",
     "backup": "took a backup",

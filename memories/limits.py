@@ -71,6 +71,8 @@ UPLOAD_BYTES = 1024**3  # A file uploaded for import
 UPLOADS_AT_ONCE = 2  # Large uploads under way in one process
 IMPORT_RECORD = 32 * 1024**2  # Characters in one record of an import
 IMPORT_NOTE_FILE_BYTES = 16 * 1024**2  # A Markdown file in an import
+IMPORT_FRONT_MATTER = 32 * 1024  # Characters of front matter in a note
+IMPORT_COVERS = 64  # Files and folders that a client's bundle of notes speaks for
 IMPORT_PROJECTS = 500  # Projects in an import
 WORKERS = 64  # Web processes of one `rembric serve`
 

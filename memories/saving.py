@@ -58,6 +58,7 @@ class Draft:
     paths: Sequence[str] = ()
     branch: str = ""
     loaded_by: Sequence[str] = ()
+    source: str = ""
 
     def cleaned(self) -> "Draft":
         if self.type not in Memory.Type.values:
@@ -178,6 +179,7 @@ def proposed_save(
             "replaces": list(draft.replaces),
             "agent": agent,
             **draft.reach,
+            **({"source": draft.source} if draft.source else {}),
         },
         memories=[*replaced, holder] if holder else replaced,
         session_id=session_id,
@@ -196,7 +198,7 @@ def _approve_save(actor: Actor, proposal: Proposal) -> Write:
         topic_key=asked["topic_key"],
         occurred_at=asked["occurred_at"] and datetime.fromisoformat(asked["occurred_at"]),
         replaces=asked["replaces"],
-        **{name: asked[name] for name in REACH if name in asked},
+        **{name: asked[name] for name in (*REACH, "source") if name in asked},
     )
     prepared = prepare_memories(actor, project, [draft], proposal.session_id, asked["agent"])
     return lambda: store_memories(actor, project, prepared)
@@ -227,6 +229,7 @@ def build_memory(
         author_id=actor.person_id,
         actor_name=actor.name,
         agent=agent,
+        source=draft.source,
         entities_version=ENTITIES_VERSION,
         **draft.reach,
     )

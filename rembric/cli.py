@@ -36,13 +36,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def usage() -> str:
     lines = ["usage: rembric COMMAND [--help] ...", "", "Self-hosted memory for AI coding agents."]
-    for heading, verbs in (("On the server", SERVER_VERBS), ("Beside an agent", client.VERBS)):
+    beside = {verb: text for verb, text in client.VERBS.items() if verb not in SERVER_VERBS}
+    for heading, verbs in (("On the server", SERVER_VERBS), ("Beside an agent", beside)):
         lines += ["", f"{heading}:", *(f"  {verb:<12}{text}" for verb, text in verbs.items())]
     return "\n".join(lines)
 
 
 def _dispatch(verb: str, arguments: list[str]) -> int:
-    if verb in client.VERBS:
+    if verb == "import" and "--remote" in arguments:
+        return client.main([verb, *(each for each in arguments if each != "--remote")])
+    if verb in client.VERBS and verb not in SERVER_VERBS:
         return client.main([verb, *arguments])
     if verb in SERVER_VERBS:
         from rembric.management.runner import run

@@ -109,7 +109,7 @@ def _amount(name: str, number: int) -> str:
 
 
 def _client_verb(verb: str) -> Iterator[str]:
-    yield f"### `rembric {verb}`"
+    yield f"### `rembric {verb}`" + (", with only the client" if verb in cli.SERVER_VERBS else "")
     yield CLIENT_VERBS[verb]
     yield "\n".join(_arguments(parser_for(verb)))
 

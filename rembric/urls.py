@@ -4,12 +4,14 @@ from django.views.generic import RedirectView
 
 from rembric import client_download
 from rembric.mcp import views as mcp
+from rembric.transfer.api import ImportFile
 
 urlpatterns = [
     re_path(r"^mcp(?:/(?P<slug>[^/]+))?/?$", mcp.mcp, name="mcp"),
     path("healthz", mcp.healthz, name="healthz"),
     path("client/install.py", client_download.installer, name="client-installer"),
     path("client/rembric-client.zip", client_download.archive, name="client-archive"),
+    path("api/<slug>/hooks/v1/import", ImportFile.as_view()),
     path("", include("sessions_app.api.urls")),  # Ahead of the admin, for one route under it.
     path("", include("oauth.urls")),
     path("", include("rembric.monitoring.urls")),

@@ -17,9 +17,13 @@ def run(job: str, *arguments: str) -> int:
             drainer.drain(patience=_SURVEY_PATIENCE if arguments else 0)
             state.forget_old()
             if arguments:
-                from rembric_client import survey
+                from rembric_client import survey, updates
 
-                survey.run(*arguments)
+                host, session, directory = arguments
+                try:
+                    survey.run(*arguments)
+                finally:
+                    updates.send(host, state.State(session).text("project"), directory)
         elif job == "renew":
             from rembric_client import renewal
 

@@ -11,6 +11,8 @@ VERBS: dict[str, str] = {
     "forget": "Archive a memory.",
     "pin": "Keep a line in front of the agent on every prompt.",
     "backfill": "Send this project's earlier sessions, from the agents' own transcripts.",
+    "import": "Send notes, rule files or another tool's memories to the server.",
+    "sync": "Share the memory files that the agents write for themselves.",
     "activity": "Print what was captured, as JSON Lines.",
     "agents-md": "Write the project's memory into AGENTS.md, for agents without hooks.",
     "adapter": "Capture any platform's events, as JSON Lines or over HTTP.",

@@ -4,6 +4,8 @@
 BUDGET = 100_000  # Tokens in the `BUDGET` setting
 STANDARD_INPUT_BYTES = 4 * 1024**2  # Text piped to a command
 ADAPTER_BYTES = 16 * 1024**2  # A request to `rembric adapter`
+NOTE_BYTES = 16 * 1024**2  # A note that the client imports
+UPLOAD_BYTES = 1024**3  # Any other file that the client imports
 REPLY_BYTES = 64 * 1024**2  # A reply from the server
 
 # Left out, and reported.

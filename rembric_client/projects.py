@@ -59,7 +59,7 @@ def resolve(place: Place, stored: Json, connection: Connection, seconds: float =
         return written
     if chosen := place.chosen.strip():
         return require_slug(chosen, "REMBRIC_PROJECT_SLUG")
-    if chosen := _chosen_here(place, stored):
+    if chosen := chosen_here(place, stored):
         return chosen
     bound = bound or _bound(place, connection, deadline)
     if bound["slug"]:
@@ -124,7 +124,7 @@ def _bound(place: Place, connection: Connection, deadline: float) -> Json:
     return binding(place, connection, deadline - time.monotonic())
 
 
-def _chosen_here(place: Place, stored: Json) -> str:
+def chosen_here(place: Place, stored: Json) -> str:
     """What `init` chose for a checkout, or for a plain folder and all below it."""
     folder = place.main
     while not (slug := as_text(stored["directories"].get(folder))) and not place.root:

@@ -31,6 +31,10 @@ class Connection:
     def post(self, path: str, body: Json, seconds: float = PATIENCE) -> Json:
         return self._read(self.send("POST", path, encode(body), seconds=seconds))
 
+    def upload(self, path: str, data: bytes, seconds: float) -> Json:
+        headers = {"Content-Type": "application/octet-stream"}
+        return self._read(self.send("POST", path, data, headers, seconds))
+
     def call_tool(
         self,
         project: str,

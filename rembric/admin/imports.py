@@ -11,6 +11,7 @@ from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of, administrators
 from memories.errors import Refusal
+from memories.models import Memory
 from rembric.dashboard.doors import Visit
 from rembric.models import Import
 from rembric.transfer import dates
@@ -29,6 +30,11 @@ class UploadForm(OperationForm):
         required=False,
         choices=[("", "As the file shows"), *((o, o.replace("-", " ")) for o in dates.ORDERS)],
         help_text="How to read a date such as 01/02/2026.",
+    )
+    type = forms.ChoiceField(
+        required=False,
+        choices=[("", "As the file shows"), *Memory.Type.choices],
+        help_text="The type of every memory in it.",
     )
 
 

@@ -198,7 +198,8 @@ def _spool() -> IO[bytes]:
 
 def _is_upload(environ: Environ) -> bool:
     is_form: bool = environ.get("CONTENT_TYPE", "").startswith("multipart/form-data")
-    return is_form and environ["PATH_INFO"].startswith(UPLOAD_PATHS)
+    path: str = environ["PATH_INFO"]
+    return (is_form and path.startswith(UPLOAD_PATHS)) or path.endswith("/hooks/v1/import")
 
 
 def _environ(scope: Scope) -> Environ:

@@ -1,4 +1,4 @@
-"""Dates as programs and people write them. One without a zone is in UTC."""
+"""Dates as programs and people write them. Without a zone it is UTC; without a day, the first."""
 
 import re
 from contextlib import suppress
@@ -60,6 +60,8 @@ def _from_text(text: str, order: str) -> datetime | None:
     with suppress(ValueError):
         if re.match(r"\d{4}-|\d{8}(T|$)", text):
             return datetime.fromisoformat(text)
+    if month := re.fullmatch(r"(\d{4})(?:[/.年-](\d\d?)月?)?|(\d\d?)[/.-](\d{4})", text):
+        return datetime(int(month[1] or month[4]), int(month[2] or month[3] or 1), 1, tzinfo=UTC)
     if re.fullmatch(r"\d+([.,]\d+)?", text):
         return _from_number(float(text.replace(",", ".")))
     if re.fullmatch(r"\w{3}, \d\d? \w{3} \d{4} [\d:]+ \S+", text):
@@ -88,6 +90,8 @@ def _day(text: str, order: str) -> datetime | None:
     else:
         words = [word[:3] for word in re.findall("[a-z]{3,}", text.lower()) if word[:3] in _MONTHS]
         numbers = re.findall(r"\d+", text)
+        if re.fullmatch(r"[A-Za-z]+[., -]+\d{4}", text):
+            numbers.insert(0, "1")
         if len(words) != 1 or len(numbers) != 2 or ":" in text:
             return None
         day, year = map(int, sorted(numbers, key=lambda number: len(number) == 4))

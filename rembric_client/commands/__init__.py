@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import io
+import keyword
 import os
 import sys
 from typing import NoReturn
@@ -22,7 +23,8 @@ class _Parser(argparse.ArgumentParser):
 
 def parser_for(verb: str) -> argparse.ArgumentParser:
     """A verb is the module of its name, with `add_arguments(parser)` and `run(options)`."""
-    module = importlib.import_module(f"{__name__}.{verb.replace('-', '_')}")
+    name = verb.replace("-", "_") + "_" * keyword.iskeyword(verb)
+    module = importlib.import_module(f"{__name__}.{name}")
     parser = _Parser(prog=f"rembric {verb}", description=VERBS[verb], allow_abbrev=False)
     module.add_arguments(parser)
     parser.set_defaults(run=module.run)

@@ -7,10 +7,9 @@ from rembric_client import drainer, spool
 from rembric_client.capture import events
 from rembric_client.commands import shared
 from rembric_client.errors import Trouble
+from rembric_client.notes.imports import TYPES
 from rembric_client.payloads import Json
 from rembric_client.redaction import redact
-
-TYPES = ("user", "feedback", "project", "reference", "procedural")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

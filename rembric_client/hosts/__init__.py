@@ -4,6 +4,7 @@ hook.py         `handle(payload)` translates an event for `Conversation`, and re
 setup.py        `HOST` is a `rembric_client.setup.host.Host`: how to connect it and how to check it
 plugin          For a host without hook commands: code that it loads, which runs `rembric hook`
 transcripts.py  `find(complain)` yields the conversations that the host keeps, for `backfill`
+memories.py     `find(place)` yields the folders in which it keeps memories of its own, for `sync`
 """
 
 from __future__ import annotations
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from typing import Any, Protocol
 
     from rembric_client.backfill.transcripts import Complain, Transcript
+    from rembric_client.notes.host_memories import Store
     from rembric_client.payloads import Json
+    from rembric_client.projects import Place
     from rembric_client.setup.host import Host
 
     class Hook(Protocol):
@@ -25,9 +28,13 @@ if TYPE_CHECKING:
     class Transcripts(Protocol):
         def find(self, complain: Complain) -> Iterator[Transcript]: ...
 
+    class Memories(Protocol):
+        def find(self, place: Place) -> Iterator[Store]: ...
+
 
 NAMES = ("claude-code", "codex", "hermes", "opencode", "pi", "cursor", "gemini")
 WITH_TRANSCRIPTS = ("claude-code", "codex", "hermes", "opencode", "pi")
+WITH_MEMORIES = ("claude-code", "codex", "hermes")
 
 
 def hook(name: str) -> Hook:
@@ -42,6 +49,11 @@ def setup(name: str) -> Host:
 
 def transcripts(name: str) -> Transcripts:
     module: Transcripts = _load(name, "transcripts")
+    return module
+
+
+def memories(name: str) -> Memories:
+    module: Memories = _load(name, "memories")
     return module
 
 

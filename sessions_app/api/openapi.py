@@ -50,7 +50,7 @@ class RouteSchema(AutoSchema):
         return "_".join(re.findall(r"[a-z0-9]+", fixed))
 
     def get_tags(self) -> list[str]:
-        return [type(self.view).__module__.split(".")[2]]
+        return [type(self.view).__module__.split(".")[-1]]
 
     def get_override_parameters(self) -> list[Any]:
         names = re.findall(r"\{(\w+)\}", self.path)

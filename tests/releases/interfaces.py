@@ -184,7 +184,8 @@ def _commands():
     from rembric_client.commands import parser_for
 
     for verb in VERBS:
-        yield from _parser(f"command {verb}", parser_for(verb))
+        where = "client " if verb in SERVER_VERBS else ""
+        yield from _parser(f"{where}command {verb}", parser_for(verb))
     for verb in SERVER_VERBS:
         if verb == "manage":
             yield "command manage", {}

@@ -1,5 +1,6 @@
 import csv
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,17 +14,18 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from memories import journal
 from memories.errors import InvalidInput, NotFound
+from memories.repositories.bindings import visible_bindings
 from rembric.management.base import OPERATOR, Verb, output_path, person_named, printable
 from rembric.models import Import
-from rembric.transfer import cells, dates
+from rembric.transfer import cells
 from rembric.transfer.imports import loading, planning, undoing
-from rembric.transfer.imports.planning import Plan
+from rembric.transfer.imports.planning import UNNAMED, Plan
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints, Note
-
-SOME_REFUSED = 3
-UNNAMED = "(none)"
+from rembric_client import config, git, projects
+from rembric_client.errors import Trouble
+from rembric_client.notes import imports
 
 
 class Command(Verb):
@@ -34,25 +36,14 @@ class Command(Verb):
         what = parser.add_mutually_exclusive_group(required=True)
         what.add_argument("path", nargs="?", type=Path, metavar="PATH", help="a file or a folder")
         what.add_argument("--undo", metavar="ENTRY", help="take back the import of a journal entry")
-        add("--project", metavar="SLUG", help="where all goes that is not private")
-        add(
-            "--map",
-            action="append",
-            default=[],
-            metavar="NAME=SLUG",
-            help="where one of the source's projects goes; with no SLUG it is left out",
-        )
-        add("--dry-run", action="store_true", help="report what would happen, and write nothing")
-        add("--hold", action="store_true", help="send everything to the inbox for approval")
-        add("--yes", action="store_true", help="do not ask at a terminal")
+        imports.add_options(parser)
         add(
             "--user",
             metavar="NAME",
             help="who owns tokens and sessions (default: an administrator)",
         )
         add("--report", type=Path, metavar="FILE", help="list every row not taken as it is, as CSV")
-        add("--encoding", default="", help="of a file that is not Unicode, such as cp1252")
-        add("--dates", choices=dates.ORDERS, default="", help="how to read 01/02/2026")
+        add("--remote", action="store_true", help="send it to the server that the client uses")
 
     def handle(self, *args: Any, path: Path | None, dry_run: bool, **options: Any) -> None:
         if path is None:
@@ -82,32 +73,19 @@ class Command(Verb):
 
     def _plan(self, path: Path, options: dict[str, Any]) -> Plan:
         owner = person_named(options["user"])
-        source = open_source(path, Hints(options["encoding"], options["dates"]))
+        source = open_source(path, Hints(*(options[name] for name in Hints._fields)))
         found = planning.survey(source)
-        mapping = planning.suggest_mapping(OPERATOR, source, found, owner, options["project"])
-        for pair in options["map"]:
-            name, equals, slug = pair.rpartition("=")
-            if not equals:
-                raise InvalidInput(f"Write --map {pair} as NAME=SLUG.")
-            mapping["" if name == UNNAMED else name] = slug
-        plan = Plan(source, found, owner, mapping, options["hold"])
+        # Only where the person can object: a script's imports stay where they have always gone.
+        here = _project_here() if sys.stdin.isatty() and not options["yes"] else ""
+        mapping = planning.suggest_mapping(OPERATOR, source, found, owner, options["project"], here)
+        mapping = planning.remapped(mapping, options["map"])
+        plan = Plan(source, found, owner, mapping, options["hold"], options["sync"])
         planning.check(OPERATOR, plan)
         return plan
 
     def _preview(self, plan: Plan) -> None:
-        def target(slug: str) -> str:
-            if not slug:
-                return "(left out)"
-            return slug if planning.find_target(slug) else f"{slug} (new)"
-
         self.stdout.write(f"Format: {plan.source.format}")
-        self.table(
-            ["PROJECT THERE", "PROJECT HERE", "HOLDS"],
-            (
-                [name or UNNAMED, target(slug), planning.contents(plan.survey.counts[name])]
-                for name, slug in plan.mapping.items()
-            ),
-        )
+        self.table(imports.HEADINGS, planning.preview(OPERATOR, plan))
         if plan.survey.tokens and not plan.hold:
             tokens = planning.counted({"token": plan.survey.tokens})
             self.stdout.write(f"{plan.owner.username} will own {tokens}, with the same rights.")
@@ -132,20 +110,14 @@ class Command(Verb):
         return plan
 
     def _report(self, report: Report, dry_run: bool) -> None:
-        written = report.as_json(dry_run=dry_run)
-        self.stdout.write(f"\n{written['summary']}")
-        for each in written["reasons"]:
-            more = each["count"] - len(each["places"])
-            places = "; ".join(each["places"]) + (f"; and {more:,} more" if more else "")
-            self.stdout.write(
-                printable(f"{each['outcome'].capitalize()}: {each['reason']} ({places})")
-            )
+        lines = imports.report_lines(report.as_json(dry_run=dry_run))
+        self.stdout.write("\n".join(["", *lines]))
         if report.entry_id:
             self.stdout.write(f"To take it back: rembric import --undo {report.entry_id}")
         if refused := report.totals["refused"]:
             words = planning.counted({"row": refused})
             raise CommandError(
-                f"Refused {words}. --report FILE lists each.", returncode=SOME_REFUSED
+                f"Refused {words}. --report FILE lists each.", returncode=imports.SOME_REFUSED
             )
 
     def _undo(self, entry_id: str) -> None:
@@ -158,6 +130,19 @@ class Command(Verb):
         job.refresh_from_db()
         kept = planning.counted({"row": job.kept})
         self.stdout.write(f"Undone. Kept {kept} changed or used since." if job.kept else "Undone.")
+
+
+def _project_here() -> str:
+    """The project of the working directory, if this server has it."""
+    place = projects.Place(os.getcwd())
+    try:
+        named = [place.written_slug, place.chosen, projects.chosen_here(place, config.load())]
+    except Trouble:
+        named = []
+    if fingerprint := place.root and git.fingerprint(place.root, 10):
+        bound = [each.project.slug for each in visible_bindings(OPERATOR, fingerprint)]
+        named += bound if len(bound) == 1 else []
+    return next((slug for slug in named if slug and planning.find_target(slug)), "")
 
 
 def _ask(question: str) -> str:

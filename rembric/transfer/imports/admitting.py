@@ -27,6 +27,12 @@ _ERASED = "Its text was erased here."
 _TEXTS = ("content", "text", "summary")
 _WITHIN_ONE_PROJECT = (Relation, kinds.REPLACEMENT.model)
 _CHUNK = 500
+_SAME = ("project_id", "only_in_id", "digest")
+
+
+def sameness(memory: Memory) -> tuple[str | None, ...]:
+    """What two memories share if one repeats the other."""
+    return tuple(getattr(memory, name) for name in _SAME)
 
 
 def stored(model: Any, ids: Iterable[str], column: str = "pk") -> dict[str, Any]:
@@ -63,13 +69,13 @@ class Gate:
         }
         self.erased = erased_among(text for built in batch for text in _texts(built.row))
         memories = [memory for built in batch if (memory := _memory_of(built))]
-        self.twins: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+        self.twins: dict[tuple[str | None, ...], list[tuple[str, str]]] = defaultdict(list)
         self.topics: set[tuple[str, str | None]] = set()
         for project_id in {memory.project_id for memory in memories}:
             here = Memory.objects.filter(project=project_id)
             alike = here.filter(digest__in={memory.digest for memory in memories})
-            for digest, id, status in alike.values_list("digest", "id", "status"):
-                self.twins[project_id, digest].append((id, status))
+            for *same, id, status in alike.values_list(*_SAME, "id", "status"):
+                self.twins[tuple(same)].append((id, status))
             keyed = here.filter(topic_key__in={m.topic_key for m in memories if m.topic_key})
             for topic, status in keyed.values_list("topic_key", "status"):
                 if status == Memory.Status.ACTIVE:
@@ -97,7 +103,7 @@ class Gate:
         if row.pk is not None:
             self.met(built.kind, row.pk, built.home)
         if memory:
-            self.scratch.put("twin", memory.project_id, memory.digest, memory.status)
+            self.scratch.put("twin", *sameness(memory), memory.status)
 
     def _check_erased(self, built: Built) -> None:
         row = built.row
@@ -113,12 +119,12 @@ class Gate:
 
     def _check_twins(self, memory: Memory) -> None:
         """A Rembric's own history may hold the same memory twice, and keeps both."""
-        twins = self.twins[memory.project_id, memory.digest]
+        twins = self.twins[sameness(memory)]
         strangers = [status for id, status in twins if not self.scratch.get("memory", id)]
         if self.keeps_ids:
             repeats = memory.is_active and Memory.Status.ACTIVE in strangers
         else:
-            seen = self.scratch.get("twin", memory.project_id, memory.digest, memory.status)
+            seen = self.scratch.get("twin", *sameness(memory), memory.status)
             repeats = bool(strangers or seen or any(s == memory.status for _, s in twins))
         if repeats:
             raise Skipped("The same memory is here already.")

@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 
 from memories import clock, limits
+from memories.access import ActorKind
 from memories.errors import InvalidInput
 from memories.extraction.entities import ENTITIES_VERSION, entity_rows
 from memories.extraction.tags import normalise_tags
@@ -52,6 +53,7 @@ class Builder:
     def __init__(self, directory: Directory) -> None:
         self.directory, self.plan = directory, directory.plan
         self.actor = directory.ledger.actor
+        self.waiting: dict[str, int] = {}
 
     def home_of(self, record: Record) -> Project | None:
         if record.kind in (kinds.PRINCIPAL.name, kinds.TOKEN.name):
@@ -72,16 +74,20 @@ class Builder:
         return _derived_id(kind.name, home and home.id, key)
 
     def build(self, record: Record, home: Project | None) -> Built:
+        built = self.unindexed(record, home)
+        if self.plan.holds(self.actor, home) or record.hold:
+            return self._held(built)
+        if isinstance(built.row, Memory):
+            index(built)
+        return built
+
+    def unindexed(self, record: Record, home: Project | None) -> Built:
         kind = kinds.KINDS[record.kind]
         built = self._build(kind, record.fields, home)
         built.where = record.where
         if kind.project == "project":
             built.row.project = home
         self._finish(built, record.fields)
-        if self.plan.hold or record.hold:
-            return self._held(built)
-        if isinstance(built.row, Memory):
-            index(built)
         return built
 
     def _build(self, kind: Kind, fields: Row, home: Project | None) -> Built:
@@ -159,6 +165,8 @@ class Builder:
         for name in ("tags", "paths", "loaded_by"):
             if not all(isinstance(item, str) for item in getattr(memory, name)):
                 raise InvalidInput(f"{name}: is not a list of texts.")
+        if len(memory.loaded_by) > limits.LOADING_HOSTS:
+            raise InvalidInput(f"loaded_by: name up to {limits.LOADING_HOSTS} hosts.")
         if not -1 <= memory.usefulness <= 1:
             raise InvalidInput("usefulness: is not between -1 and 1.")
         memory.tags = normalise_tags(memory.tags)
@@ -171,11 +179,23 @@ class Builder:
         if "actor_name" not in fields:
             memory.actor_name, memory.author_id = self.actor.name, self.actor.person_id
 
+    def _require_room(self, project: Project) -> None:
+        """An agent's token may fill the inbox no further by importing than by saving."""
+        if self.actor.kind != ActorKind.AGENT:
+            return
+        if project.id not in self.waiting:
+            own = Proposal.objects.filter(project=project.id, principal=self.actor.principal_id)
+            self.waiting[project.id] = own.filter(status=Proposal.Status.PENDING).count()
+        if self.waiting[project.id] >= limits.PENDING_PROPOSALS:
+            raise InvalidInput(f"{limits.PENDING_PROPOSALS} of this token's writes wait already.")
+        self.waiting[project.id] += 1
+
     def _held(self, built: Built) -> Built:
         row, memory = built.row, None
         if isinstance(row, Memory) and row.is_active:
             memory = row
-            draft = replace(draft_of(row), occurred_at=row.occurred_at or row.created_at)
+            dated = row.occurred_at or row.created_at
+            draft = replace(draft_of(row), occurred_at=dated, source=row.source)
             write = proposed_save(row.project, draft, agent=row.agent)
         elif isinstance(row, Prompt) and row.deleted_at is None:
             details = {"tags": row.tags, "replaces": None}
@@ -184,8 +204,9 @@ class Builder:
             )
         else:
             raise Skipped(NOT_HELD)
+        self._require_room(row.project)
         proposal = Proposal(
-            id=_derived_id("held", row.project_id, row.id),
+            id=held_id(row),
             project=row.project,
             kind=write.kind,
             title=write.title,
@@ -196,6 +217,7 @@ class Builder:
             actor_name=self.actor.name,
             actor_kind=self.actor.kind,
             person_id=self.actor.person_id,
+            principal_id=self.actor.principal_id,
         )
         links = {kinds.PROPOSAL.fields["memories"]: [each.id for each in write.memories]}
         held = Built(kinds.PROPOSAL, proposal, built.where, built.home, links, held_memory=memory)
@@ -207,6 +229,11 @@ class Builder:
 def index(built: Built) -> None:
     """Keyword search needs no more. The sweep adds the vector."""
     built.extras = [*prepare_entries([built.row], embed=False), *entity_rows(built.row)]
+
+
+def held_id(row: Memory | Prompt) -> str:
+    """Of the proposal that waits in its place."""
+    return _derived_id("held", row.project_id, row.id)
 
 
 def _derived_id(*key: object) -> str:

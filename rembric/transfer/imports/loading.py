@@ -3,12 +3,12 @@
 A row's id follows from the source, so a second run finds what the first one stored.
 """
 
-import hashlib
 import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from memories import clock, limits
@@ -23,6 +23,7 @@ from rembric.transfer.imports import planning, undoing
 from rembric.transfer.imports.admitting import HERE, Gate, stored
 from rembric.transfer.imports.building import NOT_HELD, Builder, Built, Skipped
 from rembric.transfer.imports.directory import Directory
+from rembric.transfer.imports.edits import Edits
 from rembric.transfer.imports.ledger import Ledger
 from rembric.transfer.imports.planning import Plan
 from rembric.transfer.imports.report import Report
@@ -40,8 +41,7 @@ _HOLDABLE = ("project", "memory", "prompt")
 
 def job_for(actor: Actor, plan: Plan, path: str, name: str) -> Import:
     """The import of this path with these choices that was interrupted, or else a new one."""
-    choices = (path, plan.owner.pk, sorted(plan.mapping.items()), plan.hold)
-    fingerprint = hashlib.sha256(ascii(choices).encode()).hexdigest()
+    fingerprint = plan.fingerprint(path)
     unfinished = (Import.State.RUNNING, Import.State.STOPPED)
     return Import.objects.filter(fingerprint=fingerprint, state__in=unfinished).first() or Import(
         name=fitted(name, limits.FOLDER_NAME),
@@ -114,6 +114,8 @@ def _load(plan: Plan, ledger: Ledger, report: Report, progress: Progress) -> Non
             loader.load(batch)
             done += len(batch)
             progress(done)
+        if loader.edits:
+            loader.edits.settle(report)
 
 
 def _batches(items: Items) -> Iterator[list[Record | Note]]:
@@ -140,6 +142,8 @@ class _Loader:
         self.builder = Builder(self.directory)
         self.gate = Gate(scratch, keeps_ids=plan.source.keeps_ids)
         self.notes: list[Note] = []
+        coverage = plan.source.coverage
+        self.edits = Edits(plan, coverage, ledger) if coverage else None
 
     def load(self, batch: Sequence[Record | Note]) -> None:
         self.notes = [item for item in batch if isinstance(item, Note)]
@@ -157,6 +161,8 @@ class _Loader:
                     _store(admitted, revisions, self.ledger)
         self.report.imported.update(each.kind.name for each in admitted)
         for each in admitted:
+            if hosts := [host.partition("@")[0] for host in getattr(each.row, "loaded_by", ())]:
+                self.report.loaded_by.update(hosts)
             self.notes += (Note(each.where, "adjusted", reason) for reason in each.adjustments)
         places = {item.where: place for place, item in enumerate(batch)}
         for note in sorted(self.notes, key=lambda note: places[note.where]):
@@ -179,6 +185,12 @@ class _Loader:
         if self.plan.hold and record.kind not in _HOLDABLE:
             raise Skipped(NOT_HELD)
         kind, home = kinds.KINDS[record.kind], self.builder.home_of(record)
+        if self.plan.holds(self.ledger.actor, home) and record.kind not in _HOLDABLE:
+            raise Skipped(NOT_HELD)
+        if record.fields.get("only_in") == "":  # One person may hold the same note in two projects.
+            record.fields["id"] += self.plan.mapping[""]
+        if self.edits and kind is kinds.MEMORY and self.edits.wants(record):
+            self.edits.see(record, partial(self.builder.unindexed, record, home))
         if kind is kinds.PROJECT:
             return None
         if "id" not in kind.fields or (kind.name == "repository" and "id" not in record.fields):

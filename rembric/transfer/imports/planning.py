@@ -1,19 +1,22 @@
 """The first pass over a source, which writes nothing, and the choices made from it."""
 
+import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from memories import limits, projects
-from memories.access import Actor
+from memories.access import Actor, ActorKind
 from memories.errors import Forbidden, InvalidInput
 from memories.extraction.tags import ascii_words
 from memories.models import Project
 from oauth.models import Person
 from rembric.transfer import kinds
 from rembric.transfer.readers.records import Record, Source
+
+UNNAMED = "(none)"
 
 # The TypeScript Rembric once allowed these, and its agents still connect by them.
 _OLD_SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
@@ -34,7 +37,8 @@ class Survey:
 class Plan:
     """`mapping` gives each of the source's projects a name here. An empty one leaves it out.
 
-    `owner` gets the tokens, sessions and personal memories that name nobody.
+    `owner` gets the tokens, sessions and personal memories that name nobody. `sync` retires what
+    the source's files no longer hold.
     """
 
     source: Source
@@ -42,6 +46,14 @@ class Plan:
     owner: Person
     mapping: Mapping[str, str]
     hold: bool = False
+    sync: bool = False
+
+    def fingerprint(self, path: str) -> str:
+        choices = (path, self.owner.pk, sorted(self.mapping.items()), self.hold)
+        return hashlib.sha256(ascii(choices).encode()).hexdigest()
+
+    def holds(self, actor: Actor, project: Project | None) -> bool:
+        return self.hold or (project is not None and actor.needs_approval(project))
 
 
 def survey(source: Source) -> Survey:
@@ -60,13 +72,23 @@ def survey(source: Source) -> Survey:
             found.defaults.add(item.project)
         if item.kind == kinds.PROJECT.name and item.fields.get("archived_at"):
             found.archived.add(item.project)
+    if source.coverage and found.counts.keys() <= {kinds.PRIVATE}:
+        found.counts[""] = Counter()  # Personal notes may hold in it, and the file may once have.
     return found
 
 
 def suggest_mapping(
-    actor: Actor, source: Source, found: Survey, owner: Person, project: str | None = None
+    actor: Actor,
+    source: Source,
+    found: Survey,
+    owner: Person,
+    project: str | None = None,
+    here: str = "",
 ) -> dict[str, str]:
-    """With `project`, all goes there but what is private: that is shared only by name."""
+    """With `project`, all goes there but what is private: that is shared only by name.
+
+    `here` is the project of the person's folder, which gets what names none.
+    """
     default = projects.default_project().slug
 
     def suggestion(name: str) -> str:
@@ -75,6 +97,8 @@ def suggest_mapping(
             return private if _may_fill(actor, private) else ""
         if project:
             return project
+        if not name and here:
+            return here
         if not name or name in found.defaults:
             return default
         if source.keeps_ids and _OLD_SLUG.fullmatch(name):
@@ -87,7 +111,13 @@ def suggest_mapping(
 
 
 def check(actor: Actor, plan: Plan) -> None:
-    actor.require_administrator()
+    """An agent's token imports what it could save, and where it could save it."""
+    if actor.kind != ActorKind.AGENT:
+        actor.require_administrator()
+    elif plan.source.keeps_ids:
+        raise Forbidden("An administrator imports a Rembric's own data, on the server or in admin.")
+    if plan.sync and not plan.source.coverage:
+        raise InvalidInput("--sync is for notes, CSV and lists, not for another tool's own data.")
     for name, target in plan.mapping.items():
         if name not in plan.survey.counts:
             raise InvalidInput(f"The source has no project {name!r}.")
@@ -95,6 +125,8 @@ def check(actor: Actor, plan: Plan) -> None:
             if not _may_fill(actor, target):
                 raise Forbidden(f"{actor.name} cannot import into {target}, which is private.")
         elif existing := find_target(target):
+            if not (actor.can_read(existing) or actor.creates_projects):
+                actor.require_project_creator()  # As if it were missing, to reveal nothing.
             actor.require_read(existing)
             if name not in plan.survey.archived:
                 actor.require_write(existing)
@@ -110,6 +142,30 @@ def find_target(name: str) -> Project | None:
     if name.startswith(kinds.PRIVATE):
         return Project.objects.filter(owner__username=name[1:]).first()
     return Project.objects.shared().filter(slug=name).first()
+
+
+def remapped(mapping: Mapping[str, str], pairs: Iterable[str]) -> dict[str, str]:
+    """Applies each NAME=SLUG."""
+    changed = dict(mapping)
+    for pair in pairs:
+        name, equals, slug = pair.rpartition("=")
+        if not equals:
+            raise InvalidInput(f"Write --map {pair} as NAME=SLUG.")
+        changed["" if name == UNNAMED else name] = slug
+    return changed
+
+
+def preview(actor: Actor, plan: Plan) -> list[list[str]]:
+    """For each of the source's projects: its name, where it goes, and what it holds."""
+
+    def target(slug: str) -> str:
+        if not slug:
+            return "(left out)"
+        found = find_target(slug)
+        return slug if found and actor.can_read(found) else f"{slug} (new)"
+
+    counts = plan.survey.counts
+    return [[n or UNNAMED, target(slug), contents(counts[n])] for n, slug in plan.mapping.items()]
 
 
 def counted(counts: Mapping[str, int]) -> str:

@@ -24,6 +24,8 @@ class Report:
 
     listener: Callable[[Note], object] = lambda note: None
     imported: Counter[str] = field(default_factory=Counter)
+    edits: Counter[str] = field(default_factory=Counter)
+    loaded_by: set[str] = field(default_factory=set)
     totals: Counter[str] = field(default_factory=Counter)
     reasons: dict[tuple[str, str], Reason] = field(default_factory=dict)
     entry_id: str | None = None
@@ -40,8 +42,15 @@ class Report:
 
     def summary(self, *, dry_run: bool) -> str:
         verb = "Would import" if dry_run else "Imported"
-        rest = (f"{self.totals[outcome]:,} {outcome}" for outcome in ("skipped", "refused"))
-        return f"{verb} {counted(self.imported) or 'nothing'}; {', '.join(rest)}."
+        rest = [f"{count:,} {edit}" for edit, count in self.edits.items()]
+        rest += (f"{self.totals[outcome]:,} {outcome}" for outcome in ("skipped", "refused"))
+        summary = f"{verb} {counted(self.imported) or 'nothing'}; {', '.join(rest)}."
+        if outdated := self.totals["outdated"]:
+            summary += f" Still live from an earlier version: {counted({'memory': outdated})}."
+        if self.loaded_by:
+            hosts = ", ".join(sorted(self.loaded_by))
+            summary += f" A host is not given what it loads itself ({hosts})."
+        return summary
 
     def as_json(self, *, dry_run: bool) -> dict[str, Any]:
         reasons = sorted(self.reasons.values(), key=lambda each: each.outcome != "refused")

@@ -18,7 +18,7 @@ from rembric.transfer.kinds import Field
 
 # Hashes and keys, which the redactor would take for secrets.
 _VERBATIM = {"key", "fingerprint", "hash", "checkout", "subject_id", "conversation", "slot"}
-_VERBATIM |= {"imported_hash", "before", "after", "elsewhere"}
+_VERBATIM |= {"imported_hash", "before", "after", "elsewhere", "source"}
 _ID = re.compile(r"[A-Za-z0-9_-]+")
 _MEMORY_ID = 26  # The search index keeps no more of one.
 

@@ -6,17 +6,18 @@ from pathlib import Path
 
 from memories.errors import InvalidInput, NotFound
 from rembric.transfer import kinds
-from rembric.transfer.readers import graph, markdown, observations, own, spreadsheet, upstream
+from rembric.transfer.readers import graph, lists, notes, observations, own, spreadsheet, upstream
 from rembric.transfer.readers.files import TextFile
-from rembric.transfer.readers.records import Hints, Items, Source
+from rembric.transfer.readers.records import Coverage, Hints, Items, Note, Source
 from rembric.transfer.readers.tables import SQLITE_MARK, Database, Documents, database
+from rembric_client.notes import bundles, imports, places
 
-_DATABASE_NAMES = ("data.db", "engram.db", "claude-mem.db", "memory.db")
 # A table and a column that only this tool has.
 _DATABASES: dict[tuple[str, str], tuple[str, Callable[[Database], Items]]] = {
     ("memory", "replaces"): ("Rembric (TypeScript)", upstream.read),
     ("sdk_sessions", "project"): ("claude-mem", observations.claude_mem),
     ("sessions", "project_path"): ("open-mem", observations.open_mem),
+    ("user_observations", "source_project"): ("open-mem user", observations.open_mem_user),
     ("sessions", "directory"): ("engram", observations.engram),
 }
 # Members that only this tool's export has, tried in this order.
@@ -25,14 +26,38 @@ _DOCUMENTS = {
     "exportedAt|sessionId": ("open-mem", observations.open_mem),
     "session_id|directory|prompts": ("engram", observations.engram),
 }
+# Files that people edit and import again, beside notes.
+_EDITABLE = ("CSV", "mem0 or JSON list", "MCP memory server")
 _UNKNOWN = (
     "The format is not one that Rembric reads: its own export, a Rembric, engram, claude-mem or "
-    "open-mem database or export, the MCP memory server's file, Markdown (.md), or CSV."
+    "open-mem database or export, mem0's export, the MCP memory server's file, Markdown (.md), "
+    "or CSV."
 )
 
 
-def open_source(path: Path, hints: Hints, name: str = "") -> Source:
-    """`name` is the file's own, where it is stored under another."""
+def open_source(path: Path, hints: Hints, name: str = "", known_as: str = "") -> Source:
+    """For an upload, `name` is the file's own, and `known_as` what its memories name it by."""
+    source = _open(path, hints, name, known_as or name)
+    if source.keeps_ids and hints.type:
+        raise InvalidInput("A Rembric's memories keep their types. Leave out --type.")
+    coverage = None
+    if source.format in _EDITABLE:
+        coverage = Coverage([known_as or name or places.Tree(path).source_of(path)])
+
+    def read() -> Items:
+        for item in source.read():
+            if isinstance(item, Note):
+                if coverage and item.outcome == "refused":
+                    coverage.spared.update(coverage.sources)
+            elif item.kind == kinds.MEMORY.name:
+                item.fields.update({"type": hints.type} if hints.type else {})
+                item.fields.update({"source": coverage.sources[0]} if coverage else {})
+            yield item
+
+    return source._replace(read=read, coverage=coverage or source.coverage, path=str(path))
+
+
+def _open(path: Path, hints: Hints, name: str = "", known_as: str = "") -> Source:
     try:
         if path.is_dir():
             return _folder(path, hints)
@@ -48,21 +73,17 @@ def open_source(path: Path, hints: Hints, name: str = "") -> Source:
         return _database(path)
     if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise InvalidInput("This is a workbook or an archive. Save it as CSV, or unpack it.")
-    return _text(TextFile(path, hints.encoding), name or path.name, hints)
+    return _text(TextFile(path, hints.encoding), name or path.name, known_as, hints)
 
 
 def _folder(folder: Path, hints: Hints) -> Source:
-    for name in _DATABASE_NAMES:
+    for name in imports.DATABASE_NAMES:
         if (folder / name).is_file():
-            return open_source(folder / name, hints)
+            return _open(folder / name, hints)
     if chunks := sorted(folder.glob("chunks/*.jsonl.gz")):
         documents = Documents([TextFile(chunk) for chunk in chunks])
         return Source("engram sync folder", lambda: observations.engram(documents))
-    if next(markdown.notes_in(folder), None) is None:
-        raise InvalidInput(
-            "The folder holds no Markdown notes, and no database that Rembric reads."
-        )
-    return Source("Markdown folder", lambda: markdown.read_folder(folder, hints))
+    return notes.folder(folder, hints)
 
 
 def _database(path: Path) -> Source:
@@ -81,7 +102,7 @@ def _database(path: Path) -> Source:
     return Source(f"{tool} database", read, keeps_ids=reader is upstream.read)
 
 
-def _text(file: TextFile, name: str, hints: Hints) -> Source:
+def _text(file: TextFile, name: str, known_as: str, hints: Hints) -> Source:
     start, suffix = file.start(256 * 1024), Path(name.lower().removesuffix(".gz")).suffix
 
     def has(members: str) -> bool:
@@ -89,8 +110,10 @@ def _text(file: TextFile, name: str, hints: Hints) -> Source:
 
     if not start.strip():
         raise InvalidInput("The file is empty.")
-    if suffix in markdown.SUFFIXES:
-        return Source("Markdown", lambda: markdown.read(file, name, hints))
+    if re.match(rf'\{{"format":\s*"{bundles.FORMAT}"', start):
+        return notes.bundle(file, hints)
+    if places.is_note(name.removesuffix(".gz")):
+        return notes.one(file, name, known_as, hints)
     if re.search(r'^(?:[^\S\n]|\[)*+\{\s*"', start, re.MULTILINE) and suffix not in (
         ".csv",
         ".tsv",
@@ -105,7 +128,10 @@ def _text(file: TextFile, name: str, hints: Hints) -> Source:
         for members, (tool, reader) in _DOCUMENTS.items():
             if has(members) and has("observations|sessions|summaries"):
                 return _document(tool, reader, file)
-    looks_like_notes = start.lstrip().startswith(("# ", "## ", "---\n"))
+        if has("|".join(lists.TEXTS)):
+            listed = re.search(rf'"({"|".join(lists.LISTS)})"\s*:\s*\[\s*\{{', start) is not None
+            return Source("mem0 or JSON list", lambda: lists.read(file, one_object=listed))
+    looks_like_notes = start.lstrip().startswith(("# ", "## ", "---\n")) or "\n§\n" in start
     header = spreadsheet.find_header(file)
     # A heading such as "# Memory" would pass for the header of a single column.
     if header and (suffix in (".csv", ".tsv") or len(header.headings) > 1 or not looks_like_notes):
@@ -115,7 +141,7 @@ def _text(file: TextFile, name: str, hints: Hints) -> Source:
             f"None of the first {spreadsheet.HEADER_WITHIN} lines names a `content` column."
         )
     if looks_like_notes:
-        return Source("Markdown", lambda: markdown.read(file, name, hints))
+        return notes.one(file, name, known_as, hints)
     raise InvalidInput(_UNKNOWN)
 
 

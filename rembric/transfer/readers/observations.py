@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from memories import limits
 from rembric.transfer import dates, kinds
 from rembric.transfer.readers.records import (
     IMPORTER,
+    SESSION_SUMMARY,
     Items,
     Note,
     Record,
     Row,
     each,
     fitted,
+    is_session_summary,
     memory_fields,
     strings,
     text,
@@ -24,21 +27,33 @@ from rembric.transfer.scratch import Scratch
 from rembric_client.text import one_line
 
 _DELETED = "It was deleted there."
+_ON_SESSION = "It is kept as its session's summary, not as a fact."
+_TOOL_RAN = "It says only that a tool ran."
 _SUMMARY_PARTS = ("request", "investigated", "learned", "completed", "next_steps", "notes")
 _SENSITIVE = ("security_alert", "security_note", "sensitive")
 
 
 def engram(tables: Tables) -> Items:
+    def note_summary(where: str, row: Row) -> None:
+        is_shared = not (row.get("deleted_at") or text(row, "scope") == "personal")
+        if is_shared and is_session_summary(text(row, "type")):
+            scratch.put("summary", text(row, "session_id"), value=text(row, "content"))
+
     def session(where: str, row: Row) -> Record:
         scratch.put(text(row, "id"), value=text(row, "project"))
         times = row.get("started_at"), row.get("ended_at")
-        summary = text(row, "summary")
+        parts = dict.fromkeys([text(row, "summary"), scratch.get("summary", text(row, "id"))])
+        summary = "\n\n".join(filter(None, parts))
         return _session(where, text(row, "project"), text(row, "id"), "engram", times, summary)
 
     def observation(where: str, row: Row) -> Record | Note:
         if row.get("deleted_at"):
             return Note(where, "skipped", _DELETED)
         session_id, content = text(row, "session_id"), text(row, "content")
+        if is_session_summary(text(row, "type")):
+            is_kept = scratch.get(session_id) is not None
+            is_kept = is_kept and scratch.get("summary", session_id) == content
+            return Note(where, "skipped", _ON_SESSION if is_kept else SESSION_SUMMARY)
         project = text(row, "project") or scratch.get(session_id) or ""
         # engram rewrites an observation in place, and each wording is a memory of its own here.
         key = (text(row, "sync_id") or text(row, "id"), text(row, "title"), content)
@@ -57,6 +72,8 @@ def engram(tables: Tables) -> Items:
         return Record("memory", where, kinds.PRIVATE if personal else project, fields)
 
     with closing(Scratch()) as scratch:
+        for _ in each(tables.rows("observations"), note_summary):
+            continue  # The second pass reports a damaged row.
         yield from each(tables.rows("sessions"), session)
         yield from each(tables.rows("observations"), observation)
     yield from _typed_prompts(tables)
@@ -97,6 +114,8 @@ def claude_mem(tables: Tables) -> Items:
         for item in items():
             if isinstance(item, Record) and item.project == "observer-sessions":
                 yield Note(item.where, "skipped", "It is claude-mem's record of itself.")
+            elif isinstance(item, Record):  # It files a worktree under `parent/worktree`.
+                yield replace(item, project=re.sub(r"^([^/:]+)/[^/]+$", r"\1", item.project))
             else:
                 yield item
     yield from _typed_prompts(tables)
@@ -130,8 +149,8 @@ def open_mem(tables: Tables) -> Items:
     def observation(where: str, row: Row) -> Record | Note:
         if row.get("deleted_at"):
             return Note(where, "skipped", _DELETED)
-        if re.fullmatch(r"\S+ execution", text(row, "title")) and not strings(row, "facts"):
-            return Note(where, "skipped", "It says only that a tool ran.")
+        if _says_nothing(row):
+            return Note(where, "skipped", _TOOL_RAN)
         fields = _observed(text(row, "id") or _body(row), row, row.get("created_at"))
         fields |= {"session": text(row, "session_id") or None, "agent": "open-mem"}
         fields["status"] = "superseded" if row.get("superseded_by") else "active"
@@ -150,6 +169,22 @@ def open_mem(tables: Tables) -> Items:
         yield from each(tables.rows("observations"), observation)
         yield from each(tables.rows("observations"), replacement)
     yield from tables.damage()
+
+
+def open_mem_user(tables: Tables) -> Items:
+    """What open-mem shows in every project of one person."""
+
+    def observation(where: str, row: Row) -> Record | Note:
+        if _says_nothing(row):
+            return Note(where, "skipped", _TOOL_RAN)
+        fields = _observed(text(row, "id") or _body(row), row, row.get("created_at"))
+        return Record("memory", where, kinds.PRIVATE, fields | {"agent": "open-mem"})
+
+    return each(tables.rows("user_observations"), observation)
+
+
+def _says_nothing(row: Row) -> bool:
+    return bool(re.fullmatch(r"\S+ execution", text(row, "title"))) and not strings(row, "facts")
 
 
 def _session(

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from memories import limits
@@ -12,13 +12,15 @@ from memories.errors import InvalidInput
 from memories.extraction.tags import normalise_tags
 from memories.globs import split_patterns
 from memories.models import Memory
+from rembric_client.notes.places import is_note
 from rembric_client.redaction import redact
 from rembric_client.text import one_line, repair, snippet
 
 Row = Mapping[str, Any]
-Outcome = Literal["imported", "held", "adjusted", "skipped", "refused"]
+Outcome = Literal["imported", "held", "adjusted", "outdated", "skipped", "refused"]
 
 IMPORTER = "importer"  # The key of the principal that owns another tool's sessions.
+SESSION_SUMMARY = "It is another tool's summary of a session, not a fact."
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,37 @@ class Note(NamedTuple):
 Items = Iterator[Record | Note]
 
 
+@dataclass
+class Coverage:
+    """The files that a source speaks for. A name that ends in a slash is a folder.
+
+    Reading fills `spared` with those that were not read whole, and so prove nothing to be gone.
+    """
+
+    sources: list[str]
+    spared: set[str] = field(default_factory=set)
+
+    def __contains__(self, source: str) -> bool:
+        return source in self.sources or (is_note(source) and _is_within(source, self.sources))
+
+    def spares(self, source: str) -> bool:
+        if not source:
+            return bool(self.spared)
+        return source in self.spared or _is_within(source, self.spared)
+
+
+def _is_within(source: str, names: Iterable[str]) -> bool:
+    return any(name.endswith("/") and source.startswith(name) for name in names)
+
+
 class Source(NamedTuple):
     """`read` starts afresh each time. Without `keeps_ids`, ids are only keys within the source."""
 
     format: str
     read: Callable[[], Items]
     keeps_ids: bool = False
+    coverage: Coverage | None = None
+    path: str = ""
 
 
 class Hints(NamedTuple):
@@ -54,6 +81,7 @@ class Hints(NamedTuple):
 
     encoding: str = ""
     dates: str = ""
+    type: str = ""
 
 
 def each(
@@ -123,6 +151,10 @@ def reach_fields(row: Row) -> dict[str, Any]:
         "branch": text(row, "branch"),
         "loaded_by": text(row, "loaded_by").replace(",", " ").split(),
     }
+
+
+def is_session_summary(label: str) -> bool:
+    return re.fullmatch(r"session([ _-]?(summary|log|notes?))?", label.strip().lower()) is not None
 
 
 def memory_fields(

@@ -12,6 +12,7 @@ from memories.errors import InvalidInput
 from rembric.transfer import cells, dates
 from rembric.transfer.readers.files import TextFile
 from rembric.transfer.readers.records import (
+    SESSION_SUMMARY,
     Hints,
     Items,
     Note,
@@ -19,6 +20,7 @@ from rembric.transfer.readers.records import (
     Row,
     each,
     fitted,
+    is_session_summary,
     memory_fields,
     reach_fields,
 )
@@ -75,6 +77,8 @@ def read(file: TextFile, header: Header, hints: Hints) -> Items:
         tags, status = row.get("tags", ""), row.get("status", "").lower()
         if status == "deleted":
             return Note(where, "skipped", "It was deleted there.")
+        if is_session_summary(label):
+            return Note(where, "skipped", SESSION_SUMMARY)
         reach = filter(None, (row.get("paths"), row.get("branch")))
         fields = memory_fields(
             (label, title, content, row.get("topic_key"), status, *reach),

@@ -30,12 +30,23 @@ class Transfer:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def take(self, path, project=None, *, mapping=(), hold=False, dry=False, progress=int, **hints):
+    def take(
+        self,
+        path,
+        project=None,
+        *,
+        mapping=(),
+        hold=False,
+        dry=False,
+        sync=False,
+        progress=int,
+        **hints,
+    ):
         """The report, with every note in `notes`."""
         source, owner = open_source(path, Hints(**hints)), Person.objects.get(username="admin")
         found = planning.survey(source)
         mapped = planning.suggest_mapping(self.actor, source, found, owner, project)
-        plan = planning.Plan(source, found, owner, mapped | dict(mapping), hold)
+        plan = planning.Plan(source, found, owner, mapped | dict(mapping), hold, sync)
         notes = []
         report = Report(notes.append)
         report.notes = notes

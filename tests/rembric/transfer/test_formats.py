@@ -141,7 +141,7 @@ def test_markdown_is_split_at_its_headings(transfer):
 def test_a_long_section_is_split_and_a_private_span_is_not(transfer):
     points = [f"- Point {number} {'word ' * 40}".strip() for number in range(60)]
     text = "# Long\n" + "\n".join(points) + "\n\n<private>\n\n# Inside\nhidden\n\n</private>\n"
-    transfer.take(transfer.file("AGENTS.md", text))
+    transfer.take(transfer.file("long.md", text))
     assert Memory.objects.count() > 2
     assert set(points) <= set("\n".join(contents()).split("\n"))
     assert "hidden" not in "".join(contents())
@@ -160,7 +160,11 @@ def test_a_folder_of_notes(transfer):
     assert (daily.title, daily.created_at.date().isoformat()) == ("We chose Redis.", "2026-03-04")
     assert (rule.title, rule.type, rule.tags) == ("No mocks", "feedback", ["tests", "db"])
     assert rule.content.endswith("It hid a bug.")
-    assert [note[:2] for note in report.notes] == [("latin.md", "refused")]
+    assert [note[:2] for note in report.notes] == [
+        ("latin.md", "refused"),
+        ("link.md", "skipped"),
+        ("node_modules", "skipped"),
+    ]
 
 
 SEMICOLONS = samples.CSV.replace('",', '";').replace(',"', ';"').replace(",,,", ";;;")

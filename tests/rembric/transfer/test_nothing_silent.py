@@ -10,7 +10,7 @@ from memories.saving import Draft, save_memory
 from oauth.people import private_project
 from rembric.management.base import output_path
 from rembric.transfer import dates
-from rembric.transfer.readers import markdown
+from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints
 from rembric_client.agents_md import section
 from tests.rembric.transfer import samples
@@ -122,7 +122,7 @@ def test_a_title_names_the_headings_above_it(transfer):
 def test_a_folder_that_cannot_be_listed_is_reported(transfer):
     transfer.file("notes/a.md", "First.")
     gone = transfer.file("notes/gone/b.md", "Second.").parent
-    items = markdown.read_folder(gone.parent, Hints())
+    items = open_source(gone.parent, Hints()).read()
     next(items)
     shutil.rmtree(gone)
     assert [note[:2] for note in items] == [("gone", "refused")]

@@ -1,0 +1,42 @@
+"""What a person has agreed to have sent from a checkout as it changes: commits, host memories."""
+
+from __future__ import annotations
+
+from rembric_client import config, files, log, server
+from rembric_client.errors import Trouble
+from rembric_client.payloads import Json, as_list, as_object
+from rembric_client.projects import Place
+
+COMMITS = "commits"
+
+
+def agreed(stored: Json, place: Place, project: str) -> list[str]:
+    """`COMMITS`, and the hosts whose memories follow. Consent is for one project."""
+    consent = as_object(as_object(stored.get("follows")).get(place.main))
+    return as_list(consent.get("what")) if consent.get("project") == project else []
+
+
+def agree(place: Place, project: str, *what: str, on: bool = True) -> None:
+    with config.Editing() as stored:
+        before = set(agreed(stored, place, project))
+        after = sorted(before | set(what) if on else before - set(what))
+        stored["follows"] = as_object(stored.get("follows"))
+        stored["follows"][place.main] = {"project": project, "what": after}
+
+
+def send(host: str, project: str, directory: str) -> None:
+    """Runs in the background, as a session starts and after each turn."""
+    stored, place = config.load(), Place(directory)
+    if not (wanted := agreed(stored, place, project)):
+        return
+    from rembric_client import hosts
+    from rembric_client.notes import host_memories
+
+    connection = server.for_host(stored, host)
+    with files.Lock(f"updates-{files.key_for(place.main)}", 60) as held:
+        for what in wanted if held else ():
+            try:
+                if what in hosts.WITH_MEMORIES:
+                    host_memories.share(what, place, connection, project, if_changed=True)
+            except Trouble as trouble:
+                log.note(f"updates: {what}: {trouble.state}: {trouble.cause}")
