@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from django import forms
 from django.contrib import messages
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
@@ -157,7 +156,7 @@ class Dispatch:
     def _keeps(self, form: OperationForm, refusal: Refusal) -> bool:
         """Whether the form stays open, with what was typed."""
         if isinstance(refusal, Outdated):
-            return any(isinstance(each.widget, forms.Textarea) for each in form.fields.values())
+            return form.edits_text
         return self.operation.needs_form and bool(form.fields)
 
     def _report(self, outcome: Outcome, back: str) -> HttpResponse:
@@ -197,12 +196,21 @@ class Dispatch:
         passed_over: Sequence[Model] = (),
     ) -> HttpResponse:
         pages, label = self.pages, self.operation.label
+        in_the_form = (
+            form is not None and form.edits_text and bool(form.initial) and not form.errors
+        )
         context = {
             "title": f"{label} {pages.counted(len(rows))}" if len(rows) > 1 else label,
             "name": self.name,
             "operation": self.operation,
             "rows": [
-                (row, pages.heading(row), pages.preview(row), pages.seen(row)) for row in rows
+                (
+                    row,
+                    pages.heading(row),
+                    "" if in_the_form else pages.preview(row),
+                    pages.seen(row),
+                )
+                for row in rows
             ],
             "passed_over": [pages.heading(row) for row in passed_over if row not in rows],
             "form": form,

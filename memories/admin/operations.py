@@ -34,6 +34,10 @@ class OperationForm(forms.Form):
     def prepare(self) -> None:
         """Sets the choices and initial values that depend on `actor` and `rows`."""
 
+    @property
+    def edits_text(self) -> bool:
+        return any(isinstance(field.widget, forms.Textarea) for field in self.fields.values())
+
     def offer(self, name: str, choices: Any) -> None:
         field = self.fields[name]
         assert isinstance(field, forms.ModelChoiceField)

@@ -106,6 +106,7 @@ def test_adding_and_revising_in_place_leave_back_alive(page, install):
 
     page.get_by_role("link", name="Packages").click()
     button(page, "Pin").click()
+    expect(button(page, "Undo")).to_be_visible()
     button(page, "Revise").click()
     page.get_by_label("Content").fill("Lint src/**/*.ts too.")
     click_twice(page, button(page, "Revise"), 0)
