@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from django.conf import settings
-from django.core.cache import cache
+from django.core.cache import caches
 from django.core.cache.backends.locmem import LocMemCache
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
@@ -32,13 +32,15 @@ def once(get_response: Handler) -> Handler:
         key = _key_of(request)
         if key is None:
             return get_response(request)
+        cache = caches["forms"]
         deadline = time.monotonic() + WAIT_SECONDS
         while not cache.add(key, RUNNING, REMEMBERED_SECONDS):
             if cache.get(key) == DONE or time.monotonic() > deadline:
                 return _answers.get(key) or _sent_already(request)
             time.sleep(0.05)
         response = get_response(request)
-        if response.status_code >= 400 or getattr(response, "changed_nothing", False):
+        refused = response.status_code >= 400 or not request.user.is_authenticated
+        if refused or getattr(response, "changed_nothing", False):
             cache.delete(key)
         else:
             _answers.set(key, response)

@@ -41,7 +41,11 @@ if BROKER_URL and not BROKER_URL.startswith(("redis://", "rediss://")):
 # The cache is shared by every worker and outlives a restart, but any entry may vanish. It is for
 # counters, throttles and ids, each with a timeout. Never put users' text or a secret in it,
 # since erasure does not reach it, nor anything whose loss would give a wrong answer.
-CACHES = {"default": describe_cache(BROKER_URL, DATA_DIR)}
+CACHES = {
+    "default": describe_cache(BROKER_URL, DATA_DIR),
+    # Apart, so that a flood of forms cannot crowd a lockout out of the files.
+    "forms": describe_cache(BROKER_URL, DATA_DIR / "cache" / "forms"),
+}
 SECRET_KEY_FILE = DATA_DIR / "secret-key"
 SECRET_KEY = env.text(
     "REMBRIC_SESSION_SECRET",

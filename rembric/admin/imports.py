@@ -1,7 +1,6 @@
 from typing import Any
 
-from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
@@ -10,58 +9,14 @@ from memories import journal, limits
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of, administrators
-from memories.errors import Refusal
-from memories.models import Memory
+from memories.errors import Conflict, InvalidInput, Refusal
+from rembric.admin.import_forms import PreviewForm, ReadingForm, UploadForm, in_terms_of_fields
 from rembric.dashboard.doors import Visit
 from rembric.models import Import
-from rembric.transfer import dates
-from rembric.transfer.imports import planning, uploads
+from rembric.transfer.imports import uploads
 from rembric.transfer.readers.records import Hints
 
 _TONES = {"finished": "good", "running": "info", "undoing": "info", "stopped": "bad"}
-
-
-class UploadForm(OperationForm):
-    file = forms.FileField(help_text=f"Up to {limits.UPLOAD_BYTES // 1024**3} GB.")
-    encoding = forms.CharField(
-        required=False, max_length=40, help_text="Only if it is not Unicode, such as cp1252."
-    )
-    dates = forms.ChoiceField(
-        required=False,
-        choices=[("", "As the file shows"), *((o, o.replace("-", " ")) for o in dates.ORDERS)],
-        help_text="How to read a date such as 01/02/2026.",
-    )
-    type = forms.ChoiceField(
-        required=False,
-        choices=[("", "As the file shows"), *Memory.Type.choices],
-        help_text="The type of every memory in it.",
-    )
-
-
-class PreviewForm(forms.Form):
-    hold = forms.BooleanField(required=False, label="Send everything to the inbox for approval")
-
-    def __init__(self, job: Import, data: Any = None) -> None:
-        super().__init__(data, initial={"hold": job.choices["hold"]})
-        self.job = job
-        for number, (name, slug) in enumerate(job.choices["mapping"]):
-            self.fields[f"project_{number}"] = forms.CharField(
-                required=False,
-                max_length=limits.SLUG,
-                initial=slug,
-                label=name or "(none)",
-                help_text=planning.contents(job.choices["counts"][name]),
-                widget=forms.TextInput({"list": "slugs", "placeholder": "Left out"}),
-            )
-
-    @property
-    def projects(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name != "hold"]
-
-    @property
-    def mapping(self) -> dict[str, str]:
-        names = (name for name, _ in self.job.choices["mapping"])
-        return {name: self.cleaned_data[f"project_{n}"] for n, name in enumerate(names)}
 
 
 @admin.register(Import)
@@ -81,32 +36,46 @@ class ImportAdmin(GovernedAdmin[Import]):
         view = self.admin_site.admin_view
         return [
             path("upload/", view(self.upload_view), name="rembric_import_upload"),
+            path("<str:object_id>/read/", view(self.read_view), name="rembric_import_read"),
             path("<str:object_id>/start/", view(self.start_view), name="rembric_import_start"),
             *super().get_urls(),
         ]
 
     def upload_view(self, request: Visit) -> HttpResponse:
         request.actor.require_administrator()
-        form = UploadForm(request.actor, (), request.POST if request.method == "POST" else None)
-        form.files = request.FILES
+        form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
         if form.is_valid():
-            file, *hints = (form.cleaned_data[name] for name in ("file", *Hints._fields))
+            file = form.cleaned_data["file"]
+            hints = Hints(*(request.POST.get(name, "")[: limits.NAME] for name in Hints._fields))
             try:
-                job = uploads.receive(
-                    request.actor, request.user, file.name, file.chunks(), Hints(*hints)
-                )
+                job = uploads.receive(request.actor, request.user, file.name, file.chunks(), hints)
                 return HttpResponseRedirect(cells.url_of(job))
             except Refusal as refusal:
                 form.add_error(None, refusal.message)
         return self.page(request, "admin/rembric/upload.html", {"title": "Import", "form": form})
+
+    def read_view(self, request: Visit, object_id: str) -> HttpResponse:
+        [job] = self.find(request, [object_id])
+        if request.method == "POST" and uploads.can_read_again(job):
+            form = ReadingForm(job, request.POST)
+            try:
+                if not form.is_valid():
+                    raise InvalidInput("Choose from the menus, and preview it again.")
+                uploads.read_again(request.actor, request.user, job, Hints(**form.cleaned_data))
+            except Refusal as refusal:
+                messages.error(request, refusal.message)
+        return HttpResponseRedirect(cells.url_of(job))
 
     def start_view(self, request: Visit, object_id: str) -> HttpResponse:
         [job] = self.find(request, [object_id])
         if request.method == "POST" and uploads.can_start(job):
             form = PreviewForm(job, request.POST)
             try:
+                if request.POST.get("seen", self.seen(job)) != self.seen(job):
+                    raise Conflict("The file is now read in another way. Check the preview again.")
                 if form.is_valid():
-                    asked = {"hold": form.cleaned_data["hold"], "dry_run": "dry" in request.POST}
+                    asked = {name: form.cleaned_data.get(name, False) for name in ("hold", "sync")}
+                    asked["dry_run"] = "dry" in request.POST
                     uploads.start(request.actor, request.user, job, form.mapping, **asked)
             except Refusal as refusal:
                 form.add_error(None, refusal.message)
@@ -115,9 +84,16 @@ class ImportAdmin(GovernedAdmin[Import]):
                 return self.page(request, "admin/rembric/import.html", context)
         return HttpResponseRedirect(cells.url_of(job))
 
+    def state_of(self, row: Import) -> object:
+        return row.choices.get("hints")
+
     def details(self, request: HttpRequest, row: Import) -> dict[str, Any]:
+        is_ready = uploads.can_start(row) and "question" not in row.choices
+        reasons = row.report.get("reasons", ())
         return {
-            "form": PreviewForm(row) if uploads.can_start(row) else None,
+            "reading": ReadingForm(row) if uploads.can_read_again(row) else None,
+            "form": PreviewForm(row) if is_ready else None,
+            "reasons": [each | {"reason": in_terms_of_fields(each["reason"])} for each in reasons],
             "slugs": actor_of(request).projects().shared().live().values_list("slug", flat=True),
         }
 

@@ -35,6 +35,7 @@ class Options(Shape):
     hold: bool = False
     sync: bool = False
     type: Literal["", "user", "feedback", "project", "reference", "procedural"] = ""
+    column: Words = ""
     encoding: Words = ""
     dates: Literal["", "day-first", "month-first"] = ""
 
@@ -56,7 +57,7 @@ class ImportFile(HookView):
     def post(self, request: Request, slug: str) -> Response:
         given = request.query_params
         options = parse(Options, {**given.dict(), "map": given.getlist("map")})
-        hints, report = Hints(options.encoding, options.dates, options.type), Report()
+        hints, report = Hints(*(getattr(options, name) for name in Hints._fields)), Report()
         with shelf.scratch_file(Import(), _chunks(request)) as path:
             source = open_source(path, hints, options.name, options.source)
             found, owner = planning.survey(source), self.person()

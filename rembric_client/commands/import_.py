@@ -29,7 +29,9 @@ def run(options: argparse.Namespace) -> int:
     connection = shared.connection()
     project = shared.project_of(options, connection)
     data, asked = _upload(path, options.encoding)
-    asked |= {name: getattr(options, name) for name in ("map", "type", "sync", "hold", "dates")}
+    asked |= {
+        name: getattr(options, name) for name in ("map", "type", "sync", "hold", "dates", "column")
+    }
     asked |= {"whole": options.project is not None}
     asks = terminal.is_interactive() and not (options.yes or options.dry_run)
     report = imports.send(connection, project, data, asked | {"dryRun": asks or options.dry_run})

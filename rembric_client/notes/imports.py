@@ -35,6 +35,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="report what would happen, and write nothing")
     add("--hold", action="store_true", help="send everything to the inbox for approval")
     add("--yes", action="store_true", help="do not ask at a terminal")
+    add("--column", default="", metavar="HEADING", help="of a CSV file, the one with the text")
     add("--encoding", default="", help="of a file that is not Unicode, such as cp1252")
     add("--dates", choices=("day-first", "month-first"), default="", help="how to read 01/02/2026")
 

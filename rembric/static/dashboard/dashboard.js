@@ -122,7 +122,7 @@ function revealCurrent() {
 
 function arrive() {
   revealCurrent();
-  const form = document.querySelector("form.operation");
+  const form = document.querySelector("main > form.operation");
   if (form && !form.contains(document.activeElement)) {
     form.querySelector(".field :is(input, select, textarea)")?.focus();
   }

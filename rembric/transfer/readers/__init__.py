@@ -8,7 +8,7 @@ from memories.errors import InvalidInput, NotFound
 from rembric.transfer import kinds
 from rembric.transfer.readers import graph, lists, notes, observations, own, spreadsheet, upstream
 from rembric.transfer.readers.files import TextFile
-from rembric.transfer.readers.records import Coverage, Hints, Items, Note, Source
+from rembric.transfer.readers.records import Coverage, Hints, Items, NeedsHint, Note, Source
 from rembric.transfer.readers.tables import SQLITE_MARK, Database, Documents, database
 from rembric_client.notes import bundles, imports, places
 
@@ -39,7 +39,7 @@ def open_source(path: Path, hints: Hints, name: str = "", known_as: str = "") ->
     """For an upload, `name` is the file's own, and `known_as` what its memories name it by."""
     source = _open(path, hints, name, known_as or name)
     if source.keeps_ids and hints.type:
-        raise InvalidInput("A Rembric's memories keep their types. Leave out --type.")
+        raise NeedsHint("type", "A Rembric's memories keep their types.", "Leave out --type.")
     coverage = None
     if source.format in _EDITABLE:
         coverage = Coverage([known_as or name or places.Tree(path).source_of(path)])
@@ -132,13 +132,17 @@ def _text(file: TextFile, name: str, known_as: str, hints: Hints) -> Source:
             listed = re.search(rf'"({"|".join(lists.LISTS)})"\s*:\s*\[\s*\{{', start) is not None
             return Source("mem0 or JSON list", lambda: lists.read(file, one_object=listed))
     looks_like_notes = start.lstrip().startswith(("# ", "## ", "---\n")) or "\n§\n" in start
-    header = spreadsheet.find_header(file)
+    header = spreadsheet.find_header(file, hints.column)
     # A heading such as "# Memory" would pass for the header of a single column.
     if header and (suffix in (".csv", ".tsv") or len(header.headings) > 1 or not looks_like_notes):
-        return Source("CSV", lambda: spreadsheet.read(file, header, hints))
+        return Source("CSV", lambda: spreadsheet.read(file, header, hints), columns=header.names)
     if suffix in (".csv", ".tsv"):
-        raise InvalidInput(
-            f"None of the first {spreadsheet.HEADER_WITHIN} lines names a `content` column."
+        wanted = hints.column or "content"
+        raise NeedsHint(
+            "column",
+            f"None of the first {spreadsheet.HEADER_WITHIN} lines names a `{wanted}` column.",
+            "Name the one that holds the text with --column.",
+            spreadsheet.likely_columns(file),
         )
     if looks_like_notes:
         return notes.one(file, name, known_as, hints)

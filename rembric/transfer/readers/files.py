@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from memories.errors import InvalidInput
+from rembric.transfer.readers.records import NeedsHint
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -58,9 +59,10 @@ class TextFile:
                     line += decoder.decode(chunk).count("\n")
                 except UnicodeDecodeError as error:
                     line += error.object[: error.start].count(b"\n")
-                    raise InvalidInput(
-                        f"Line {line:,} is not {self.encoding.upper().removesuffix('-SIG')} text. "
-                        "Save the file as UTF-8, or name its encoding, as in --encoding cp1252."
+                    raise NeedsHint(
+                        "encoding",
+                        f"Line {line:,} is not {self.encoding.upper().removesuffix('-SIG')} text.",
+                        "Save the file as UTF-8, or name its encoding, as in --encoding cp1252.",
                     ) from None
 
 

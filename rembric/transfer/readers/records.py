@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -74,6 +74,7 @@ class Source(NamedTuple):
     keeps_ids: bool = False
     coverage: Coverage | None = None
     path: str = ""
+    columns: Sequence[str] = ()
 
 
 class Hints(NamedTuple):
@@ -82,6 +83,15 @@ class Hints(NamedTuple):
     encoding: str = ""
     dates: str = ""
     type: str = ""
+    column: str = ""
+
+
+class NeedsHint(InvalidInput):
+    """The person must say more about the file. The message names a flag, and `problem` does not."""
+
+    def __init__(self, hint: str, problem: str, advice: str, choices: Sequence[str] = ()) -> None:
+        super().__init__(f"{problem} {advice}")
+        self.hint, self.problem, self.choices = hint, problem, choices
 
 
 def each(

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -15,6 +16,7 @@ from rembric.transfer.readers.records import (
     SESSION_SUMMARY,
     Hints,
     Items,
+    NeedsHint,
     Note,
     Record,
     Row,
@@ -29,7 +31,7 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # Lines.
 
 # For each field, the headings that can hold it, best first.
-_HEADINGS = {
+_HEADINGS: dict[str, tuple[str, ...]] = {
     "content": ("content", "text", "body", "memory", "note"),
     "title": ("title", "name", "subject"),
     "type": ("type", "kind", "category"),
@@ -50,21 +52,47 @@ class Header(NamedTuple):
     line: int
     separator: str
     headings: list[str]
+    names: list[str]  # As they are written.
+    chosen: str = ""  # The heading that the person gave for the content.
+
+    @property
+    def choices(self) -> dict[str, tuple[str, ...]]:
+        return _HEADINGS | {"content": (self.chosen,)} if self.chosen else _HEADINGS
 
 
-def find_header(file: TextFile) -> Header | None:
+def find_header(file: TextFile, column: str = "") -> Header | None:
     """The line near the top that names the most columns, one of them the content."""
-    known = {heading for headings in _HEADINGS.values() for heading in headings}
+    chosen = _plain(column)
+    contents = {chosen} if chosen else set(_HEADINGS["content"])
+    known = contents.union(*_HEADINGS.values())
     best, most = None, (0, False)
+    for number, separator, row in _first_rows(file):
+        headings = [_plain(cell) for cell in row]
+        score = (len(known & set(headings)), "content" in headings)
+        if score > most and contents & set(headings):
+            best, most = Header(number, separator, headings, _names(row), chosen), score
+    return best
+
+
+def likely_columns(file: TextFile) -> list[str]:
+    """To choose from, where no heading is known: the first full row of the commonest shape."""
+    rows = [(separator, row) for _, separator, row in _first_rows(file) if _names(row)]
+    shapes = Counter((separator, len(row)) for separator, row in rows)
+    best = max(shapes, key=lambda shape: (shape[1] > 1, shapes[shape], shape[1]), default=None)
+    alike = [_names(row) for separator, row in rows if (separator, len(row)) == best]
+    return max(alike[:3], key=len, default=[])
+
+
+def _first_rows(file: TextFile) -> Iterator[tuple[int, str, list[str]]]:
     for number, line in enumerate(file.start(64 * 1024).split("\n")[:HEADER_WITHIN], 1):
         for separator in SEPARATORS:
             with suppress(csv.Error):
-                row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                headings = [_plain(cell) for cell in row]
-                score = (len(known & set(headings)), "content" in headings)
-                if score > most and set(headings) & set(_HEADINGS["content"]):
-                    best, most = Header(number, separator, headings), score
-    return best
+                reader = csv.reader([line], delimiter=separator, skipinitialspace=True)
+                yield number, separator, next(reader, [])
+
+
+def _names(row: list[str]) -> list[str]:
+    return [fitted(cell.strip(), limits.NAME) for cell in row if _plain(cell)]
 
 
 def read(file: TextFile, header: Header, hints: Hints) -> Items:
@@ -107,7 +135,7 @@ def _plain(heading: str) -> str:
 
 def _columns(header: Header) -> dict[str, int]:
     columns = {}
-    for field, choices in _HEADINGS.items():
+    for field, choices in header.choices.items():
         if heading := next((each for each in choices if each in header.headings), None):
             if header.headings.count(heading) > 1:
                 raise InvalidInput(f"Line {header.line} has two {heading} columns. Rename one.")
@@ -181,8 +209,9 @@ def _date_order(file: TextFile, header: Header) -> str:
             elif allowed and doubtful is None:
                 doubtful = f"{value.split()[0][:10]} on {item[0]}"
     if doubtful and len(proven) != 1:
-        raise InvalidInput(
-            f"The date {doubtful} could have the day or the month first. "
-            "Say which, with --dates day-first or --dates month-first."
+        raise NeedsHint(
+            "dates",
+            f"The date {doubtful} could have the day or the month first.",
+            "Say which, with --dates day-first or --dates month-first.",
         )
     return proven.pop() if len(proven) == 1 else ""

@@ -22,6 +22,7 @@ from sessions_app.models import Handoff, Pin
 from sessions_app.notes.handoffs import leave_handoff
 from sessions_app.notes.pins import pin_text, set_pinned
 from tests.agent import Agent
+from tests.memories.governance.test_erasure import places_holding
 
 
 @pytest.fixture
@@ -162,6 +163,7 @@ def test_only_the_edited_text_is_stored(person, agent, governed, remember, model
         WRITES[model](agent, governed, remember)
     journal.undo(person, proposals.approve(person, Proposal.objects.get()))
     assert not model.objects.exists()
+    assert places_holding("Push to main") == ["memories_proposal"]
     proposals.approve(person, Proposal.objects.get(), edit=Edit(text="Open a pull request"))
     [row] = model.objects.values()
     assert "Open a pull request" in str(row)

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser import sign_in
 from tests.rembric.dashboard.test_browser import POPULATE, press
+from tests.rembric.transfer.test_doors import EXCEL
 from tests.server import Server
 
 pytestmark = pytest.mark.full
@@ -156,3 +157,19 @@ def test_the_notice_covers_no_button_of_the_next_item(page, install, size):
         assert box["y"] + box["height"] <= cover["y"] or box["y"] >= cover["y"] + cover["height"]
     button(page, "Undo").click()
     expect(page.locator(".sidebar .count")).to_have_text("5")
+
+
+def test_an_excel_file_is_uploaded_once_and_imported(page, install):
+    sign_in(page, install, "/admin/rembric/import/upload/")
+    page.get_by_label("File").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": EXCEL}
+    )
+    button(page, "Preview").click()
+    page.get_by_label("Encoding").select_option(label="Western European (Windows, Excel)")
+    page.get_by_label("Dates").select_option("day-first")
+    button(page, "Preview again").click()
+    page.get_by_label("Content column").select_option("Beschreibung")
+    button(page, "Preview again").click()
+    expect(page.get_by_role("main")).to_contain_text("Größe prüfen")
+    button(page, "Import").dblclick()
+    expect(page.get_by_role("main")).to_contain_text("Imported 1 memory")

@@ -82,6 +82,51 @@ def test_an_upload_is_previewed_imported_and_undone(site, project):
     assert not Memory.objects.exists()
 
 
+EXCEL = (
+    "Notizen;;\r\nNr;Beschreibung;Date\r\n"
+    "1;Größe prüfen, dann grüßen;01/02/2026\r\n2;Größe prüfen, dann grüßen;01/02/2026\r\n"
+    "3;;03/02/2026\r\n"
+).encode("cp1252")
+
+
+def test_a_european_excel_file_takes_one_upload(site, project):
+    page, answers = upload(site, EXCEL), {}
+    address = reverse("admin:rembric_import_read", args=[Import.objects.get().id])
+    assert "First say how" in words(start(site))
+    for question, answer in {
+        "Choose its encoding": {"encoding": "cp1252"},
+        "Choose the column": {"column": "Beschreibung"},
+        "the day or the month first": {"dates": "day-first"},
+    }.items():
+        assert question in words(page)
+        assert "--" not in words(page)
+        answers |= answer
+        page = site.client.post(address, answers, follow=True)
+    assert "Would import 1 memory; 1 skipped, 1 refused" in words(page)
+    assert "Größe prüfen, dann grüßen project 2026-02-01" in words(page)
+
+    assert "Check the preview again" in words(start(site, project_0="app", seen="older"))
+    start(site, project_0="app")
+    assert project.memories.get().content == "Größe prüfen, dann grüßen"
+
+
+def test_a_preview_keeps_no_secret(site):
+    secret = "ghp_" + "a1B2" * 9
+    assert secret not in upload(site, f"content\nThe token is {secret}\n".encode()).text
+    assert "The token is" in str(Import.objects.get().choices)
+    assert secret not in str(Import.objects.get().choices)
+    site.do("discard", Import.objects.get())
+
+
+def test_undoing_an_import_says_what_stays(site, project):
+    upload(site, samples.CSV.encode())
+    start(site, project_0="app")
+    site.do("confirm", Memory.objects.first())
+    page = site.do("undo", Import.objects.get())
+    assert "Partly undone. Rows of the import that stay" in words(page)
+    assert Memory.objects.count() == 1
+
+
 def test_an_upload_can_be_held_or_discarded(site, project):
     upload(site, samples.NOTES.encode(), "<b>.md")
     assert len(kept_uploads()) == 1
@@ -94,7 +139,7 @@ def test_an_upload_can_be_held_or_discarded(site, project):
 
 
 def test_no_upload_lies_about(site, monkeypatch):
-    assert "`content` column" in words(upload(site, b"a,b\n1,2\n"))
+    assert "The file is empty" in words(upload(site, b" "))
     upload(site, samples.CSV.encode())
     start(site, project_0="app", dry="")
     assert (shelf.forget_old(), kept_uploads()) == (0, [samples.CSV.encode()])
