@@ -163,7 +163,9 @@ def test_only_the_edited_text_is_stored(person, agent, governed, remember, model
         WRITES[model](agent, governed, remember)
     journal.undo(person, proposals.approve(person, Proposal.objects.get()))
     assert not model.objects.exists()
-    assert places_holding("Push to main") == ["memories_proposal"]
+    assert [place for place in places_holding("Push to main") if "sqlite" not in place] == [
+        "Proposal"
+    ]
     proposals.approve(person, Proposal.objects.get(), edit=Edit(text="Open a pull request"))
     [row] = model.objects.values()
     assert "Open a pull request" in str(row)

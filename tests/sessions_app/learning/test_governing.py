@@ -55,6 +55,18 @@ def test_a_rule_reaches_only_its_author_until_it_is_promoted(hooks, project, oth
     assert [len(rules_for(each)) for each in (hooks, ben, cy)] == [1, 1, 0]
 
 
+def test_an_edited_rule_reaches_agents_only_as_edited(hooks, project):
+    ben = Hooks(project, "ben")
+    play(hooks, RULE)
+    edit = proposals.Edit(text="Use yarn in this repository.")
+    proposals.approve(ben.person.as_actor(), Proposal.objects.get(), edit=edit)
+    play(hooks, RULE)
+    for each in (hooks, ben):
+        assert rules_for(each) == []
+        assert edit.text in briefing(each)
+    assert not Proposal.objects.pending().exists()
+
+
 def test_a_rejected_lesson_is_not_learned_again(hooks, project, operator):
     projects.set_learning_policy(operator, project, "inbox")
     play(hooks, ALL)
