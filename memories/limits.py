@@ -67,6 +67,7 @@ EVENT_FILES = 200  # Files in an event
 RECEIPT_ENTRIES = 200  # Entries in a block's receipt
 SURVEY_FILES = 2_000  # Cited files in one report from a checkout
 RETENTION_DAYS = 3_650  # Days for which a project may keep tool output, or prompts and replies
+DISTILLED_TEXT = 800  # Characters in a memory that a language model wrote
 UPLOAD_BYTES = 1024**3  # A file uploaded for import
 UPLOADS_AT_ONCE = 2  # Large uploads under way in one process
 IMPORT_RECORD = 32 * 1024**2  # Characters in one record of an import
@@ -94,6 +95,10 @@ RECALL_PATH_RULES = 500  # Latest memories with patterns of paths that a file is
 RECALL_SEEN = 512  # Marks of what a conversation has seen
 MARK = 80  # Characters in such a mark
 RECALL_TOKENS = 16_000  # Tokens in a block, whatever the budget
+DISTILLER_PROMPT = 120_000  # Characters of a session that a client's distiller reads
+DISTILLER_KNOWN = 30  # Known memories that a distiller is shown
+DISTILLER_ANSWER = 100_000  # Characters of a distiller's answer, from its end
+DISTILLED_MEMORIES = 12  # Memories from one distilled session
 IMPORT_NOTES_KEPT = 200  # Notes on skipped and refused rows that an import's record keeps
 
 # The connection is closed.

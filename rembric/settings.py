@@ -170,14 +170,28 @@ INDEX_MEMORY_MB = env.integer(
 )
 LLM_URL = env.text(
     "REMBRIC_LLM_URL",
-    help="An OpenAI-compatible endpoint, such as `http://127.0.0.1:11434/v1`, that words lessons "
-    "and summaries. It is sent prompts and replies. Unset, rules alone find them.",
+    help="An OpenAI-compatible endpoint, such as `http://127.0.0.1:11434/v1`, that "
+    "[distils](distilling.md) each finished session. It is sent the prompts and replies.",
 )
 LLM_MODEL = env.text("REMBRIC_LLM_MODEL", help="The model to ask for there.")
 LLM_API_KEY = env.text("REMBRIC_LLM_API_KEY", help="Its key, if it needs one.")
+LLM_INPUT_TOKENS = env.integer(
+    "REMBRIC_LLM_INPUT_TOKENS",
+    24_000,
+    2_000,
+    1_000_000,
+    help="The most that it is sent for one session, at four characters a token.",
+)
+LLM_OUTPUT_TOKENS = env.integer(
+    "REMBRIC_LLM_OUTPUT_TOKENS",
+    6_000,
+    256,
+    1_000_000,
+    help="The most that it may write for one session, its thinking included.",
+)
 LLM_TIMEOUT = env.milliseconds(
     "REMBRIC_LLM_TIMEOUT_MS",
-    timedelta(minutes=1),
+    timedelta(minutes=3),
     timedelta(seconds=1),
     timedelta(minutes=10),
     help="How long it may take to answer.",

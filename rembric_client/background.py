@@ -33,6 +33,10 @@ def run(job: str, *arguments: str) -> int:
 
             drainer.drain(patience=30)
             Document(arguments[0], host=arguments[1]).write()
+        elif job == "distil":
+            from rembric_client.distillation import runs
+
+            runs.in_background(*arguments)
         elif job == "prepare":
             from rembric_client.conversation import Conversation
 

@@ -18,6 +18,7 @@ from rembric_client import (
     spool,
 )
 from rembric_client import state as states
+from rembric_client.distillation import choice, meter
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_object
 from rembric_client.server import Connection
@@ -59,6 +60,7 @@ class Checkup:
             yield Finding("bad_setting", "settings", problem)
         for name in names:
             yield from self._host(name)
+        yield from self._distiller(names)
         connections = [server.for_host(self.stored, name) for name in names] or [fallback]
         working = {}
         for connection in connections:
@@ -100,6 +102,15 @@ class Checkup:
             )
         elif not problems:
             yield Finding("ok", name, f"Its hooks are in place. Last run: {_ago(heard)}.")
+
+    def _distiller(self, names: list[str]) -> Iterator[Finding]:
+        caps = [each.cap for name in names if (each := choice.of_host(self.stored, name))]
+        failures = [run.failure for run in meter.runs()[-1:] if run.failure]
+        if caps and failures:
+            fix = "Mend that, then run `rembric distil --now` in the repository."
+            yield Finding("distiller_failed", "distiller", failures[0], fix)
+        elif caps:
+            yield Finding("ok", "distiller", meter.reading(max(caps)))
 
     def _server(self, connection: Connection) -> Finding:
         subject = f"server for {connection.name}"

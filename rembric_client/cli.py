@@ -13,6 +13,7 @@ VERBS: dict[str, str] = {
     "backfill": "Send this project's earlier sessions, from the agents' own transcripts.",
     "import": "Send notes, rule files or another tool's memories to the server.",
     "sync": "Share the memory files that the agents write for themselves.",
+    "distil": "Show what distilling has spent, or distil idle sessions now.",
     "activity": "Print what was captured, as JSON Lines.",
     "agents-md": "Write the project's memory into AGENTS.md, for agents without hooks.",
     "adapter": "Capture any platform's events, as JSON Lines or over HTTP.",

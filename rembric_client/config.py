@@ -1,6 +1,6 @@
 """What `connect` and `init` have stored. The file holds tokens, so only its owner can read it.
 
-hosts         For each connected host: its `connection`, `settings` and `created` files
+hosts         For each connected host: its `connection`, `settings`, `distiller` and `created` files
 command       The files `changed` to put `rembric` on the PATH, and those of them `created`
 accepted      For each tracked `.rembric`, the slug that the user accepted
 directories   The projects of folders that could not be bound on the server

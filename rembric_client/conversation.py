@@ -9,6 +9,7 @@ from rembric_client import config, files, git, limits, processes, server, spool,
 from rembric_client.capture import events, scrub
 from rembric_client.capture.denylist import Denylist
 from rembric_client.capture.events import ToolCall
+from rembric_client.distillation import news_path
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_object
 from rembric_client.settings import Settings
@@ -35,6 +36,9 @@ class Answer:
 
     def __init__(self, block: str = "", notice: str = "") -> None:
         self.block, self.notice = block, notice
+
+    def tell(self, news: str) -> None:
+        self.notice = f"{self.notice} · {news}" if self.notice else f"rembric: {news}"
 
 
 class Conversation:
@@ -97,6 +101,7 @@ class Conversation:
         data = {"source": source, "cwd": scrub.clean(self.directory, 4096)}
         self.spool(events.event("session_start", data, self.context(turn="")), wake=False)
         self._wake(now=True, survey=True)
+        self._distil()
         if not self.settings.wait and not self.state.get("briefed"):
             self.recall.prepare_later("")
         return Answer()
@@ -185,6 +190,7 @@ class Conversation:
             and as_object(self.stored["agentsMd"].get(folder)).get("auto")
         ):
             processes.in_background("agents-md", folder, self.host)
+        self._distil()
         return Answer()
 
     def pause(self) -> None:
@@ -272,6 +278,14 @@ class Conversation:
         except OSError as error:
             self.report(Trouble(f"Cannot start sending: {error.strerror}.", "spool_stuck"))
 
+    @property
+    def _distils(self) -> bool:
+        return bool(self.writes and config.of_host(self.stored, self.host).get("distiller"))
+
+    def _distil(self) -> None:
+        if self._distils and self.project:
+            processes.in_background("distil", self.host, self.project)
+
     def _find_place(self) -> None:
         from rembric_client.projects import Place
 
@@ -325,6 +339,9 @@ class Conversation:
             if trouble.state not in told:
                 self.state.update({"told": [*told, trouble.state]})
                 news = " ".join(f"{_CONSEQUENCES.get(trouble.state, '')} {trouble}".split())
-                answer.notice = f"{answer.notice} · {news}" if answer.notice else f"rembric: {news}"
+                answer.tell(news)
                 break
+        if self._distils and not self.state.get("unattended") and (line := files.read(news_path())):
+            files.remove(news_path())
+            answer.tell(line.decode(errors="replace"))
         return answer

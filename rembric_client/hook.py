@@ -8,6 +8,7 @@ import sys
 import time
 
 from rembric_client import hosts, limits
+from rembric_client.distillation import GUARD
 from rembric_client.payloads import encode, parse_object
 
 # The server gets 1.5 s. This is for all else that can hang: a disk, git, or an open pipe.
@@ -28,6 +29,8 @@ def run(arguments: list[str]) -> int:
 
 def _handle(host: str) -> None:
     data = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
+    if os.environ.get(GUARD):
+        return
     is_too_large = len(data) > limits.PAYLOAD_BYTES
     payload = {} if is_too_large else parse_object(data)
     if host not in hosts.NAMES or not payload:

@@ -7,6 +7,11 @@ ADAPTER_BYTES = 16 * 1024**2  # A request to `rembric adapter`
 NOTE_BYTES = 16 * 1024**2  # A note that the client imports
 UPLOAD_BYTES = 1024**3  # Any other file that the client imports
 REPLY_BYTES = 64 * 1024**2  # A reply from the server
+DISTILLER_CAP = 1_000  # Sessions a day in `--distil-cap`
+
+# Stopped, and reported.
+DISTILLER_SECONDS = 300  # Seconds for a distiller to answer
+DISTILLER_DOLLARS = 1  # Dollars at list prices after which Claude Code stops distilling a session
 
 # Left out, and reported.
 SPOOL_BYTES = 256 * 1024**2  # Events that wait to be sent
@@ -25,6 +30,7 @@ INPUT_FIELDS = 40  # Arguments of a tool
 CALL_FILES = 20  # Files of a tool call
 SEEN_MARKS = 512  # Memories and files that a conversation is known to have seen
 BLOCK_BYTES = 9_500  # A block for the model, under the size at which hosts cut one
+DISTILLER_OUTPUT_BYTES = 16 * 1024**2  # What a distiller prints
 SETTINGS_BYTES = 64 * 1024  # A `.rembric` file
 
 # Another is begun.

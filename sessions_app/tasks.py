@@ -6,6 +6,7 @@ from memories.access import system_actor
 from memories.sweeps import in_batches, sweep
 from sessions_app import sweeps
 from sessions_app.capture import retention
+from sessions_app.distillation.sweep import distil_next
 from sessions_app.history import backlog
 from sessions_app.learning.reflection import reflect_next
 
@@ -35,3 +36,8 @@ def reflection(seconds: float) -> int:
 @sweep(every=timedelta(seconds=30))
 def history_backlog(seconds: float) -> int:
     return backlog.work_off(seconds)
+
+
+@sweep(every=timedelta(minutes=1))
+def distillation(seconds: float) -> int:
+    return in_batches(distil_next, seconds)

@@ -247,6 +247,7 @@ KINDS = {kind.name: kind for kind in (PROJECT, PRINCIPAL, TOKEN, *EXPORTED)}
 KIND_OF = {kind.model: kind for kind in KINDS.values()}
 
 TABLES_LEFT_OUT = {
+    "sessions_app.Distillation": _WORKING,
     "memories.Entity": _DERIVED,
     "memories.IndexEntry": _DERIVED,
     "memories.MemoryPassage": _DERIVED,

@@ -3,9 +3,11 @@ from __future__ import annotations
 import argparse
 import subprocess
 import time
+from dataclasses import asdict
 
 from rembric_client import config, hosts, settings, spool
 from rembric_client.commands import shared
+from rembric_client.distillation import choice
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object
 from rembric_client.setup import command, credentials, edits, releases, terminal
@@ -39,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(f"--{name}", action=switch, help=meaning)
     add("--deny", action="append", metavar="GLOB", help="a path never to capture; may be repeated")
     add("--pin-scope", choices=settings.PIN_SCOPES, help="what a pin holds for by default")
+    choice.add_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -83,10 +86,13 @@ def _flags(options: argparse.Namespace) -> Json:
 
 
 def _connect(host: Host, flags: Json, options: argparse.Namespace) -> bool:
+    distiller = choice.chosen(options, choice.of_host(config.load(), host.name))
     located = credentials.locate(host.name, options.server, options.ca_file)
     changes, command_changes = edits.plan(host.edits()), command.changes()
     flags = as_object(config.of_host(config.load(), host.name).get("settings")) | flags
     _describe(host, located["url"], changes + command_changes, flags)
+    if distiller:
+        print(choice.NOTICE.format(title=distiller.title, cap=distiller.cap), end="\n\n")
     if not (options.yes or terminal.confirm(f"Connect {host.title}?")):
         return False
     releases.install(releases.bundle())
@@ -95,7 +101,8 @@ def _connect(host: Host, flags: Json, options: argparse.Namespace) -> bool:
     with config.Editing() as stored:
         entry = as_object(stored["hosts"].pop(host.name, None))
         entry |= {"connection": record, "settings": flags, "connectedAt": time.time()}
-        stored["hosts"][host.name] = entry
+        entry.pop("distiller", None)
+        stored["hosts"][host.name] = entry | ({"distiller": asdict(distiller)} if distiller else {})
         if options.auto_projects is not None:
             stored["autoProjects"] = options.auto_projects
     _carry_out(host.name, changes, command_changes)

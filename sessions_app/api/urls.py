@@ -1,6 +1,15 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from sessions_app.api import files, hooks, lookups, operator, repositories, schema, sessions
+from sessions_app.api import (
+    distillation,
+    files,
+    hooks,
+    lookups,
+    operator,
+    repositories,
+    schema,
+    sessions,
+)
 from sessions_app.api.errors import no_such_route
 
 app_name = "api"
@@ -10,6 +19,7 @@ session_routes = [
     path("end", sessions.EndSession.as_view()),
     path("resume", sessions.ResumeSession.as_view()),
     path("turn", sessions.ReportTurn.as_view()),
+    path("distillation", distillation.FinishDistillation.as_view()),
     path("learnings", sessions.CaptureLearnings.as_view()),
     path("recall-hints", lookups.RecallHints.as_view()),
     path("file-recall", lookups.FileRecall.as_view()),
@@ -31,6 +41,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("api/<slug>/memory/recall", lookups.RecallMemories.as_view()),
     path("api/<slug>/memory/search", lookups.RecallMemories.as_view()),
     path("api/<slug>/debug/counters", operator.ReadCounters.as_view()),
+    path("api/<slug>/distillations", distillation.ClaimDistillation.as_view()),
     path("api/repositories/resolve", repositories.ResolveRepository.as_view()),
     path("api/openapi.json", schema.ReadSchema.as_view()),
     path("admin/consolidation/run", operator.RunConsolidation.as_view()),

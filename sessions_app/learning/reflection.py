@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.db.models import F, QuerySet
 from django.dispatch import receiver
 
@@ -14,8 +13,7 @@ from memories.access import Actor
 from memories.models import Project
 from memories.sweeps import wake
 from memories.transactions import writing
-from sessions_app.learning import distilling, keeping, scoring, summary
-from sessions_app.learning.endpoint import ModelFailure
+from sessions_app.learning import keeping, scoring, summary
 from sessions_app.learning.finding.episodes import episode_of
 from sessions_app.learning.finding.lessons import find_lessons
 from sessions_app.models import Event, Lesson, Session, Turn
@@ -27,7 +25,6 @@ SWEEP = "reflection"
 BACKGROUND_TURNS = 2
 UNANSWERED_WAIT = timedelta(hours=1)
 FIRST_RETRY = timedelta(seconds=20)
-MODEL_ATTEMPTS = 3
 ATTEMPTS = 6
 _TURNS_ON_REQUEST = 50
 
@@ -47,17 +44,12 @@ def reflect_next() -> int:
 
 
 def reflect_on_request(actor: Actor, session: Session) -> int:
-    """Does now what needs no model, and queues the rest. Returns how many turns still wait."""
+    """Reflects now on the session's oldest turns. Returns how many still wait."""
     actor.require_session_owner(session.project, session.principal_id)
     waiting = owed().filter(session=session)
-    if settings.LLM_URL:
-        with writing():
-            waiting.update(reflect_at=clock.now())
-            wake(SWEEP)
-    else:
-        turns = waiting.select_related("project", "session", "person").order_by("started_at")
-        for turn in turns[:_TURNS_ON_REQUEST]:
-            _attempt(turn)
+    turns = waiting.select_related("project", "session", "person").order_by("started_at")
+    for turn in turns[:_TURNS_ON_REQUEST]:
+        _attempt(turn)
     return waiting.count()
 
 
@@ -67,23 +59,20 @@ def lessons_of(session: Session) -> QuerySet[Lesson]:
 
 
 def _attempt(turn: Turn) -> None:
-    pause = None
+    tries_again = False
     try:
         _reflect(turn)
-    except ModelFailure as failure:
-        logger.warning("%s Reflection will try again.", failure)
-        pause = failure.wait
     except Exception:
         # One turn that cannot be read must not hold up the others.
         logger.exception("Could not reflect on turn %s.", turn.id)
-        pause = timedelta() if turn.reflect_attempts + 1 < ATTEMPTS else None
+        tries_again = turn.reflect_attempts + 1 < ATTEMPTS
     # If events have arrived since it was read, it is owed again.
     unchanged = Turn.objects.filter(id=turn.id, changed_at=turn.changed_at)
     with writing():
-        if pause is None:
+        if not tries_again:
             unchanged.update(reflect_at=None, reflect_attempts=0)
         else:
-            again = clock.now() + max(pause, FIRST_RETRY * 3**turn.reflect_attempts)
+            again = clock.now() + FIRST_RETRY * 3**turn.reflect_attempts
             unchanged.update(reflect_at=again, reflect_attempts=F("reflect_attempts") + 1)
 
 
@@ -99,16 +88,11 @@ def _reflect(turn: Turn) -> None:
     if project.learning == Project.Learning.OFF:
         return
 
-    last_chance = turn.reflect_attempts + 1 >= MODEL_ATTEMPTS
     episodes = [episode_of(each) for each in (*background, turn)]
-    findings = find_lessons(episodes)
-    # A model words a lesson anew each time, so it is not asked about a turn that has taught.
-    if not turn.lessons.exists():
-        findings = distilling.improve_lessons(episodes, findings, last_chance=last_chance)
-    for finding in findings:
+    for finding in find_lessons(episodes):
         keeping.keep([turn], finding)
     if not (session.is_active or owed().filter(session=session).exclude(id=turn.id).exists()):
-        summary.summarise(session, last_chance=last_chance)
+        summary.summarise(session)
 
 
 @receiver(events_stored)

@@ -8,7 +8,6 @@ from memories import limits
 from memories.access import ActorKind
 from memories.errors import Held
 from rembric_client.text import one_line, snippet
-from sessions_app.learning import distilling
 from sessions_app.learning.finding import commands, prose, rules
 from sessions_app.learning.finding.episodes import Step, step_of
 from sessions_app.learning.keeping import learner
@@ -23,7 +22,7 @@ _MESSAGES_READ = 200
 _CALLS_READ = 300
 
 
-def summarise(session: Session, *, last_chance: bool) -> None:
+def summarise(session: Session) -> None:
     if session.summary_final or not (sections := _sections(session)):
         return
     text = "\n\n".join(
@@ -31,14 +30,17 @@ def summarise(session: Session, *, last_chance: bool) -> None:
         for heading, lines in sections.items()
         if lines
     )
-    text = distilling.improve_summary(text, last_chance=last_chance)
+    write_draft(session, text, snippet(sections["Goal"][0], limits.TITLE))
+
+
+def write_draft(session: Session, text: str, title: str | None = None) -> None:
+    """A summary that never replaces the agent's own."""
     # As the session's own agent, so that a project that holds agents' text holds this too.
     actor = replace(
         learner(session.principal.person_id),
         kind=ActorKind.AGENT,
         principal_id=session.principal_id,
     )
-    title = snippet(sections["Goal"][0], limits.TITLE)
     try:
         write_summary(actor, session, summary=text[: limits.SUMMARY], title=title, final=False)
     except Held:

@@ -1,3 +1,4 @@
+from sessions_app.models.distillation import Distillation
 from sessions_app.models.history import Commit, HistoryEntry, Passage
 from sessions_app.models.learning import Citation, Lesson, Outcome, Usage
 from sessions_app.models.notes import Checkpoint, Handoff, Pin
@@ -8,6 +9,7 @@ __all__ = [
     "Checkpoint",
     "Citation",
     "Commit",
+    "Distillation",
     "Event",
     "Handoff",
     "Heartbeat",

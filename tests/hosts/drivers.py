@@ -60,7 +60,8 @@ class Driver:
         self.output = done.stdout + done.stderr
         return self.model.steps
 
-    def run(self, arguments, *, server_is_up=True, through=()):
+    def run(self, arguments, *, server_is_up=True, through=(), instead=()):
+        """`instead` is a command to run in the host's place, with the host's environment."""
         ports = [self.model.port, *([urlsplit(self.account.url).port] if server_is_up else [])]
         node = Path(shutil.which("node") or "/usr/bin/node").parent
         env = self.machine.env | {
@@ -68,7 +69,7 @@ class Driver:
             "TMPDIR": str(self.machine.home / "tmp"),
             **self.environment(),
         }
-        command = [*through, TOOLS / self.program, *arguments]
+        command = [*through, *(instead or [TOOLS / self.program]), *arguments]
         return isolation.run(command, ports=ports, env=env, cwd=self.machine.repository)
 
 

@@ -154,8 +154,8 @@ class Model(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def follow(self, script):
-        self.script, self.requests = list(script), []
+    def follow(self, script, *, on_the_side=SUMMARY):
+        self.script, self.requests, self.on_the_side = list(script), [], on_the_side
 
     @property
     def steps(self):
@@ -164,7 +164,7 @@ class Model(ThreadingHTTPServer):
 
     def answer(self, dialect, body):
         self.requests.append(request := Request(body, dialect.is_step(body)))
-        step = self.script.pop(0) if request.is_step and self.script else Say(SUMMARY)
+        step = self.script.pop(0) if request.is_step and self.script else Say(self.on_the_side)
         return dialect.events(step, next(self.numbers))
 
 

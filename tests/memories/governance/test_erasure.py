@@ -150,6 +150,7 @@ def test_only_administrators_erase(curator, agent, remember):
 
 WITHOUT_FREE_TEXT = {
     "Change",
+    "Distillation",
     "SweepRun",
     "SignIn",
     "RepositoryBinding",
