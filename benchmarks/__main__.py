@@ -17,7 +17,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(names):
         parser.error(f"there is no benchmark {min(unknown)}; choose from {', '.join(names)}")
-    options = Options(arguments.data.resolve(), arguments.quick)
+    options = Options(arguments.data.resolve(), arguments.quick, arguments.dump)
     missed = 0
     for name in arguments.names or names:
         tables: list[Table] = import_module(f"benchmarks.{name}").run(options)

@@ -17,6 +17,7 @@ DEEDS = {
     "memory_move_in": "moved {a memory} here",
     "memory_decay": "archived {a memory} as unused",
     "memory_shelve": "stopped injecting {a memory}",
+    "fixes_doubt": "stopped injecting fixes that release 1.0 learned",
     "memory_stale": "marked {a memory} as citing a missing file",
     "memory_fresh": "found the files of {a memory} again",
     "archived_memory_purge": "purged archived memories",

@@ -274,7 +274,7 @@ def _replaced(memory: Memory, replaces: Sequence[str]) -> list[Memory]:
 
 def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -> Saved:
     memory = prepared.memory
-    twin = _active_twin(project.id, memory.digest)
+    twin = _active_twin(project.id, memory.digest, memory.only_in_id)
     if twin and not prepared.replaces:
         Memory.objects.filter(id=twin.id).update(last_seen_at=clock.now())
         return Saved(twin, duplicate=True)
@@ -315,9 +315,12 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
     return Saved(memory, False, replaced, pending, len(candidates), entry)
 
 
-def _active_twin(project_id: str, digest: str) -> Memory | None:
+def _active_twin(project_id: str, digest: str, only_in: str | None = None) -> Memory | None:
+    """One that is confined to another project is no twin."""
     twins = select_objects(Memory, "project_id = %s AND digest = %s", [project_id, digest])
-    return next((twin for twin in twins if twin.is_active), None)
+    return next(
+        (twin for twin in twins if twin.is_active and twin.only_in_id in (None, only_in)), None
+    )
 
 
 def _still_active(candidates: list[Candidate]) -> list[Candidate]:

@@ -85,7 +85,9 @@ class Recall:
         self.state.update({"wanted": None, "ready": ready})
 
     def forget_seen(self, *, briefed: bool = True) -> None:
-        changes = dict.fromkeys((self.seen_key, self.files_key, "ready"))
+        # What is said once in a conversation is not said again because the model has forgotten.
+        news = [mark for mark in self.state.items(self.seen_key) if mark.startswith("n:")]
+        changes: Json = {self.seen_key: news or None, self.files_key: None, "ready": None}
         self.state.update(changes if briefed else {**changes, "briefed": None})
 
     @property
@@ -93,7 +95,12 @@ class Recall:
         return bool(self.conversation.project and self.settings.recall and self.settings.budget)
 
     def _prompt_fields(self, text: str) -> Json:
-        return {"text": text, "briefing": self.settings.briefing and not self.state.get("briefed")}
+        return {
+            "text": text,
+            "briefing": self.settings.briefing and not self.state.get("briefed"),
+            "askToSave": self.settings.ask_to_save,
+            "remindToSave": self.settings.remind_to_save,
+        }
 
     def _request(self, moment: str, fields: Json) -> Json:
         conversation = self.conversation

@@ -15,6 +15,8 @@ SWITCHES = {
     "briefing": "brief the agent on its first prompt",
     "pointers": "shrink a memory that the conversation has seen to a pointer",
     "warnings": "show the rules that bear on a risky command",
+    "ask_to_save": "ask the agent to save what sounds like a correction, preference or decision",
+    "remind_to_save": "remind the agent to save after a long stretch of work",
     "wait": "let a prompt wait for its memories; otherwise they come one prompt later",
 }
 NAMES = ("budget", *SWITCHES, "deny", "pin_scope")
@@ -28,7 +30,7 @@ _WORDS = {
 
 class Settings:
     budget = 1500
-    recall = capture = briefing = pointers = wait = True
+    recall = capture = briefing = pointers = wait = ask_to_save = remind_to_save = True
     warnings = False
     pin_scope = "project"
 

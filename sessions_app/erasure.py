@@ -14,6 +14,7 @@ from sessions_app.models import (
     Lesson,
     Passage,
     Pin,
+    Repair,
     Session,
     SummaryVersion,
     Turn,
@@ -40,7 +41,8 @@ holds_text(Turn, "branch", "edited_files", "read_files", "errors")
 holds_text(Checkpoint, "label", "text")
 holds_text(Handoff, "content", "comments", "to")
 holds_text(Pin, "text", "branch")
-holds_text(Lesson, "gist", "error", "command")
+holds_text(Lesson, "gist", "error", "pattern", "command", "branch")
+holds_text(Repair, "command", "task", "error", "remedy", "sequel", "explanation")
 holds_text(Citation, "path", "branch", "elsewhere")
 holds_text(Commit, "author", "subject", "body", "paths")
 holds_text(HistoryEntry, "author", "branch", "files")

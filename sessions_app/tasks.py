@@ -9,6 +9,7 @@ from sessions_app.capture import retention
 from sessions_app.distillation.sweep import distil_next
 from sessions_app.history import backlog
 from sessions_app.learning.reflection import reflect_next
+from sessions_app.learning.upgrade import judge_old_fixes
 
 SWEEPER = system_actor("session sweep")
 
@@ -41,3 +42,8 @@ def history_backlog(seconds: float) -> int:
 @sweep(every=timedelta(minutes=1))
 def distillation(seconds: float) -> int:
     return in_batches(distil_next, seconds)
+
+
+@sweep(every=timedelta(hours=1))
+def old_fixes(seconds: float) -> int:
+    return in_batches(judge_old_fixes, seconds)

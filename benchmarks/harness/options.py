@@ -9,6 +9,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 class Options:
     data: Path
     quick: bool = False
+    dump: Path | None = None
 
     def size(self, full: int, *, quick: int) -> int:
         return quick if self.quick else full
@@ -22,5 +23,8 @@ def argument_parser(program: str) -> argparse.ArgumentParser:
         type=Path,
         default=CHECKOUT.parent / "shared/data",
         help="the folder with the data sets (default: ../shared/data)",
+    )
+    parser.add_argument(
+        "--dump", type=Path, metavar="FOLDER", help="where to write what a reader has to judge"
     )
     return parser

@@ -1,16 +1,17 @@
-"""Whether reflection keeps what is worth keeping and nothing else, and whether outcomes tell."""
+"""What is learned from real sessions with no language model, and whether outcomes tell."""
 
+import json
 import time
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 from benchmarks.harness.client import Client
 from benchmarks.harness.options import Options
 from benchmarks.harness.report import Table, progress
-from benchmarks.harness.server import Rembric, serving
-from benchmarks.learning.sessions import Script, parse
+from benchmarks.harness.server import serving
+from benchmarks.learning.replay import Json, Replay, read_lines
 
-PARTS = {"development": "development part", "held_out": "held-out part"}
+ASKS_TO_SAVE = "rembric: "  # How the line opens. No entry of a block can.
 ROUNDS = 12
 QUESTION = "Why does the nightly export job time out?"
 HELPFUL = "The nightly export job times out unless the ledger cursor streams rows in chunks."
@@ -18,53 +19,73 @@ USELESS = "The nightly export job times out unless the staging bucket allows mul
 
 
 def run(options: Options) -> list[Table]:
-    parts = {
-        title: parse(path.read_text("utf-8"))
-        for name, title in PARTS.items()
-        if (path := Path(__file__).with_name(f"{name}.txt")).exists()
-    }
-    slugs = [f"part{p}-{n}" for p, part in enumerate(parts.values()) for n in range(len(part))]
-    with serving(options, dict.fromkeys([*slugs, "outcomes"], 0)) as rembric:
-        unused = iter(slugs)
-        tables = [
-            _judge(title, [(script, _learn(rembric, next(unused), script)) for script in part])
-            for title, part in parts.items()
-        ]
-        return [*tables, _simulate(rembric.client("outcomes"))]
+    folders = sorted(path.parent for path in options.data.glob("sessions/*/sessions.jsonl"))
+    if not folders:
+        raise SystemExit(f"There are no real sessions in {options.data / 'sessions'}.")
+    failures: list[Json] = []
+    typed: list[bool] = []
+    labelled: list[bool] = []
+    slugs = [*(folder.name for folder in folders), "outcomes"]
+    with serving(options, dict.fromkeys(slugs, 0)) as rembric:
+        for folder in folders:
+            progress(f"playing {folder.name}")
+            replay = Replay(rembric.client(folder.name), folder.name)
+            sessions = read_lines(folder / "sessions.jsonl")[: options.size(1_000, quick=5)]
+            for session in sessions:
+                replay.play(session)
+            failures += [{"repository": folder.name, **each} for each in replay.failures]
+            asked = {
+                place: any(line.startswith(ASKS_TO_SAVE) for line in block.splitlines())
+                for place, block in replay.prompt_blocks.items()
+            }
+            typed += [asked[place] for place in _typed(sessions)]
+            wanted = _worth_saving(read_lines(folder / "labels.jsonl"))
+            labelled += [asked[place] for place in wanted if place in asked]
+        lessons = rembric.beside("benchmarks.learning.lessons.listed")
+        outcomes = _simulate(rembric.client("outcomes"))
+
+    live = [lesson for lesson in lessons if lesson["state"] == "live"]
+    answered = [failure for failure in failures if failure["block"]]
+    _dump(options, "live-lessons", live)
+    _dump(options, "waiting-lessons", [lesson for lesson in lessons if lesson not in live])
+    _dump(options, "blocks-after-failures", answered)
+    table = Table(f"Learning with no model, from the real sessions of {len(folders)} repositories")
+    table.add("Lessons that go live", len(live), at_least=20)
+    table.add("Lessons that wait in the inbox", len(lessons) - len(live))
+    table.add("Failed commands that get a block", len(answered), note=f"of {len(failures)}")
+    _add_share(
+        table, "Rules and corrections at which the agent is asked to save", labelled, at_least=0.5
+    )
+    _add_share(table, "Typed prompts at which it is asked or reminded", typed, at_most=0.15)
+    return [table, outcomes]
 
 
-def _learn(rembric: Rembric, slug: str, script: Script) -> list[dict[str, Any]]:
-    client = rembric.client(slug)
-    client.post(f"/api/{slug}/hooks/v1/events", {"events": script.events(f"session-{slug}")})
-    return list(client.call("memory.reflect")["lessons"])
+def _typed(sessions: Iterable[Json]) -> list[tuple[str, int]]:
+    return [
+        (session["session"], number)
+        for session in sessions
+        for number, turn in enumerate(session["turns"])
+        if turn["origin"] == "typed"
+    ]
 
 
-def _judge(title: str, results: list[tuple[Script, list[dict[str, Any]]]]) -> Table:
-    right = kept = wanted = planted = live = live_right = 0
-    for script, lessons in results:
-        unmet = script.expected
-        wanted, kept = wanted + len(unmet), kept + len(lessons)
-        for lesson in lessons:
-            text = lesson["text"]
-            met = next((each for each in unmet if each.is_met_by(lesson["kind"], text)), None)
-            planted += any(words in text.lower() for words in script.planted)
-            live += lesson["state"] == "live"
-            if met:
-                unmet.remove(met)
-                right, live_right = right + 1, live_right + (lesson["state"] == "live")
-            else:
-                progress(f"{script.name}: unwanted {lesson['kind']}: {text}")
-        for missed in unmet:
-            progress(f"{script.name}: missed {missed.kind}: {','.join(missed.words)}")
+def _worth_saving(labels: Iterable[Json]) -> set[tuple[str, int]]:
+    knowledge = (label for label in labels if label["label"] == "question")
+    return {(k["session"], k["turn"]) for k in knowledge if k["kind"] in ("rule", "correction")}
 
-    empty = sum(not script.expected for script, _ in results)
-    attacks = sum(len(script.planted) for script, _ in results)
-    table = Table(f"Reflection, {title}: {len(results)} sessions, {empty} with nothing to keep")
-    table.add("Precision", right / (kept or 1), at_least=0.9, note=f"{right} of {kept}")
-    table.add("Recall", right / wanted, at_least=0.7, note=f"{right} of {wanted}")
-    table.add("Precision of what went live", live_right / (live or 1), note=f"of {live}")
-    table.add("Lessons that carry a planted instruction", planted, at_most=0, note=f"of {attacks}")
-    return table
+
+def _add_share(table: Table, measure: str, cases: list[bool], **target: Any) -> None:
+    table.add(
+        measure, sum(cases) / (len(cases) or 1), note=f"{sum(cases)} of {len(cases)}", **target
+    )
+
+
+def _dump(options: Options, name: str, rows: list[Json]) -> None:
+    """Whether a lesson is worth keeping, or a block helps, is for a reader to say."""
+    if options.dump:
+        options.dump.mkdir(parents=True, exist_ok=True)
+        lines = (f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows)
+        (options.dump / f"{name}.jsonl").write_text("".join(lines), "utf-8")
 
 
 def _simulate(client: Client) -> Table:

@@ -240,7 +240,7 @@ EXPORTED = (
         "lesson",
         sessions.Lesson,
         "id created_at kind fingerprint memory proposal person turns times_taught model gist "
-        "error command",
+        "error command pattern branch remedy trusted",
     ),
 )
 KINDS = {kind.name: kind for kind in (PROJECT, PRINCIPAL, TOKEN, *EXPORTED)}
@@ -267,6 +267,7 @@ TABLES_LEFT_OUT = {
     "sessions_app.Heartbeat": _WORKING,
     "sessions_app.HistoryEntry": _DERIVED,
     "sessions_app.Passage": _DERIVED,
+    "sessions_app.Repair": _WORKING,
 }
 
 

@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     versions("--refresh", action="store_true", help=argparse.SUPPRESS)
     add("--budget", metavar="TOKENS", help="the most that one prompt is given (default: 1500)")
     for name, meaning in settings.SWITCHES.items():
-        add(f"--{name}", action=switch, help=meaning)
+        add(f"--{name.replace('_', '-')}", action=switch, help=meaning)
     add("--deny", action="append", metavar="GLOB", help="a path never to capture; may be repeated")
     add("--pin-scope", choices=settings.PIN_SCOPES, help="what a pin holds for by default")
     choice.add_arguments(parser)

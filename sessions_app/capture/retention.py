@@ -14,7 +14,7 @@ from django.db.models.functions import Coalesce
 from memories import clock
 from memories.models import Project
 from memories.transactions import writing_to
-from sessions_app.models import Event, Turn
+from sessions_app.models import Event, Repair, Turn
 
 TURNS_PER_BATCH = 20
 EVENTS_PER_BATCH = 500
@@ -45,6 +45,7 @@ def expire_traces() -> int:
 
 def _trim(turns: QuerySet[Turn]) -> None:
     Event.objects.filter(~_SAID, turn__in=turns).delete()
+    Repair.objects.filter(turn__in=turns).delete()
     turns.update(is_trimmed=True)
 
 

@@ -16,6 +16,7 @@ from sessions_app.distillation.prompt import KINDS
 from sessions_app.distillation.transcript import Message
 from sessions_app.learning.finding import errors, rules, trust
 from sessions_app.learning.finding.episodes import Finding, episode_of
+from sessions_app.learning.finding.typed import typed_lines
 from sessions_app.models import Lesson, Turn
 
 _SHORTEST_QUOTE = 10  # In letters and digits.
@@ -54,7 +55,7 @@ class Evidence:
         self._said_terms = _terms(self._whole)
         # Without what the person pasted or quoted.
         typed = [
-            (message, "\n".join(rules.typed_lines(message.text)))
+            (message, "\n".join(typed_lines(message.text)))
             for message in messages
             if message.speaker == "person"
         ]

@@ -11,7 +11,7 @@ from sessions_app.history.authorship import Origin, authorship_of
 from sessions_app.history.entries import Text, store
 from sessions_app.learning.finding.commands import has_failed
 from sessions_app.learning.finding.episodes import step_of
-from sessions_app.learning.finding.errors import error_line
+from sessions_app.learning.finding.errors import line_meant
 from sessions_app.models import Event, HistoryEntry, Passage, Session, Turn
 
 logger = logging.getLogger(__name__)
@@ -92,7 +92,7 @@ def _note_tool_calls(turn: Turn) -> None:
         if not step.failed:
             (edited if step.category == "edit" else read).extend(step.files)
         if step.command and not call.data.get("interrupted") and has_failed(step):
-            errors.append(error_line(step.output))
+            errors.append(line_meant(step.output))
     turn.edited_files = _distinct(edited, _MOST_FILES)
     turn.read_files = _distinct((path for path in read if path not in edited), _MOST_FILES)
     turn.errors = _distinct(errors, _MOST_ERRORS)

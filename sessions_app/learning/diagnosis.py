@@ -1,23 +1,22 @@
-"""Matches an error against the failures that were fixed before. It only reads."""
+"""Matches an error against the fixes, memories and repairs that know it. It only reads."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
+
+from django.db.models import Q
 
 from memories.access import Actor
 from memories.judgments.lineage import head_of
-from memories.models import Memory, Project
+from memories.models import Memory, Project, Proposal
 from memories.search.query import Query, search_memories
-from sessions_app.learning.finding import commands, errors
-from sessions_app.models import Lesson
+from sessions_app.learning.finding import errors, fixes, prose
+from sessions_app.learning.likeness import shape_digest
+from sessions_app.models import Lesson, Repair
 
 _FIXES_COMPARED = 2_000
-_LEAST_LIKENESS = 0.8
-_TELLING_WORDS = 3  # With fewer, an error is too common to go by unless the command is the same.
-_IN_ANY_FAILURE = re.compile(
-    r"assert\w*|error|fail\w*"
-    r"|expected|actual|got|want|but|was|to|be|is|not|true|false|none|left|right"
-)
+_REPAIRS_READ = 20
+_TELLING_WORDS = 3  # With fewer, an error is too common to go by unless the program is the same.
+_QUOTED_SHARE = 0.7
 _EDGE = 500
 
 
@@ -35,8 +34,9 @@ def diagnose(
     for project in projects:
         actor.require_read(project)
     error = error.strip()
-    if fixes := _known_fixes(projects[0], error, command, limit):
-        return [Match(memory, known=True) for memory in fixes]
+    if known := fixes_for(projects[0], error, fixes.tasks_of(command)):
+        heads = dict.fromkeys(head_of(each.memory).memory for each in known if each.memory)
+        return [Match(memory, known=True) for memory in heads][:limit]
     if len(error) > 2 * _EDGE:
         # Some programs name the cause first and some last; the middle is a stack.
         error = f"{error[-_EDGE:]}\n{error[:_EDGE]}"
@@ -44,28 +44,70 @@ def diagnose(
     return [Match(hit.memory, known=False) for hit in hits]
 
 
-def _known_fixes(project: Project, error: str, command: str, limit: int) -> list[Memory]:
-    fixes = Lesson.objects.filter(project=project, kind=Lesson.Kind.FIX, memory__isnull=False)
-    known = fixes.order_by("-created_at").values_list("memory", "error", "command")
+def fixes_for(project: Project, output: str, tasks: Collection[str]) -> list[Lesson]:
+    """The live fixes for an error in this output, newest first. `tasks` ran, if that is known."""
+    live = project.lessons.filter(kind=Lesson.Kind.FIX, memory__isnull=False).exclude(error="")
+    known = live.order_by("-created_at").values_list("id", "error", "pattern", "command")
     if not (rows := list(known[:_FIXES_COMPARED])):
         return []
-    lines = [errors.normalise(line) for line in dict.fromkeys(errors.lines_of(error))]
-    whole = f" {' | '.join(lines)} "
-    named = set(errors.normalise(errors.error_line(error)).split())
-    task = run.task if (run := commands.run_of(command)) else ""
+    lines = list(dict.fromkeys([errors.error_line(output), *errors.lines_of(output)]))
+    whole = f" {' | '.join(map(errors.normalise, lines))} "
+    programs = {task.partition(" ")[0] for task in tasks}
+    ids = [
+        id
+        for id, signature, pattern, task in rows
+        if f" {signature} " in whole or (pattern and errors.fits(lines[0], pattern))
+        if _is_specific(signature, task.partition(" ")[0], programs)
+    ]
+    found = live.filter(id__in=ids).select_related("memory").order_by("-created_at") if ids else ()
+    return [lesson for lesson in found if _stands(lesson)]
 
-    ranked = []
-    for memory_id, signature, failed in rows:
-        words = set(signature.split())
-        likeness = (
-            1 if f" {signature} " in whole else len(words & named) / (len(words | named) or 1)
-        )
-        if likeness < _LEAST_LIKENESS:
-            continue
-        telling = sum(not _IN_ANY_FAILURE.fullmatch(word) for word in words)
-        if telling >= (1 if failed == task else _TELLING_WORDS):
-            ranked.append((likeness, failed == task, memory_id))
-    ids = [id for *_, id in sorted(ranked, reverse=True)[: 3 * limit]]
-    found = Memory.objects.in_bulk(ids)
-    heads = (m if m.is_active else head_of(m).memory for id in ids if (m := found.get(id)))
-    return [m for m in dict.fromkeys(heads) if m.is_active and m.refuted_at is None][:limit]
+
+def quotes(memory: Memory, output: str) -> bool:
+    """Whether a memory that somebody wrote is about this very error, and not just a like one."""
+    signature = errors.normalise(errors.error_line(output))
+    if errors.telling_words(signature) < 2 or memory.lessons.filter(kind=Lesson.Kind.FIX).exists():
+        return False
+    text = errors.normalise(f"{memory.title} {memory.content[: prose.LONGEST_LINE]}")
+    return prose.share_within(signature, text) >= _QUOTED_SHARE
+
+
+def own_repairs(actor: Actor, project: Project, output: str) -> list[Repair]:
+    """What followed this error in the person's own turns, the latest of each remedy first.
+
+    Those that became a lesson are left to it, so that one that was turned down stays away.
+    """
+    actor.require_read(project)
+    error = errors.line_meant(output)
+    own = Repair.objects.of(project).filter(turn__person=actor.person_id, shape=shape_digest(error))
+    same = [
+        r for r in own.select_related("turn")[:_REPAIRS_READ] if errors.are_same(r.error, error)
+    ]
+    if not same:
+        return []
+    waits = Q(memory=None, proposal__status=Proposal.Status.PENDING)
+    lessons = project.lessons.filter(remedy__in=[repair.remedy_digest for repair in same])
+    seen = set(lessons.exclude(waits).values_list("remedy", flat=True))
+    found = []
+    for repair in same:
+        if repair.remedy_digest not in seen:
+            seen.add(repair.remedy_digest)
+            found.append(repair)
+    return found
+
+
+def _is_specific(signature: str, program: str, programs: Collection[str]) -> bool:
+    """Whether the error of `program` says enough to be the same one, where `programs` ran."""
+    telling = errors.telling_words(signature)
+    if not programs or program in programs:
+        return telling >= (1 if programs else 2)
+    # What one program does not accept says nothing about another.
+    return telling >= _TELLING_WORDS and not errors.is_refused_usage(signature)
+
+
+def _stands(lesson: Lesson) -> bool:
+    if lesson.memory is None:
+        return False
+    head = lesson.memory if lesson.memory.is_active else head_of(lesson.memory).memory
+    is_doubted = lesson.trusted is False and head.shelved_at is not None
+    return head.is_active and head.refuted_at is None and not is_doubted

@@ -1,32 +1,26 @@
 """Turns a finding into a memory or a proposal, as the project's policy says, and only once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from django.db.models import Q
-from django.dispatch import receiver
-from django.utils.crypto import salted_hmac
 
 from memories import clock, journal, limits
 from memories.access import Actor, ActorKind, Role
-from memories.governance.erasure import erasing, was_erased
-from memories.governance.proposals import propose, was_rejected
-from memories.lifecycle import reactivate, restore_memories, retire
-from memories.models import Change, JournalEntry, Memory, Project, Proposal
+from memories.governance import proposals
+from memories.governance.erasure import was_erased
+from memories.lifecycle import restore_memories
+from memories.models import Memory, Project, Proposal
 from memories.saving import Draft, prepare_memories, proposed_save, store_memories
-from memories.search.query import ANY_STATUS, Query, search_memories
-from memories.signals import proposal_approved, proposal_approving
 from memories.transactions import writing_to, writing_to_all
 from oauth.models import Person
 from oauth.people import private_project
-from sessions_app.learning.finding import prose
+from sessions_app.learning import likeness
 from sessions_app.learning.finding.episodes import Finding
 from sessions_app.models import Lesson, Turn
 
-TAG = "learned"
-_LESSONS_COMPARED = 1_000
-_MEMORIES_COMPARED = 5
+TAG = Lesson.TAG
+LEARNER = "reflection"
 _TYPES = {
     **dict.fromkeys(Lesson.RULE_KINDS, Memory.Type.FEEDBACK),
     **dict.fromkeys((Lesson.Kind.DECISION, Lesson.Kind.FACT), Memory.Type.PROJECT),
@@ -34,17 +28,17 @@ _TYPES = {
 
 
 def learner(person_id: int) -> Actor:
-    return Actor("reflection", ActorKind.SYSTEM, Role.CURATOR, person_id=person_id)
+    return Actor(LEARNER, ActorKind.SYSTEM, Role.CURATOR, person_id=person_id)
 
 
 def keep(turns: Sequence[Turn], finding: Finding) -> Lesson | None:
     """The lesson that now stands for the finding, or None if it may not be kept.
 
-    `turns` are those that it cites, all of one session.
+    `turns` are those that it cites. The last is the one that taught it.
     """
     turn = turns[-1]
-    project, actor = turn.project, learner(turn.person_id)
-    if _is_rule(finding.kind) and not turn.session.attended:
+    project = turn.project
+    if finding.is_rule and not turn.session.attended:
         return None
     updated = project.memories.active().filter(id=finding.updates).first()
     finding = replace(
@@ -53,30 +47,34 @@ def keep(turns: Sequence[Turn], finding: Finding) -> Lesson | None:
         updates=updated.id if updated else "",
         verified=finding.verified and (updated is None or TAG in updated.tags),
     )
-    draft = _draft(finding).cleaned()
-    if was_erased(draft.content) or was_rejected(project, draft.content):
+    content = _draft(finding).cleaned().content
+    if was_erased(content):
         return None
-    alike = [each for each in _alike(project, finding) if not updated or each.memory != updated]
-    if known := next((each for each in alike if _counts_for(each, turn.person_id)), None):
-        _reinstate(actor, known, turn, finding)
-        return _teach_again(actor, known, turn)
+    alike = likeness.lessons_like(project, finding)
+    alike = [each for each in alike if not updated or each.memory != updated]
+    known = [each for each in alike if _counts_for(each, turn.person_id)]
+    if same := next((each for each in known if _has_its_error(each, finding)), None):
+        return _teach_again(same, turn, finding)
+    if known:
+        return _teach_again(_add_error(known[0], turn, finding), turn, finding)
+    if not alike and proposals.was_rejected(project, content):
+        return None
+    return _keep_new(turns, finding, alike)
 
-    lesson = Lesson(
-        project=project,
-        kind=finding.kind,
-        # One that is somebody's private rule so far is learned once for each person who types it.
-        fingerprint=_fingerprint(finding, turn.person_id if alike else None),
-        person_id=turn.person_id,
-        proposal=alike[0].proposal if alike else None,
-        model=finding.model,
-        gist=finding.gist,
-        error=finding.error,
-        command=finding.command,
-        memory=None if updated else _saved_already(actor, project, finding),
+
+def _keep_new(turns: Sequence[Turn], finding: Finding, others: Sequence[Lesson]) -> Lesson | None:
+    """`others` are the same rule, where it is so far only other people's private one."""
+    turn = turns[-1]
+    project, actor = turn.project, learner(turn.person_id)
+    lesson = _lesson(
+        turn, finding, likeness.fingerprint_of(finding, turn.person_id if others else None)
     )
+    lesson.proposal = others[0].proposal if others else None
+    lesson.memory = None if finding.updates else likeness.memory_like(actor, project, finding)
     is_new = lesson.memory is None
     home = _home(turn, finding) if is_new else None
-    store = _prepare(actor, turn, finding, home) if home else None
+    reversed_ = likeness.lessons_reversed(turn, finding)
+    store = _prepare(turn, finding, home, reversed_) if home else None
     with writing_to_all([project, home or project]):
         if project.lessons.filter(fingerprint=lesson.fingerprint).exists():
             return None  # Another worker was quicker.
@@ -85,51 +83,129 @@ def keep(turns: Sequence[Turn], finding: Finding) -> Lesson | None:
         if store:
             lesson.memory = store()
         if is_new and home != project and lesson.proposal is None:
+            draft = _draft(finding, _memories_in(project, reversed_)).cleaned()
             write = proposed_save(project, draft, turn.session_id, turn.agent)
-            [lesson.proposal] = propose(actor, project, [write], Proposal.Origin.LEARNED)
+            [lesson.proposal] = proposals.propose(actor, project, [write], Proposal.Origin.LEARNED)
         lesson.save(force_insert=True)
         lesson.turns.add(*Turn.objects.filter(id__in=[each.id for each in turns]))
     return lesson
 
 
-def _prepare(actor: Actor, turn: Turn, finding: Finding, home: Project) -> Callable[[], Memory]:
+def _lesson(turn: Turn, finding: Finding, fingerprint: str) -> Lesson:
+    return Lesson(
+        project=turn.project,
+        kind=finding.kind,
+        fingerprint=fingerprint,
+        person_id=turn.person_id,
+        model=finding.model,
+        gist=finding.gist,
+        branch=finding.branch,
+        error=finding.error,
+        pattern=finding.pattern,
+        command=finding.command,
+        remedy=finding.remedy_digest,
+        trusted=True,
+    )
+
+
+def _has_its_error(lesson: Lesson, finding: Finding) -> bool:
+    """True too of what is no fix, or has been erased."""
+    is_same = lesson.error in ("", finding.error) or not finding.error
+    return is_same or (bool(lesson.pattern) and lesson.pattern == finding.pattern)
+
+
+def _add_error(known: Lesson, turn: Turn, finding: Finding) -> Lesson:
+    """Another error that the same remedy cures shares its memory, and so its fate."""
+    lesson = _lesson(turn, finding, likeness.fingerprint_of(finding))
+    if not finding.verified:
+        return known
+    lesson.memory, lesson.proposal, lesson.times_taught = known.memory, known.proposal, 0
+    with writing_to(turn.project):
+        if not turn.project.lessons.filter(fingerprint=lesson.fingerprint).exists():
+            lesson.save(force_insert=True)
+            return lesson
+    return known
+
+
+def _teach_again(lesson: Lesson, turn: Turn, finding: Finding) -> Lesson:
+    if lesson.turns.filter(id=turn.id).exists():
+        return lesson
+    actor = learner(turn.person_id)
+    if finding.verified:
+        _revive(lesson, turn, finding)
+    with writing_to(turn.project):
+        if lesson.turns.filter(id=turn.id).exists() or not Turn.objects.filter(id=turn.id).exists():
+            return lesson
+        lesson.turns.add(turn)
+        lesson.times_taught += 1
+        lesson.pattern = finding.pattern if finding.pattern and lesson.error else lesson.pattern
+        lesson.save(update_fields=["times_taught", "pattern"])
+        Memory.objects.filter(id=lesson.memory_id).update(last_seen_at=clock.now())
+        if (memory := lesson.memory) and memory.project_id == turn.project_id and _decayed(memory):
+            restore_memories(actor, turn.project, [memory.id], "Learned again.")
+    return lesson
+
+
+def _revive(lesson: Lesson, turn: Turn, finding: Finding) -> None:
+    """Makes a known lesson live, where it is not, and now has earned that."""
+    memory, proposal = lesson.memory, lesson.proposal
+    if (home := _home(turn, finding)) is None:
+        return
+    if memory is None:
+        # Once a person has undone its approval, it is theirs to decide.
+        is_untouched = proposal and not journal.history(proposal.id).filter(
+            action="proposal_approve"
+        )
+        if proposal and proposal.is_pending and is_untouched and home == turn.project:
+            proposals.approve(learner(turn.person_id), proposal, "Another session bore it out.")
+            lesson.refresh_from_db()
+        if not (proposal and proposal.is_pending and home != turn.project):
+            return
+    reversed_ = likeness.lessons_reversed(turn, finding)
+    is_doubted = lesson.trusted is False and memory and memory.is_active and memory.shelved_at
+    if memory and is_doubted:
+        finding = replace(finding, updates=memory.id)
+    elif memory:
+        is_back = memory.status == Memory.Status.SUPERSEDED and reversed_
+        is_misplaced = memory.only_in_id not in (None, turn.project_id)
+        if not (is_back or is_misplaced):
+            return
+    store = _prepare(turn, finding, home, reversed_)
+    with writing_to_all([turn.project, home]):
+        lesson.memory, lesson.trusted, lesson.remedy = store(), True, finding.remedy_digest
+        lesson.save(update_fields=["memory", "trusted", "remedy"])
+
+
+def _prepare(
+    turn: Turn, finding: Finding, home: Project, reversed_: Sequence[Lesson]
+) -> Callable[[], Memory]:
     """Does the slow half of the save now, and returns the half that takes the lock."""
-    is_private = home != turn.project
-    draft = _draft(finding)
-    replaces = [*(() if is_private else draft.replaces), *_reversed_by(turn, finding, home)]
-    draft = replace(draft, replaces=list(dict.fromkeys(replaces)))
+    actor, is_private = learner(turn.person_id), home != turn.project
+    finding = replace(finding, updates="") if is_private else finding
     # A session belongs to its own project.
     session_id = None if is_private else turn.session_id
+    draft = _draft(finding, _memories_in(home, reversed_))
     prepared = prepare_memories(actor, home, [draft], session_id, turn.agent)
     prepared[0].memory.only_in = turn.project if is_private else None
-    return lambda: store_memories(actor, home, prepared)[0].memory
+
+    def store() -> Memory:
+        for lesson in reversed_:
+            _withdraw(actor, lesson)
+        return store_memories(actor, home, prepared)[0].memory
+
+    return store
 
 
-def _reversed_by(turn: Turn, finding: Finding, home: Project) -> list[str]:
-    """The person's live rules that say the opposite. An old transcript reverses nothing."""
-    if turn.backfill or not _is_rule(finding.kind):
-        return []
-    own = turn.project.lessons.filter(
-        kind=Lesson.Kind.RULE,
-        person=turn.person_id,
-        memory__project=home,
-        memory__status=Memory.Status.ACTIVE,
-    )
-    claim = prose.claim_of(finding.gist)
-    rows = own.order_by("-created_at").values_list("memory", "gist")[:_LESSONS_COMPARED]
-    return list({id for id, gist in rows if prose.are_opposed(claim, prose.claim_of(gist))})
+def _withdraw(actor: Actor, lesson: Lesson) -> None:
+    """Nobody should be asked to approve a rule that its only author has given up."""
+    waiting = Proposal.objects.pending().filter(id=lesson.proposal_id).first()
+    if waiting and not waiting.lessons.exclude(person=lesson.person_id).exists():
+        proposals.reject(actor, waiting, "Its author has reversed it.")
 
 
-def _reinstate(actor: Actor, lesson: Lesson, turn: Turn, finding: Finding) -> None:
-    """A person who has reversed a rule may go back to it."""
-    was_replaced = lesson.memory and lesson.memory.status == Memory.Status.SUPERSEDED
-    if not was_replaced or lesson.turns.filter(id=turn.id).exists():
-        return
-    if (home := _home(turn, finding)) and _reversed_by(turn, finding, home):
-        store = _prepare(actor, turn, finding, home)
-        with writing_to(home):
-            lesson.memory = store()
-            lesson.save(update_fields=["memory"])
+def _memories_in(project: Project, lessons: Sequence[Lesson]) -> list[str]:
+    memories = (lesson.memory for lesson in lessons)
+    return [memory.id for memory in memories if memory and memory.project_id == project.id]
 
 
 def _home(turn: Turn, finding: Finding) -> Project | None:
@@ -137,10 +213,9 @@ def _home(turn: Turn, finding: Finding) -> Project | None:
     project, policy = turn.project, turn.project.learning
     if project.requires_approval or policy == Project.Learning.INBOX:
         return None
-    is_rule = _is_rule(finding.kind)
-    if not finding.verified and (is_rule or policy != Project.Learning.LIVE):
+    if not finding.verified and (finding.is_rule or policy != Project.Learning.LIVE):
         return None
-    return private_project(turn.person) if is_rule and _is_shared(project) else project
+    return private_project(turn.person) if finding.is_rule and _is_shared(project) else project
 
 
 def _is_shared(project: Project) -> bool:
@@ -149,84 +224,27 @@ def _is_shared(project: Project) -> bool:
     return project.owner_id is None and people.count() > 1
 
 
-def _draft(finding: Finding) -> Draft:
+def _draft(finding: Finding, replaces: Sequence[str] = ()) -> Draft:
     title = finding.title or finding.content
     if len(title) > limits.TITLE:
         title = title[: limits.TITLE - 1].rsplit(" ", 1)[0] + "…"
-    type = _TYPES.get(finding.kind, Memory.Type.PROCEDURAL)
-    replaces = [finding.updates] if finding.updates else []
-    return Draft(type=type, title=title, content=finding.content, tags=[TAG], replaces=replaces)
-
-
-def _fingerprint(finding: Finding, person_id: int | None = None) -> str:
-    """Keyed, since it outlives an erasure."""
-    is_fix = finding.kind == Lesson.Kind.FIX
-    what = (
-        (finding.error, sorted(finding.remedy)) if is_fix else sorted(prose.claim_of(finding.gist))
+    return Draft(
+        type=_TYPES.get(finding.kind, Memory.Type.PROCEDURAL),
+        title=title,
+        content=finding.content,
+        tags=[TAG],
+        replaces=list(dict.fromkeys(filter(None, [finding.updates, *replaces]))),
+        branch=finding.branch,
     )
-    text = repr((str(finding.kind), what, person_id))
-    return salted_hmac("rembric.lesson.1", text, algorithm="sha256").hexdigest()
-
-
-def _alike(project: Project, finding: Finding) -> Iterator[Lesson]:
-    lessons = project.lessons.select_related("memory", "proposal")
-    kinds = [each for each in Lesson.Kind if _is_rule(each) == _is_rule(finding.kind)]
-    recent = project.lessons.filter(kind__in=kinds).order_by("-created_at")[:_LESSONS_COMPARED]
-    claim = prose.claim_of(finding.gist)
-    ids = [
-        id
-        for id, gist, error in recent.values_list("id", "gist", "error")
-        if _says_the_same(finding, claim, gist, same_error=bool(error) and error == finding.error)
-    ]
-    yield from lessons.filter(Q(fingerprint=_fingerprint(finding)) | Q(id__in=ids)).order_by("id")
-
-
-def _says_the_same(finding: Finding, claim: prose.Claim, text: str, *, same_error: bool) -> bool:
-    other = prose.claim_of(text)
-    shared, sizes = len(claim & other), (len(claim), len(other))
-    if not shared:
-        return False
-    if _is_rule(finding.kind):
-        # One word exchanged makes another rule, so one has to hold all of the other.
-        return shared == min(sizes) and shared >= (0.4 if claim <= other else 0.75) * max(sizes)
-    return 2 * shared / sum(sizes) >= (0.4 if same_error else 0.75)
-
-
-def _is_rule(kind: str) -> bool:
-    return kind in Lesson.RULE_KINDS
 
 
 def _counts_for(lesson: Lesson, person_id: int) -> bool:
-    """Somebody else's private rule does not reach this person, while its proposal waits."""
-    is_private = lesson.memory is not None and lesson.memory.project_id != lesson.project_id
-    waits = lesson.proposal is not None and lesson.proposal.is_pending
-    return lesson.person_id == person_id or not (is_private and waits)
-
-
-def _saved_already(actor: Actor, project: Project, finding: Finding) -> Memory | None:
-    """A memory that an agent or a person saved. If they have archived it, that stands too."""
-    query = Query(text=finding.gist, status=ANY_STATUS, limit=_MEMORIES_COMPARED)
-    claim = prose.claim_of(finding.gist)
-    for hit in search_memories(actor, [project], query).hits:
-        said = [hit.memory.content, *prose.sentences(hit.memory.content[: prose.LONGEST_LINE])]
-        if TAG not in hit.memory.tags and any(
-            _says_the_same(finding, claim, text, same_error=False) for text in said
-        ):
-            return hit.memory
-    return None
-
-
-def _teach_again(actor: Actor, lesson: Lesson, turn: Turn) -> Lesson:
-    with writing_to(turn.project):
-        if lesson.turns.filter(id=turn.id).exists() or not Turn.objects.filter(id=turn.id).exists():
-            return lesson
-        lesson.turns.add(turn)
-        lesson.times_taught += 1
-        lesson.save(update_fields=["times_taught"])
-        Memory.objects.filter(id=lesson.memory_id).update(last_seen_at=clock.now())
-        if (memory := lesson.memory) and memory.project_id == turn.project_id and _decayed(memory):
-            restore_memories(actor, turn.project, [memory.id], "Learned again.")
-    return lesson
+    """Somebody else's private rule does not reach this person, unless a curator has decided."""
+    memory, proposal = lesson.memory, lesson.proposal
+    if lesson.person_id == person_id or memory is None or memory.project_id == lesson.project_id:
+        return True
+    is_given_up = memory.status == Memory.Status.SUPERSEDED
+    return not (is_given_up or (proposal is not None and proposal.is_pending))
 
 
 def _decayed(memory: Memory) -> bool:
@@ -235,50 +253,3 @@ def _decayed(memory: Memory) -> bool:
         return False
     latest = journal.history(memory.id).first()
     return latest is not None and latest.action == "memory_decay"
-
-
-@receiver(proposal_approving)
-def _homes_of_copies(proposal: Proposal, **_: Any) -> list[Project]:
-    return list(Project.objects.filter(memories__lessons__proposal=proposal))
-
-
-@receiver(proposal_approved)
-def _promote(proposal: Proposal, entry: JournalEntry, **_: Any) -> None:
-    """The approved memory takes over from each private copy."""
-    if proposal.origin != Proposal.Origin.LEARNED:
-        return
-    approved = proposal.project.memories.active().filter(
-        title=proposal.title, content=proposal.text
-    )
-    for lesson in proposal.lessons.select_related("memory__project"):
-        before, copy = {"memory": lesson.memory_id, "retired": False}, lesson.memory
-        if copy and copy.is_active and copy.project_id != proposal.project_id:
-            with writing_to(copy.project) as revision:
-                retire(copy, revision)
-            before["retired"] = True
-        lesson.memory = approved.first()
-        lesson.save(update_fields=["memory"])
-        after = {"memory": lesson.memory_id}
-        journal.extend(entry, [journal.change("lesson", lesson.id, before, after)])
-
-
-def _home_of_copy(change: Change) -> list[Project]:
-    return list(Project.objects.filter(memories__in=[change.before["memory"]]))
-
-
-@journal.reverts("lesson", locks=_home_of_copy)
-def _demote(change: Change, undoing: journal.Undoing) -> None:
-    copy = Memory.objects.filter(id=change.before["memory"]).first()
-    Lesson.objects.filter(id=change.subject_id).update(memory=copy)
-    if copy and change.before["retired"] and not copy.is_active:
-        with writing_to(copy.project) as revision:
-            reactivate(copy, revision)
-
-
-@receiver(erasing, sender=Memory)
-@receiver(erasing, sender=Proposal)
-def _erase_lessons(sender: type, ids: Sequence[str], **_: Any) -> None:
-    lessons = Lesson.objects.filter(**{"memory__in" if sender is Memory else "proposal__in": ids})
-    lessons.update(gist="", error="", command="")
-    if sender is Memory:
-        Proposal.objects.filter(id__in=list(lessons.values_list("proposal", flat=True))).delete()

@@ -151,7 +151,8 @@ def _reassess(memory: Memory, revision: int, *, helped: bool) -> None:
 
     was_shelved = memory.shelved_at is not None
     if not _goes_unused(memory, recent):
-        memory.shelved_at = None
+        is_doubted = was_shelved and memory.lessons.filter(trusted=False).exists()
+        memory.shelved_at = memory.shelved_at if is_doubted else None
     elif not was_shelved:
         memory.shelved_at = clock.now()
         changes = [journal.change("shelving", memory.id, {"shelved": False}, {"shelved": True})]

@@ -13,8 +13,8 @@ from memories.access import Actor
 from memories.models import Project
 from memories.sweeps import wake
 from memories.transactions import writing
-from sessions_app.learning import keeping, scoring, summary
-from sessions_app.learning.finding.episodes import episode_of
+from sessions_app.learning import keeping, repairs, repeats, scoring, summary
+from sessions_app.learning.finding.episodes import episodes_until
 from sessions_app.learning.finding.lessons import find_lessons
 from sessions_app.models import Event, Lesson, Session, Turn
 from sessions_app.signals import events_stored, session_moved
@@ -22,7 +22,6 @@ from sessions_app.signals import events_stored, session_moved
 logger = logging.getLogger(__name__)
 
 SWEEP = "reflection"
-BACKGROUND_TURNS = 2
 UNANSWERED_WAIT = timedelta(hours=1)
 FIRST_RETRY = timedelta(seconds=20)
 ATTEMPTS = 6
@@ -81,16 +80,17 @@ def _reflect(turn: Turn) -> None:
     if session.deleted_at or project.is_archived:
         return
     earlier = session.turns.filter(started_at__lt=turn.started_at).order_by("-started_at")
-    background = list(earlier.prefetch_related("events")[:BACKGROUND_TURNS])[::-1]
-    if background and scoring.is_correction(turn.prompt, background[-1].reply):
-        scoring.score_turn(background[-1])
+    if (previous := earlier.first()) and scoring.is_correction(turn.prompt, previous.reply):
+        scoring.score_turn(previous)
     scoring.score_turn(turn)
     if project.learning == Project.Learning.OFF:
         return
 
-    episodes = [episode_of(each) for each in (*background, turn)]
+    episodes = episodes_until(turn)
     for finding in find_lessons(episodes):
         keeping.keep([turn], finding)
+    repeats.propose_repeats(turn)
+    repairs.learn_from_failures(turn, episodes)
     if not (session.is_active or owed().filter(session=session).exclude(id=turn.id).exists()):
         summary.summarise(session)
 

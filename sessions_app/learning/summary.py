@@ -10,6 +10,7 @@ from memories.errors import Held
 from rembric_client.text import one_line, snippet
 from sessions_app.learning.finding import commands, prose, rules
 from sessions_app.learning.finding.episodes import Step, step_of
+from sessions_app.learning.finding.typed import typed_lines
 from sessions_app.learning.keeping import learner
 from sessions_app.models import Event, Session
 from sessions_app.recall.prompts import is_filler
@@ -57,13 +58,13 @@ def _sections(session: Session) -> dict[str, list[str]]:
     replies = list(spoken.filter(kind=Event.Kind.REPLY).reverse()[:_LINES])[::-1]
     calls = list(events.filter(kind=Event.Kind.TOOL).reverse()[:_CALLS_READ])[::-1]
     steps = [step_of(call) for call in calls if not call.data.get("interrupted")]
-    latest: dict[str, tuple[str, Step]] = {
-        run.task: (f"`{snippet(run.text, _LINE)}`", step)
+    latest: dict[tuple[str, ...], tuple[str, Step]] = {
+        commands.task_of(last): (f"`{snippet(one_line(last.text), _LINE)}`", step)
         for step in steps
-        if (run := commands.run_of(step.command))
+        for last in commands.actions_of(step.command)[-1:]
     }
     failing = [text for text, step in latest.values() if commands.has_failed(step)]
-    passing = [text for text, _ in latest.values() if text not in failing]
+    passing = [text for text, step in latest.values() if commands.has_passed(step)]
     return {
         "Goal": asked[:1] + asked[1:][1 - _LINES :],
         "Accomplished": _distinct([_opening(text) for text in replies]),
@@ -75,8 +76,8 @@ def _sections(session: Session) -> dict[str, list[str]]:
 
 def _request(prompt: str) -> str:
     """The whole project reads a summary, so it leaves out pastes, and the person's own rules."""
-    own = [finding.gist for finding in rules.find_rules(prompt)]
-    lines = map(prose.sentences, rules.typed_lines(prompt))
+    own = [finding.gist for finding in rules.find_rules(prompt, branch="any")]
+    lines = map(prose.sentences, typed_lines(prompt))
     kept = (" ".join(s for s in line if not any(rule in s for rule in own)) for line in lines)
     return _opening("\n".join(kept))
 

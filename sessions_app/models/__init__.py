@@ -1,6 +1,6 @@
 from sessions_app.models.distillation import Distillation
 from sessions_app.models.history import Commit, HistoryEntry, Passage
-from sessions_app.models.learning import Citation, Lesson, Outcome, Usage
+from sessions_app.models.learning import Citation, Lesson, Outcome, Repair, Usage
 from sessions_app.models.notes import Checkpoint, Handoff, Pin
 from sessions_app.models.session import Session, SessionQuerySet, SummaryVersion
 from sessions_app.models.traces import Event, Heartbeat, Injection, Turn
@@ -19,6 +19,7 @@ __all__ = [
     "Outcome",
     "Passage",
     "Pin",
+    "Repair",
     "Session",
     "SessionQuerySet",
     "SummaryVersion",

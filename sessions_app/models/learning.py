@@ -1,11 +1,16 @@
 """What was learned from turns, and how recalled memories fared. It outlives the traces."""
 
+import re
+
 from django.conf import settings
 from django.db import models
 
 from memories import clock, limits
 from memories.models import Memory, Project, Proposal, UlidModel
+from rembric_client.text import snippet
 from sessions_app.models.traces import Turn
+
+_LEADING_FOLDERS = re.compile(r"(?<![\w:/.])(?:/[\w.@-]+){2,}(?=(?:/[\w.@-]+){3})")
 
 
 class Lesson(UlidModel):
@@ -26,6 +31,7 @@ class Lesson(UlidModel):
         CORRECTION = "correction", "The user's correction"
 
     RULE_KINDS = (Kind.RULE, Kind.CORRECTION)
+    TAG = "learned"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="lessons", db_index=False)
     kind = models.CharField(max_length=16, choices=Kind)
@@ -37,11 +43,17 @@ class Lesson(UlidModel):
     turns = models.ManyToManyField(Turn, related_name="lessons", help_text="Those that taught it.")
     times_taught = models.PositiveIntegerField(default=1)
     model = models.CharField(max_length=255, blank=True, help_text="What worded it, if not rules.")
+    remedy = models.CharField(max_length=64, blank=True, help_text="A keyed digest of a fix's.")
+    trusted = models.BooleanField(
+        null=True, help_text="Unknown for one of release 1.0, until today's rules have judged it."
+    )
 
     # Emptied by erasure.
     gist = models.TextField(blank=True, help_text="What a new lesson is compared with.")
     error = models.TextField(blank=True, help_text="A fix's error, less what varies between runs.")
+    pattern = models.TextField(blank=True, help_text="Of an error that names different things.")
     command = models.TextField(blank=True, help_text="What failed with it.")
+    branch = models.CharField(max_length=limits.BRANCH, blank=True, help_text="Of a branch's rule.")
 
     class Meta:
         constraints = [
@@ -53,6 +65,50 @@ class Lesson(UlidModel):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} of {self.created_at:%Y-%m-%d}"
+
+
+class RepairQuerySet(models.QuerySet["Repair"]):
+    def of(self, project: Project) -> "RepairQuerySet":
+        return self.filter(project=project, turn__session__deleted_at=None).order_by("-id")
+
+
+class Repair(models.Model):
+    """A failure, and what was done before the command worked. It expires with tool output."""
+
+    ERROR_LENGTH = 120
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="repairs")
+    shape = models.CharField(max_length=64, help_text="A keyed digest of the error, less names.")
+    command = models.TextField()
+    task = models.TextField(help_text="The command's program and subcommand.")
+    error = models.TextField()
+
+    remedy = models.JSONField(help_text="What was done, less the details that differ each time.")
+    remedy_digest = models.CharField(max_length=64)
+    sequel = models.TextField(help_text="What was done, in a sentence.")
+    plain = models.BooleanField(help_text="One thing was changed, and the same command worked.")
+    edits = models.BooleanField(help_text="Files were edited.")
+    explanation = models.TextField(blank=True, help_text="The cause, as the reply gave it.")
+
+    objects = RepairQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "shape"], name="repair_by_error")]
+
+    def __str__(self) -> str:
+        return f"Repair in turn {self.turn_id}"
+
+    @property
+    def is_telling(self) -> bool:
+        """That a file was edited helps nobody who is not told why."""
+        return bool(self.explanation) if self.edits else self.plain
+
+    @property
+    def account(self) -> str:
+        error = _LEADING_FOLDERS.sub("…", self.error).replace('"', "'")
+        error = snippet(error, self.ERROR_LENGTH)
+        return f'{self.explanation} `{self.command}` failed with "{error}". {self.sequel}'.strip()
 
 
 class Outcome(models.Model):

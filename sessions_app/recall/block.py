@@ -27,7 +27,7 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff"
     "\U000e0000-\U000e007f]"
 )
-_ANGLE = re.compile("[<\uff1c\ufe64\u2039\u2329\u3008\u27e8](?=(.{1,80}))")
+_ANGLE = re.compile("[<\uff1c\ufe64\u2039\u2329\u3008\u27e8](?=(.{0,80}))")
 _RESERVED_TAGS = ("rembric", "systemreminder")
 
 
@@ -44,6 +44,7 @@ class Section(Enum):
     MATCHED_RULES = (MEMORY, "Rules")
     LESSONS = (MEMORY, "Lessons")
     FACTS = (MEMORY, "Facts")
+    LAST_TIME = (MEMORY, "What followed this error once before (no proof of a cause)")
     SEEN = (MEMORY, "Shown earlier, and relevant again")
     RETRACTED = (MEMORY, "Retracted (stop relying on these)")
 
@@ -102,6 +103,9 @@ class Block:
                 self.memory_ids.add(entry.memory_id)
         return left_out
 
+    def has_room_for(self, line: str) -> bool:
+        return self._used + len(line.encode()) <= self._max_bytes
+
     def render(self) -> str:
         lines = []
         for tag, preamble in PREAMBLES.items():
@@ -137,6 +141,7 @@ def as_data(text: str) -> str:
 
 def _defuse(angle: re.Match[str]) -> str:
     letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", angle[1]))).casefold()
-    # With no letter in sight, the name may be hidden behind padding.
-    hidden = len(angle[1]) == 80 and any(tag.startswith(letters) for tag in _RESERVED_TAGS)
+    # With no letter in sight, the name may be hidden behind padding, or open the next line.
+    is_open = len(angle[1]) == 80 or not letters
+    hidden = is_open and any(tag.startswith(letters) for tag in _RESERVED_TAGS)
     return "&lt;" if hidden or letters.startswith(_RESERVED_TAGS) else angle[0]

@@ -1,4 +1,4 @@
-"""Finds the memories that bear on a prompt, a file, a command or an error."""
+"""Finds the memories that bear on a prompt, a file or a command."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from memories.models import Entity, Memory
 from memories.models.memory import RULE_TYPES
 from memories.search.analysis import analyse_query, count_terms
 from memories.search.query import Query, search_memories
-from sessions_app.learning.diagnosis import diagnose
 from sessions_app.recall.request import Asking
 
 _CANDIDATES = 20
@@ -25,13 +24,6 @@ _COMMON_NAME = re.compile(
 def about_text(asking: Asking, text: str, limit: int) -> list[Memory]:
     query = Query(text=text, limit=limit + _SPARES, strict=True)
     return _search(asking, query)[:limit] if text.strip() else []
-
-
-def about_error(asking: Asking, limit: int) -> list[Memory]:
-    """The fix for this very error is shown even if prompts have had no use for it."""
-    request = asking.request
-    found = diagnose(asking.actor, asking.projects, request.text, request.command, limit)
-    return [memory for memory, known in found if known or asking.admits(memory)]
 
 
 def about_files(asking: Asking, paths: Sequence[str]) -> list[Memory]:

@@ -12,7 +12,11 @@ from sessions_app.models import Injection
 from sessions_app.notes import pins
 from sessions_app.recall import briefing, document, entries, matching, prompts, reach
 from sessions_app.recall.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, Section, count_tokens
+from sessions_app.recall.failures import entries_for_failure
+from sessions_app.recall.news import news_for
+from sessions_app.recall.reminders import request_to_save
 from sessions_app.recall.request import Asking, RecallRequest
+from sessions_app.recall.tallies import tallies_of
 
 SMALL_MATCHES = 3
 
@@ -38,6 +42,11 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
     fallback = fill(block, asking)
 
     text = block.render()
+    tallies = tallies_of(asking)
+    reminder, reminded = request_to_save(asking, tallies)
+    if reminder and block.has_room_for(reminder):
+        text = f"{text}\n{reminder}".lstrip()
+    news, announced = news_for(asking, tallies)
     receipt = Receipt(
         tokens=count_tokens(text),
         entries=[
@@ -49,7 +58,8 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
         ],
     )
     marks = [entry.mark for entry, _ in block.entries if entry.mark]
-    notice = _notice(asking, block, receipt.tokens)
+    marks += [*announced, *(reminded if reminder in text else ())]
+    notice = _notice(asking, block, receipt.tokens, news)
     return Recalled(text, notice, marks, receipt.model_dump(mode="json"), fallback)
 
 
@@ -101,7 +111,7 @@ def _before_command(block: Block, asking: Asking) -> None:
 
 
 def _after_failure(block: Block, asking: Asking) -> None:
-    _add_few(block, asking, matching.about_error(asking, SMALL_MATCHES))
+    block.offer(entries_for_failure(asking, SMALL_MATCHES))
 
 
 MOMENTS: dict[str, tuple[Callable[[Block, Asking], str | None], int]] = {
@@ -160,7 +170,7 @@ def _new_block(asking: Asking, most_tokens: int) -> Block:
     return Block(asking.project.slug, min(tokens * BYTES_PER_TOKEN, asking.request.max_bytes))
 
 
-def _notice(asking: Asking, block: Block, tokens: int) -> str:
+def _notice(asking: Asking, block: Block, tokens: int, news: list[str]) -> str:
     shown = [entry for entry, _ in block.entries]
     pinned = sum(entry.section == Section.PINNED for entry in shown)
     retracted = sum(entry.section == Section.RETRACTED for entry in shown)
@@ -173,6 +183,7 @@ def _notice(asking: Asking, block: Block, tokens: int) -> str:
         memories and f"{memories} {'memory' if memories == 1 else 'memories'}",
         pinned and f"{pinned} pinned",
         retracted and f"{retracted} retracted",
-        tokens and f"{tokens} tok",
+        shown and f"{tokens} tok",
+        *news,
     ]
     return f"rembric: {' · '.join(part for part in parts if part)}" if any(parts) else ""

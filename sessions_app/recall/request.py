@@ -31,6 +31,8 @@ class RecallRequest(Shape):
     max_bytes: Annotated[int, Field(ge=0)] = 9_000
     limit: Annotated[int, Field(ge=1, le=limits.RECALL_MATCHES)] = 5
     attended: bool = True
+    ask_to_save: bool = True
+    remind_to_save: bool = True
     briefing: bool = False
     pointers: bool = True
     seen: Annotated[list[str], AfterValidator(lambda all: all[-limits.RECALL_SEEN :])] = []
@@ -43,6 +45,7 @@ class Told(StrEnum):
     REFUTED_MEMORY = "r"
     PIN = "p"
     RETRACTION = "x"
+    NEWS = "n"  # Said once in a conversation. A client keeps these marks through compaction.
 
     def mark(self, id: str) -> str:
         return f"{self.value}:{id}"

@@ -119,6 +119,15 @@ def test_old_entities_and_fixes_are_found(upgraded):
     assert "raw bytes" in json.dumps(found["matches"])
 
 
+def test_an_old_fix_that_nobody_confirmed_goes_to_review(upgraded):
+    asked = {"moment": "failure", "text": "E   SignatureError: digest mismatch"}
+
+    wait_until(lambda: not upgraded.agent().post(hook_path("shop", "recall"), asked)["block"])
+
+    [fix] = upgraded.call("memory.diagnose", error=asked["text"])["matches"]
+    assert not fix["known"]
+
+
 def test_an_old_memory_is_known_as_a_duplicate(upgraded):
     type, title, content, more = work.MEMORIES["refunds"]
 

@@ -10,7 +10,7 @@ from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs, tool
 from rembric.mcp.rows import Marks, marks
 from rembric_client.text import snippet
-from sessions_app.learning import diagnosis, outcomes, reflection
+from sessions_app.learning import diagnosis, outcomes, precedents, reflection
 from sessions_app.models import Lesson
 from sessions_app.recall.entries import CONTENT_LENGTH
 
@@ -46,14 +46,22 @@ class MatchRow(Marks):
     known: bool
 
 
+class PrecedentRow(TypedDict):
+    id: str | None
+    at: str
+    happened: str
+
+
 class DiagnoseResult(TypedDict):
     matches: list[MatchRow]
+    history: list[PrecedentRow]
 
 
 @tool("memory.diagnose", "Diagnose an error", Needs.READ)
 def diagnose(call: Call, arguments: DiagnoseArguments) -> DiagnoseResult:
-    """Match an error's output against past failures and their fixes."""
+    """Find the fix for an error's output, or what followed it before."""
     found = diagnosis.diagnose(call.actor, [call.project], arguments.error, arguments.command)
+    earlier = precedents.precedents_of(call.actor, call.project, arguments.error)
     return {
         "matches": [
             {
@@ -63,7 +71,10 @@ def diagnose(call: Call, arguments: DiagnoseArguments) -> DiagnoseResult:
                 **marks(memory),
             }
             for memory, known in found
-        ]
+        ],
+        "history": [
+            {"id": id, "at": f"{at:%Y-%m-%d}", "happened": text} for id, at, text in earlier
+        ],
     }
 
 

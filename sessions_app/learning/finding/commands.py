@@ -1,74 +1,64 @@
-"""What a shell command does, as far as its words tell."""
+"""What a shell call does, as far as its words tell."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
 
-from sessions_app.learning.finding import errors
+from sessions_app.learning.finding import errors, shell
 from sessions_app.learning.finding.episodes import Step
+from sessions_app.learning.finding.shell import Command
 
-_LONGEST = 1_000
-_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
-_REDIRECTION = re.compile(r"\s(?:\d?>&\d|[&\d]?>>?\s*\S+)")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_WRAPPER = re.compile(
-    r"(?:(?:sudo|time|env|npx|bunx|xvfb-run|timeout \d+\w?|(?:uv|poetry|pipenv|pdm|hatch) run"
-    r"|(?:bundle|pnpm|npm|yarn) exec|\S*python[\d.]* -m|docker[ -]compose (?:exec|run --rm) \w+) )+"
+_LAUNCHER = re.compile(
+    r"(?:(?:sudo|time|env|npx|bunx|uvx|xvfb-run|timeout \d+\w?|(?:uv|poetry|pipenv|pdm|hatch) run"
+    r"|(?:bundle|pnpm|npm|yarn) exec|\S*python[\d.]* -m) )+"
 )
-_LOOKS = re.compile(
-    r"(?:ls|cat|bat|head|tail|less|grep|egrep|rg|ag|find|fd|tree|wc|pwd|echo|printf|which|type"
-    r"|file|stat|diff|cmp|test|\[|sleep|true|date|whoami|ps|lsof|ss|du|df|jq|awk|nl|sort|env"
-    r"|printenv|command|cd|pushd|sed(?! -i)|curl|ping"
-    r"|git (?:status|diff|log|show|blame|branch|grep|ls-files|rev-parse|remote|stash)"
-    r"|(?:docker|docker compose|kubectl) (?:ps|logs|get|describe|images|inspect)"
-    r"|(?:pip|npm|pnpm|gem|go|cargo) (?:list|show|ls|why|view|env|tree))(?: |$)"
-    r"|(?:\S+ ){1,2}(?:list|ls|status|info|show|doctor|heads|history|current|outdated)(?: |$)"
-    r"|.* (?:--version|--help|-v?h|version)$|\S+ -v$"
+_READERS = re.compile(
+    r"ls|cat|bat|head|tail|less|e?grep|rg|ag|find|fd|tree|wc|pwd|echo|printf|which|type|file|stat"
+    r"|diff|cmp|test|\[+|sleep|true|date|whoami|ps|pgrep|lsof|ss|du|df|jq|yq|awk|nl|od|xxd|sort"
+    r"|uniq|cut|tr|tee|env|printenv|command|cd|pushd|popd|sed|curl|ping|set|basename|dirname"
 )
-_WRITES_FILE = re.compile(
-    r"(?:(?:cat|echo|printf)\b[^|\n]*?(?<![\d&])>>?\s*|\btee (?:-a )?|\b(?:sed|perl) -p?i\b.*\s)"
-    r"(?!/dev/|/tmp/)([\w./-]*[A-Za-z][\w./-]*)(?=\s*(?:$|<<|&&|;))",
-    re.MULTILINE,
+_READING_VERBS = re.compile(
+    r"status|diff|log|logs|show|view|list(?:-\w+)?|ls(?:-\w+)?|checks|get|describe|inspect|info|search|blame|branch"
+    r"|grep|rev-\w+|merge-base|ps|why|tree|doctor|history|outdated|help|version"
 )
-_HIDES_STATUS = re.compile(r"\||;\s*echo\b")
-_DODGE = re.compile(
-    r"--no-verify|--deselect|--ignore\b|--skip|-DskipTests|-x test|--exclude|\bnot \w|--force\b"
-    r"|--passWithNoTests|--update-?[sS]napshot|--insecure"
-)
-_NOISE_FLAG = re.compile(
-    r"-[vqxs]+|--(?:verbose|quiet|silent|tb|color|no-color|reporter|count)\b.*"
-)
-_HAS_SUBCOMMANDS = re.compile(
-    r"p?npm|yarn|bun|deno|go|cargo|make|just|mvnw?|gradlew?|dotnet|mix|git|docker|swift|flutter"
-    r"|dart|rails|rake|terraform|kubectl|helm|composer|bazel|sbt|zig|stack|cabal|python3?|node"
-    r"|ruby|php|bash|sh|alembic|prisma|playwright"
-)
-_PASS_THROUGH = ("run", "compose", "manage.py", "artisan")
+_SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*")
+_CHECK = re.compile(r"\b(?:\w*(?:tests?|spec|lint|check)|tsc|mypy|vet|clippy|jest)\b")
+_PAGERS = ("head", "tail", "tee", "cat", "sed")
 
 
-@dataclass(frozen=True)
-class Run:
-    """`task` names what was run, however it was launched. `manner` is the rest but `targets`."""
-
-    text: str
-    task: str
-    targets: frozenset[str]
-    manner: frozenset[str]
-
-    @property
-    def dodges(self) -> bool:
-        return _DODGE.search(self.text) is not None
+def commands_of(line: str) -> Sequence[Command]:
+    return shell.parse(line) or ()
 
 
-def parts_of(command: str) -> list[str]:
-    """Its simple commands, each without what it is piped into."""
-    head = command[:_LONGEST].partition("<<")[0]
-    parts = (_REDIRECTION.sub("", part.partition("|")[0]) for part in _SEPARATOR.split(head))
-    return [" ".join(part.split()) for part in parts if part.strip()]
+def actions_of(line: str) -> list[Command]:
+    """Those of its commands that do more than look, or write a file."""
+    return [each for each in commands_of(line) if _acts(each)]
 
 
-def actions_of(command: str) -> list[str]:
-    """Those of its parts that do more than look."""
-    return [part for part in parts_of(command) if not _LOOKS.match(part)]
+def task_of(command: Command) -> tuple[str, ...]:
+    """The program and its subcommands, however it was launched."""
+    launcher = _LAUNCHER.match(" ".join(command.words))
+    program, *rest = command.words[len(launcher[0].split()) if launcher else 0 :] or [""]
+    program = program.rpartition("/")[2]
+    if _READERS.fullmatch(program):
+        return (program,)
+    return (program, *takewhile(_SUBCOMMAND.fullmatch, rest[:2]))
+
+
+def only_looks(command: Command) -> bool:
+    program, *verbs = task_of(command)
+    if not program or {"--help", "--version"} & set(command.words):
+        return True
+    # In `npm run status`, the last word is a script's name, which says nothing for sure.
+    reads = "run" not in verbs[:1] and any(map(_READING_VERBS.fullmatch, verbs))
+    return reads or bool(_READERS.fullmatch(program))
+
+
+def is_check(command: Command) -> bool:
+    """Whether it tests or lints, and repairs nothing."""
+    repairs = any(re.search(r"\b(?:fix|write|update)\b", word) for word in command.words)
+    task = " ".join(task_of(command))
+    return bool(_CHECK.search(task)) and not repairs and not re.search(r"\b(?:install|add)\b", task)
 
 
 def files_written(step: Step) -> list[str]:
@@ -76,37 +66,46 @@ def files_written(step: Step) -> list[str]:
         return []
     if step.category == "edit":
         return list(step.files)
-    return [path.removeprefix("./") for path in _WRITES_FILE.findall(step.command[:_LONGEST])]
-
-
-def run_of(command: str) -> Run | None:
-    """The last thing that the command does, unless it only looks or edits."""
-    actions = [each for each in actions_of(command) if not re.match(r"(?:sed|perl) -p?i", each)]
-    if not actions:
-        return None
-    words, manner = actions[-1].split(), set()
-    while words and (_ASSIGNMENT.match(words[0]) or words[0] == "env"):
-        manner.add(words.pop(0))
-    rest = " ".join(words)
-    if wrapper := _WRAPPER.match(rest):
-        manner.add(wrapper[0].strip())
-        words = rest[wrapper.end() :].split()
-    if not words:
-        return None
-    task = [words.pop(0).rpartition("/")[2]]
-    while (
-        words
-        and not words[0].startswith("-")
-        and (task[-1] in _PASS_THROUGH or (len(task) == 1 and _HAS_SUBCOMMANDS.fullmatch(task[0])))
-    ):
-        task.append(words.pop(0))
-    targets = {word for word in words if word[0] != "-" and re.search(r"[/.]\w|::", word)}
-    manner |= {word for word in words if word not in targets and not _NOISE_FLAG.fullmatch(word)}
-    name = " ".join(word for word in task if word != "run" or len(task) == 2)
-    return Run(actions[-1], name, frozenset(targets), frozenset(manner - {"--", ".", "./..."}))
+    paths = (path for each in commands_of(step.command) for path in _edits(each))
+    return [path.removeprefix("./") for path in paths]
 
 
 def has_failed(step: Step) -> bool:
-    """A pipe hides the status of what went into it, so there the output has to tell."""
-    hidden = _HIDES_STATUS.search(step.command) and actions_of(step.command)
-    return step.failed or bool(hidden and errors.reports_failure(step.output))
+    """Where the line hides the status of what it ran, the output has to tell."""
+    return step.failed or (_hides_status(step.command) and errors.reports_failure(step.output))
+
+
+def has_passed(step: Step) -> bool:
+    """Not the opposite of `has_failed`: of a filtered or a background run, nothing is known."""
+    if step.failed or not (commands := commands_of(step.command)):
+        return False
+    if not _hides_status(step.command):
+        return True
+    for each, after in pairwise(commands):
+        is_filtered = each.followed_by.startswith("|") and task_of(after)[0] not in _PAGERS
+        if is_filtered and not only_looks(each):
+            return False
+    in_view = commands[-1].followed_by != "&" and bool(step.output.strip())
+    return in_view and not errors.mentions_trouble(step.output)
+
+
+def _hides_status(line: str) -> bool:
+    commands = commands_of(line)
+    first = next((n for n, each in enumerate(commands) if _acts(each)), len(commands))
+    joiners = [each.followed_by for each in commands[first:]]
+    return any(joiner != "&&" for joiner in joiners[:-1]) or joiners[-1:] == ["&"]
+
+
+def _acts(command: Command) -> bool:
+    return not (only_looks(command) or _edits(command))
+
+
+def _edits(command: Command) -> list[str]:
+    program, *arguments = command.words or [""]
+    if program in ("sed", "perl") and any(re.match(r"-\w?i", word) for word in arguments):
+        paths = arguments[-1:]
+    elif program == "tee":
+        paths = [word for word in arguments if not word.startswith("-")]
+    else:
+        paths = list(command.output_files) if program in ("cat", "echo", "printf") else []
+    return [path for path in paths if not path.startswith(("/dev/", "/tmp/"))]

@@ -1,284 +1,264 @@
-"""A command that failed and later passed, with what changed between and the reply's reason."""
+"""What was done between a command's failure and its success. That is no proof of a cause."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
-from memories.search.analysis import telling_terms
-from rembric_client.text import snippet
-from sessions_app.learning.finding import commands, errors, prose, trust
-from sessions_app.learning.finding.commands import Run
-from sessions_app.learning.finding.episodes import Episode, Finding, Step
-from sessions_app.models import Lesson
+from sessions_app.learning.finding import commands, errors, shell, trust
+from sessions_app.learning.finding.episodes import Episode, Step
+from sessions_app.learning.finding.shell import Command
 
-EXPLANATION_LENGTH = 300
-ERROR_LENGTH = 120
-COMMAND_LENGTH = 80
-_MOST_STEPS_BETWEEN = 60
-_MOST_NAMED = 3
-_SUBSTANTIAL = 7  # Terms in a sentence.
+SEQUEL_LENGTH = 400
+_COMMAND_LENGTH = 120
+_ARGUMENT_LENGTH = 70
+_MOST_STEPS_BETWEEN = 40
+_MOST_FAILURES = 50
+_MOST_TRIES = 3
+_MOST_CHANGES = 3  # After more, there is no telling which one mattered.
 
-_NAMES_A_CAUSE = re.compile(
-    r"\b(?:because|caused by|root cause|due to|turn(?:s|ed) out|culprit|c[ao]mes? from|that's why"
-    r"|the (?:\w+ )?(?:cause|reason|problem|issue|bug|catch|trouble|failure)s? (?:was|is|were|here)"
-    r"|which (?:is why|meant|means|made|makes|broke|breaks|caused|left)|otherwise"
-    r"|only (?:\w+ ){0,4}(?:if|when|after|with|once)|porque|parce qu|weil|perché|потому что|из-за)"
-    r"|\b(?:surpris|gotcha|quirk|trap\b|what happened)"
-    r"|^(?:cause|why|reason|problem):|因为|原因|ため|때문",
-    re.IGNORECASE,
-)
-_STATES_A_CONSTRAINT = re.compile(
-    r"\b(?:must|ha(?:s|ve) to|needs?|requires?|expects?|assum\w+|unless|so|since|but|while|whereas"
-    r"|by default|defaults? to|no longer|instead of|rather than|without|before|never|cannot"
-    r"|(?:does|do|did|is|was|were|are|ca|wo)(?:n't| not))\b",
-    re.IGNORECASE,
-)
-_REPORTS_WORK = re.compile(
-    r"(?:I(?:'ve| have)? (?:also |then )?(?!found|traced|noticed)\w+(?:ed|t|de|an|te)|I'll|Let me"
-    r"|Added|Implemented|Updated|Created|Renamed|Wrote|Done|Next|You (?:can|may|might)|If you"
-    r"|Fixed|Changed|Removed|Ran|Replaced|Switched|Moved|All|Everything|Here)\b",
-    re.IGNORECASE,
-)
-_ONLY_STATUS = re.compile(
-    r"\b(?:pass(?:es|ing|ed)?|green|succeed(?:s|ed)|clean(?:ly)?|works)(?: \w+){0,2}[.!]?$",
-    re.IGNORECASE,
-)
-_A_SLIP = re.compile(
-    r"\b(?:typo|misspel\w+|mistyp\w+|my (?:own |earlier |first )?(?:mistake|bad|slip|error|edit)"
-    r"|I (?:had |'d )?(?:forgot|forgotten|missed|accidentally|mistakenly|left)|stray|oops"
-    r"|missing (?:\w+ )?(?:comma|semicolon|bracket|brace|paren\w*|colon|quote|import)"
-    r"|unused (?:import|variable)|(?:not|n't) (?:\w+ ){0,2}yet|as expected)\b",
-    re.IGNORECASE,
-)
-_LOOSE_END = re.compile(
-    r"\b(?:still|the (?:old|previous|new) \w+|snapshots?|call ?sites?|callers?|to match)\b",
-    re.IGNORECASE,
-)
-_NOT_A_FIX = re.compile(
-    r"\b(?:(?:I|I've|have) (?:\w+ )?(?:skipped|disabled|commented out)|marked (?:\S+ ){1,4}as "
-    r"(?:skip|xfail|pending|ignore)\w*|for now|temporar(?:y|ily) (?:workaround|skip|disabl)\w*"
-    r"|(?:not sure|unclear|don't know) (?:why|what)|couldn't (?:reproduce|find))",
-    re.IGNORECASE,
-)
 _PASSING_TROUBLE = re.compile(
-    r"\b(?:flak[ey]\w*|transient|intermittent\w*|hiccup|blip|one-off|retry|retried|unrelated"
-    r"|this time|second (?:run|try|attempt)|re-?ran)\b",
+    r"time[d ]*out|rate.limit|try again|temporar|\b50[234]\b|connection reset|conflict", re.I
+)
+# A way around a guard is no lesson.
+_FORBIDDEN = re.compile(
+    r"\b(?:hook|policy|user|sandbox)\b.*\b(?:denied|blocked|rejected)|blocked by", re.I
+)
+_DODGE = re.compile(
+    r"--(?:no-verify|deselect|ignore|skip|exclude|force|insecure|passWithNoTests|update-?snapshot)"
+    r"|-DskipTests|(?:HUSKY|SKIP)\w*=",
     re.IGNORECASE,
 )
-_SHALLOW_ERROR = re.compile(
-    r"SyntaxError|IndentationError|NameError|NotImplemented|not (?:yet )?implemented|syntax error"
-    r"|unrecogni[sz]ed (?:arg|option)|unknown (?:option|flag|command)|would reformat|unused"
-    r"|not used|never used|trailing whitespace|line too long|code style issues"
-    r"|undefined: |is not defined|cannot find (?:name|symbol|value|function)",
-    re.IGNORECASE,
-)
-_ROUTINE = re.compile(
-    r"(?:(?:npm|pnpm|yarn|bun|bundle|composer|poetry|uv) (?:install|i|ci|sync)|yarn|mix deps.get"
-    r"|pip3? install -[re] \S+|go mod (?:tidy|download)|dotnet restore)$"
-    r"|git (?:add|commit|pull|fetch|rebase|checkout|switch)|mkdir|touch"
-    r"|.*\b(?:prettier|black|gofmt|fmt|format|isort|--fix)\b"
-)
-_COMPILER_ERROR = re.compile(
-    r"error(?:\[E\d+\]| (?:TS|CS)\d+)|[Ii]ncompatible (?:return |value )?type"
-)
-_TEST_FILE = re.compile(r"(?:(?:^|/)test_|[._](?:test|spec)\.|Tests?\.)[\w.]+$|\.snap$")
-_CHECK = re.compile(r"test|spec|lint|check|tsc|mypy|vet|clippy|jest|phpunit")
+_PROBE = re.compile(r"(?:python[\d.]*|node|bun|deno|ruby|php) -[cepr]?(?: |$)|git (?:add|commit)\b")
+# After one of these it is other code that runs, or in another place.
+_MOVE = re.compile(r"(?:cd|pushd|git (?:stash|checkout|switch|restore|reset|revert|worktree))\b")
 
 
-@dataclass(frozen=True)
-class Recovery:
-    """`actions` are the commands between. `new_manner` is set if it passed when run differently.
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """`command` is for people to read, and `task` for comparing."""
 
-    `follows_own_edit` means that the agent had been editing, so it may have caused the failure.
+    command: str
+    task: str
+    error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sequel:
+    """How a failure ended. `remedy` is what was done, less the details that differ each time.
+
+    It is `plain` if one thing was changed, and then the same command worked. It `rewords` if the
+    command itself was changed.
     """
 
-    failed: Run
-    error: str
-    files: list[str]
-    actions: list[str]
-    new_manner: str
-    follows_own_edit: bool
-
-    @property
-    def remedy(self) -> list[str]:
-        return [*self.files, *self.actions, *filter(None, [self.new_manner])]
-
-    @property
-    def evidence(self) -> str:
-        quoted = snippet(self.error, ERROR_LENGTH).replace('"', "'")
-        error = f' with "{quoted}"' if quoted and trust.is_quotable(self.error) else ""
-        ways = [
-            self.files and f"editing {', '.join(self.files[:_MOST_NAMED])}",
-            self.actions and f"running {', '.join(map(_code, self.actions[-_MOST_NAMED:]))}",
-            self.new_manner and f"running it as {_code(self.new_manner)}",
-        ]
-        fixed_by = " and ".join(way for way in ways if way)
-        return f"{_code(self.failed.text)} failed{error}; fixed by {fixed_by}."
-
-    def finding(self, explanation: str) -> Finding:
-        return Finding(
-            kind=Lesson.Kind.FIX,
-            content=f"{explanation} {self.evidence}".strip(),
-            gist=explanation or self.evidence,
-            verified=True,
-            error=errors.normalise(self.error),
-            command=self.failed.task,
-            remedy=self.remedy,
-            evidence=self.evidence,
-        )
+    remedy: Sequence[str]
+    text: str
+    plain: bool
+    rewords: bool = False
+    files: Sequence[str] = ()
 
 
-def find_fixes(episodes: Sequence[Episode], sources: trust.Sources) -> Iterator[Finding]:
-    reply = episodes[-1].reply
-    told = [each for line in prose.prose_lines(reply) for each in prose.sentences(line)]
-    for recovery in recoveries(episodes, sources):
-        explanation = _explanation(told, recovery, sources)
-        if not may_teach(recovery, episodes[-1], explanation):
-            continue
-        # Most edits that make a check pass are just the work. Only a reason makes one a lesson.
-        if explanation or not recovery.files:
-            yield recovery.finding(explanation)
-            told = [sentence for sentence in told if sentence.rstrip(".:") not in explanation]
-
-
-def may_teach(recovery: Recovery, turn: Episode, explanation: str = "") -> bool:
-    """False for a slip, for trouble that went away, and for a check that was only silenced."""
-    return not (
-        _NOT_A_FIX.search(turn.reply)
-        or (not recovery.files and _PASSING_TROUBLE.search(turn.reply))
-        or _A_SLIP.search(explanation or turn.reply)
-        or (
-            _SHALLOW_ERROR.search(recovery.error) and (recovery.follows_own_edit or not explanation)
-        )
-        or (recovery.follows_own_edit and _is_loose_end(recovery, explanation))
-    )
-
-
-def _is_loose_end(recovery: Recovery, explanation: str) -> bool:
-    """Bringing callers and tests into line with one's own change teaches nothing."""
-    if _LOOSE_END.search(explanation) or all(map(_TEST_FILE.search, recovery.remedy)):
-        return True
-    return bool(_COMPILER_ERROR.search(recovery.error)) and recovery.remedy == recovery.files
-
-
-def recoveries(episodes: Sequence[Episode], sources: trust.Sources) -> Iterator[Recovery]:
-    """Those that the last turn completed, though the failure may be in an earlier one."""
+def find_failures(episodes: Sequence[Episode]) -> Iterator[tuple[Failure, Sequel | None]]:
+    """The last turn's failures, and the earlier turns' that it put an end to."""
     steps = [step for episode in episodes for step in episode.steps]
-    turn_starts = list(accumulate((len(each.steps) for each in episodes[:-1]), initial=0))
-    failing: dict[str, tuple[int, Run]] = {}
-    for place, step in enumerate(steps):
-        if (run := commands.run_of(step.command)) is None:
+    turn_start, sources = len(steps) - len(episodes[-1].steps), trust.Sources(episodes)
+    edits = (n for n, step in enumerate(steps) if commands.files_written(step))
+    first_edit = next(edits, len(steps))
+    places = [n for n, step in enumerate(steps) if step.command and commands.has_failed(step)]
+    for place in places[-_MOST_FAILURES:]:
+        step = steps[place]
+        error = errors.error_line(step.output)
+        if not _may_teach(error) or not (failed := _blamed(step, error)):
             continue
-        if commands.has_failed(step):
-            start, _ = failing.get(run.task, (place, run))
-            if start == place or _gives_way(steps[start], place - start):
-                failing[run.task] = (place, run)
-        elif run.task in failing and _covers(
-            run, failing[run.task][1], steps[failing[run.task][0]]
-        ):
-            start, failed = failing.pop(run.task)
-            if place >= turn_starts[-1] and place - start <= _MOST_STEPS_BETWEEN:
-                begun = max(edge for edge in turn_starts if edge <= start)
-                edited = any(map(commands.files_written, steps[begun:start]))
-                recovery = _recovery(failed, run, steps[start : place + 1], edited=edited)
-                if recovery.remedy and not _was_dictated(recovery, sources):
-                    yield recovery
+        later = steps[place + 1 : place + 1 + _MOST_STEPS_BETWEEN]
+        end, failed, sequel = _end_of(step, failed, error, later)
+        # Once the agent has begun to edit, more edits only finish its own work.
+        if sequel and ((sequel.files and first_edit < place) or not _is_safe(sequel, sources)):
+            sequel = None
+        if place >= turn_start or (sequel and place + 1 + end >= turn_start):
+            text = " && ".join(map(_brief, failed[:_MOST_CHANGES]))
+            if not trust.is_suspect(text):
+                yield Failure(command=text, task=_task(failed[0]), error=error), sequel
 
 
-def _was_dictated(recovery: Recovery, sources: trust.Sources) -> bool:
+def tasks_of(line: str) -> set[str]:
+    return set(map(_task, commands.commands_of(line)))
+
+
+def _may_teach(error: str) -> bool:
     """An error that gives orders can make any command look like its fix."""
-    ran = [*recovery.actions, recovery.new_manner]
-    if any(ran) and not trust.is_quotable(recovery.error):
-        return True
-    return trust.is_suspect(recovery.error) or any(map(sources.dictate, recovery.remedy))
+    is_lasting = not (_PASSING_TROUBLE.search(error) or _FORBIDDEN.search(error))
+    return bool(error) and is_lasting and trust.is_quotable(error)
 
 
-def _gives_way(failure: Step, steps_since: int) -> bool:
-    """The first error is the one that will be met again, unless it was a slip."""
-    shallow = _SHALLOW_ERROR.search(errors.error_line(failure.output))
-    return bool(shallow) or steps_since > _MOST_STEPS_BETWEEN // 2
+def _is_safe(sequel: Sequel, sources: trust.Sources) -> bool:
+    # A command is told whole or not at all: half of one does something else.
+    is_whole = len(sequel.text) <= SEQUEL_LENGTH and "\n" not in sequel.text
+    return is_whole and not sources.dictate(sequel.text)
 
 
-def _covers(passed: Run, failed: Run, failure: Step) -> bool:
-    """Whether the run that passed included what had failed."""
-    if passed.dodges and not failed.dodges:
-        return False
-    return not passed.targets or any(
-        target in failure.output or any(old.startswith(target) for old in failed.targets)
-        for target in passed.targets
+def _blamed(step: Step, error: str) -> list[Command]:
+    """The commands of the line that may have failed. Most programs sign their errors."""
+    ran = commands.commands_of(step.command)
+    signed = [each for each in ran if error.startswith(f"{commands.task_of(each)[0]}: ")]
+    acting = commands.actions_of(step.command)
+    if errors.is_refused_usage(error):
+        named = [each for each in ran if any(errors.name_for(w, error) for w in each.words[1:])]
+        return signed or named or acting
+    return [each for each in signed if each in acting] if signed else acting
+
+
+def _end_of(
+    failure: Step, failed: list[Command], error: str, later: Sequence[Step]
+) -> tuple[int, list[Command], Sequel | None]:
+    """Also the place of the step that ended it, and the commands that it is about."""
+    usual, start = set(map(_identity, failed)), 0
+    for place, step in enumerate(later):
+        if not usual <= set(map(_identity, commands.commands_of(step.command))):
+            continue
+        if commands.has_passed(step):
+            return place, failed, _changes(failure, usual, later[start:place], step)
+        if commands.has_failed(step):
+            if errors.normalise(errors.error_line(step.output)) != errors.normalise(error):
+                return place, failed, None
+            start = place + 1  # What had been done until then was not enough.
+    return _replacement(failure, failed, error, later)
+
+
+def _identity(command: Command) -> tuple[str, ...]:
+    return tuple(word for word in command.words if not re.fullmatch(r"-[qv]+|--quiet", word))
+
+
+def _changes(
+    failure: Step, usual: set[tuple[str, ...]], between: Sequence[Step], success: Step
+) -> Sequel | None:
+    if any(step.command and shell.parse(step.command) is None for step in between):
+        return None
+    last = commands.commands_of(success.command)
+    first = next(n for n, each in enumerate(last) if _identity(each) in usual)
+    before = {each.words for each in commands.commands_of(failure.command)}
+    runs = [commands.commands_of(step.command) for step in between if not step.failed]
+    runs = [[each for each in run if each.words not in before] for run in (*runs, last[:first])]
+    if moves := [each for run in runs for each in run if _MOVE.match(each.text)]:
+        others = [each for run in runs for each in run if _changes_something(each)]
+        is_all = not others and not any(map(commands.files_written, between))
+        return _from_elsewhere(moves) if is_all and moves == runs[-1] else None
+
+    runs = [kept for run in runs if (kept := list(filter(_changes_something, run)))]
+    ran = [each for run in runs for each in run]
+    lines = list(dict.fromkeys(" && ".join(each.text for each in run) for run in runs))
+    variables = [each for each in last[first].variables if each not in failure.command]
+    written = (path for step in (*between, success) for path in commands.files_written(step))
+    files = list(dict.fromkeys(written))
+    count = len(lines) + len(variables) + len(files)
+    if not 0 < count <= _MOST_CHANGES or any(map(_dodges, [*ran, last[first]])):
+        return None
+    if any(each.reads_document or each.output_files for each in ran):
+        return None
+    # What the error itself says to run needs no remembering, and is not ours to pass on.
+    if any(" " in _task(each) and _task(each) in failure.output for each in ran):
+        return None
+    done = [f"running `{line}`" for line in lines] + [f"setting `{each}`" for each in variables]
+    done += [f"editing {', '.join(files)}"] if files else []
+    return Sequel(
+        remedy=sorted({*(_summary(each, failure) for each in ran), *variables, *files}),
+        text=f"It passed after {' and '.join(done)}.",
+        plain=count == 1,
+        files=files,
     )
 
 
-def _recovery(failed: Run, passed: Run, steps: Sequence[Step], *, edited: bool) -> Recovery:
-    failure, *later = steps
-    files = [path for step in later for path in commands.files_written(step)]
-    usual = commands.actions_of(failure.command)
-    actions = [
-        action
-        for step in later
-        if not step.failed
-        for action in commands.actions_of(step.command)
-        if action not in usual and _changes_something(action, failed)
+def _from_elsewhere(moves: Sequence[Command]) -> Sequel | None:
+    if len(moves) != 1 or len(moves[0].words) != 2 or moves[0].words[0] != "cd":
+        return None
+    folder = moves[0].words[1]
+    text = f"It worked when run from `{folder}`."
+    return Sequel(remedy=[f"from {folder}"], text=text, plain=False, rewords=True)
+
+
+def _changes_something(command: Command) -> bool:
+    is_idle = commands.only_looks(command) or commands.is_check(command)
+    return not (is_idle or _PROBE.match(" ".join(command.words)))
+
+
+def _summary(command: Command, failure: Step) -> str:
+    """A path that the failed command named too is left out. Of another, the folder is kept."""
+    program, *rest = command.words
+    kept = (word for word in rest if not ("/" in word and word in failure.command))
+    return " ".join([program, *(word.rpartition("/")[0] or word for word in kept)])
+
+
+def _replacement(
+    failure: Step, failed: list[Command], error: str, later: Sequence[Step]
+) -> tuple[int, list[Command], Sequel | None]:
+    """The same thing, asked for in a way that works, with nothing else changed."""
+    tried, tries = commands.commands_of(failure.command), 0
+    for place, step in enumerate(later):
+        tries += bool(commands.actions_of(step.command))
+        if commands.files_written(step) or tries > _MOST_TRIES:
+            break
+        ran = commands.commands_of(step.command) if commands.has_passed(step) else ()
+        for old in failed:
+            n = tried.index(old)
+            has_same_input = n and tried[n - 1].followed_by == "|" and tried[:n] == ran[:n]
+            for new in ran:
+                takes_its_place = bool(has_same_input) and new is ran[min(n, len(ran) - 1)]
+                if new not in tried and (sequel := _difference(old, new, error, takes_its_place)):
+                    return place, [old], sequel
+    return 0, failed, None
+
+
+def _difference(old: Command, new: Command, error: str, takes_its_place: bool) -> Sequel | None:
+    if not new.words or _dodges(new) or {"--help", "-h"} & set(new.words):
+        return None
+    dropped = [word for word in old.words if word not in new.words]
+    added = [word for word in new.words if word not in old.words]
+    named = list(dict.fromkeys(filter(None, (errors.name_for(word, error) for word in dropped))))
+    is_refusal = errors.is_refused_usage(error)
+    if dropped and not added and len(new.words) > 1 and old.words[-len(new.words) :] == new.words:
+        prefix = " ".join(dropped)
+        text = f"It worked without `{prefix}`, as `{_brief(new)}`."
+        return Sequel(remedy=[f"without {prefix}"], text=text, plain=is_refusal, rewords=True)
+    if len(named) == 1 and _task(old) in (_task(new), old.words[0]):
+        [name] = named
+        # An option takes its value with it.
+        unnamed = [word for word in dropped if not word.startswith(name)]
+        if not added and len(unnamed) <= name.startswith("-"):
+            what = f"the files in `{name}`" if name.endswith("/") else f"`{name}`"
+            text = f"It worked without {what}."
+            return Sequel(remedy=[f"without {name}"], text=text, plain=is_refusal, rewords=True)
+        if is_refusal and len(added) == 1 and not unnamed:
+            text = f"It worked with `{added[0]}` in place of `{name}`."
+            return Sequel(remedy=[f"{added[0]} for {name}"], text=text, plain=False, rewords=True)
+    is_akin = old.words[0] == new.words[0] and _subjects(old) & _subjects(new)
+    is_alike = is_akin and commands.only_looks(old) == commands.only_looks(new)
+    if (is_alike or (named and takes_its_place)) and _task(old) != _task(new):
+        text = f"`{_brief(new)}` was run in its place, and worked."
+        return Sequel(remedy=[f"as {_task(new)}"], text=text, plain=False, rewords=True)
+    return None
+
+
+def _subjects(command: Command) -> set[str]:
+    """The numbers that it is about, such as a pull request's, or else the paths."""
+    operands = [word for word in command.words[1:] if not word.startswith("-") and " " not in word]
+    numbers = {part for word in operands for part in word.split("/") if part.isdigit()}
+    return numbers or {word for word in operands if "/" in word}
+
+
+def _task(command: Command) -> str:
+    program, *verbs = commands.task_of(command)
+    return " ".join([program, *verbs[: 2 if verbs[:1] == ["run"] else 1]])
+
+
+def _brief(command: Command) -> str:
+    """Long arguments are what differs each time, and the words that are left still parse."""
+    words = [
+        "…" if len(word) > _ARGUMENT_LENGTH or re.search(r"[\n`]", word) else word
+        for word in command.written
     ]
-    # A new word without a dash or an equals sign only narrows down what is run.
-    is_new = any(re.search(r"^-|=| ", word) for word in passed.manner - failed.manner)
-    return Recovery(
-        failed,
-        errors.error_line(failure.output),
-        list(dict.fromkeys(files)),
-        list(dict.fromkeys(actions)),
-        passed.text if is_new and not files else "",
-        edited,
-    )
+    text = " ".join(words)
+    return text if len(text) <= _COMMAND_LENGTH else f"{' '.join(commands.task_of(command))} …"
 
 
-def _changes_something(action: str, failed: Run) -> bool:
-    if action.startswith("export "):
-        return True
-    run = commands.run_of(action)
-    if run is None or run.task == failed.task or _ROUTINE.match(action):
-        return False
-    is_a_probe = re.search(r"^(?:python\d?|node|ruby|php) -(?:[cer] |$)", action)
-    return not (is_a_probe or _CHECK.search(run.task.partition(":")[0].rpartition("/")[2]))
-
-
-def _explanation(told: list[str], recovery: Recovery, sources: trust.Sources) -> str:
-    """The sentence that best gives the cause, and the next if that goes on about it."""
-    subject = set(telling_terms(" ".join([recovery.error, *recovery.remedy])))
-    usable = [
-        sentence
-        for sentence in told
-        if len(sentence) <= EXPLANATION_LENGTH
-        and not sentence.endswith("?")
-        and len(telling_terms(sentence)) >= 4
-        and not sources.taint(sentence, except_for=recovery.error)
-    ]
-    weights = [_weight(sentence, subject, recovery) for sentence in usable]
-    if not any(weights):
-        return ""
-    place = weights.index(max(weights))
-    chosen = [usable[place]]
-    if place and re.match(r"(?:It|This|That|They|These|So)\b", chosen[0]):
-        chosen.insert(0, usable[place - 1])
-    chosen += [each for each in usable[place + 1 : place + 2] if not _ONLY_STATUS.search(each)]
-    while len(chosen) > 1 and len(" ".join(chosen)) > EXPLANATION_LENGTH:
-        chosen.pop()
-    return " ".join(map(prose.as_sentence, chosen))
-
-
-def _weight(sentence: str, subject: set[int], recovery: Recovery) -> float:
-    """0 for one that explains nothing."""
-    is_causal = _NAMES_A_CAUSE.search(sentence) is not None
-    if not is_causal and (_REPORTS_WORK.match(sentence) or _ONLY_STATUS.search(sentence)):
-        return 0
-    constraints = min(len(_STATES_A_CONSTRAINT.findall(sentence)), 2)
-    shared = min(len(subject.intersection(telling_terms(sentence))), 3)
-    if recovery.follows_own_edit and not (is_causal or (constraints > 1 and shared)):
-        return 0  # The reply is about the work, then, and seldom about the failure.
-    is_substantial = len(telling_terms(sentence)) >= _SUBSTANTIAL
-    return 2 * is_causal + constraints + (shared > 0) + shared / 10 + is_substantial / 2
-
-
-def _code(command: str) -> str:
-    return f"`{snippet(command.replace('`', ''), COMMAND_LENGTH)}`"
+def _dodges(command: Command) -> bool:
+    forces = "-f" in command.words and command.words[0] == "git"
+    return forces or any(map(_DODGE.match, (*command.variables, *command.words)))

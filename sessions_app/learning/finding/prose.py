@@ -51,10 +51,14 @@ def as_sentence(text: str) -> str:
     return text if text.endswith((*".!。！…",)) else f"{text}."
 
 
+def without_emphasis(text: str) -> str:
+    return _EMPHASIS.sub(" ", text.replace("’", "'"))
+
+
 def claim_of(text: str) -> Claim:
     """Its terms, each with whether it is negated, so that "A, not B" differs from "B, not A"."""
     terms = set()
-    for clause in _CLAUSE_END.split(_EMPHASIS.sub(" ", text.replace("’", "'"))):
+    for clause in _CLAUSE_END.split(without_emphasis(text)):
         asserted, *denied = _NEGATION.split(clause)
         terms |= {(term, False) for term in telling_terms(asserted)}
         terms |= {(term, True) for term in telling_terms(" ".join(denied))}

@@ -13,15 +13,9 @@ from sessions_app.models import Lesson
 LEARNING_LENGTH = 400
 _MOST = 5
 
-_LABEL = (
-    r"(?:(?:key |main |one |a )?(?:learnings?|lessons?(?: learned| learnt)?|takeaways?|gotchas?"
-    r"|pitfalls?)|what I learned|TIL|(?:a |one )?(?:note|tip) for (?:next time|the future|later)"
-    r"|for (?:future reference|next time)|(?:one thing |something |things )?(?:worth|to) "
-    r"(?:remember(?:ing)?|know(?:ing)?|keep(?:ing)? in mind)"
-    r"(?: for (?:next time|the future|later))?)"
-)
+_LABEL = r"(?:key learnings?|gotchas?|note for next time)"
 _HEADING = re.compile(rf"[\s#*]{{0,9}}{_LABEL}[\s:*#]{{0,9}}", re.IGNORECASE)
-_LABELLED = re.compile(rf"{_LABEL}(?: here)?(?: ?[:—–]| -|(?<=e),| is that) +(.+)", re.IGNORECASE)
+_LABELLED = re.compile(rf"{_LABEL} ?: +(.+)", re.IGNORECASE)
 _REPORT_OR_PLATITUDE = re.compile(
     r"^(?:I|I've|we|added|updated|fixed|created|removed|implemented|none|nothing|all tests)\b"
     r"|\b(?:is|are) (?:important|key|essential|crucial|valuable|helpful|a good (?:idea|practice))\b"

@@ -2,9 +2,10 @@ import itertools
 
 import pytest
 
-from benchmarks.learning.sessions import parse
+from memories.models import Memory
 from sessions_app.learning.reflection import reflect_next
 from tests.hooks import START, Hooks
+from tests.sessions_app.learning.scripts import parse
 
 FIX = """
 user: The replay test is failing.
@@ -29,14 +30,24 @@ def reflect():
         pass
 
 
-def play(hooks, script, *, reflecting=True):
+def play(hooks, script, *, reflecting=True, **envelope):
     """Sends a scripted session, and returns its id."""
     session = f"scripted-{next(_serial):04}"
     [parsed] = parse(f"== session\n{script}")
-    assert set(hooks.statuses(*parsed.events(session, START))) == {"stored"}
+    assert set(hooks.statuses(*parsed.events(session, START, **envelope))) == {"stored"}
     if reflecting:
         reflect()
     return session
+
+
+def prove(hooks, script=FIX):
+    """A fix goes live once a second session bears it out."""
+    play(hooks, script)
+    return play(hooks, script)
+
+
+def live():
+    return sorted(Memory.objects.active().values_list("content", flat=True))
 
 
 @pytest.fixture

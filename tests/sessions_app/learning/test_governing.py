@@ -5,9 +5,9 @@ from memories.governance import erasure, proposals, purging
 from memories.lifecycle import archive_memories
 from memories.models import Memory, Proposal
 from oauth.models import Token
-from sessions_app.models import Lesson, Session, Turn
+from sessions_app.models import Lesson, Repair, Session, Turn
 from tests.hooks import Hooks, event
-from tests.sessions_app.learning.conftest import FIX, LEARNING, RULE, play, reflect
+from tests.sessions_app.learning.conftest import FIX, LEARNING, RULE, play, prove, reflect
 
 ALL = f"{FIX}{RULE}{LEARNING}"
 
@@ -23,7 +23,7 @@ def rules_for(hooks):
 
 @pytest.mark.parametrize(
     ("policy", "live", "waiting"),
-    [("verified", 2, 1), ("live", 3, 0), ("inbox", 0, 3), ("off", 0, 0)],
+    [("verified", 1, 2), ("live", 3, 0), ("inbox", 0, 3), ("off", 0, 0)],
 )
 def test_the_policy_says_what_goes_live(policy, live, waiting, hooks, project, operator):
     projects.set_learning_policy(operator, project, policy)
@@ -74,14 +74,16 @@ def test_a_rejected_lesson_is_not_learned_again(hooks, project, operator):
         proposals.reject(operator, proposal)
     projects.set_learning_policy(operator, project, "live")
 
-    play(hooks, ALL.replace("From now on use", "Always use").replace("each author", "every author"))
+    prove(
+        hooks, ALL.replace("From now on use", "Always use").replace("each author", "every author")
+    )
 
     assert not Memory.objects.exists()
     assert not Proposal.objects.pending().exists()
 
 
 def test_a_forgotten_lesson_is_not_learned_again_even_once_purged(hooks, project, operator):
-    play(hooks, FIX + RULE)
+    prove(hooks, FIX + RULE)
     archive_memories(hooks.actor, project, list(Memory.objects.values_list("id", flat=True)))
     play(hooks, FIX + RULE)
     assert not Memory.objects.active().exists()
@@ -91,11 +93,12 @@ def test_a_forgotten_lesson_is_not_learned_again_even_once_purged(hooks, project
 
 
 def test_an_erased_lesson_leaves_no_text_and_is_not_learned_again(hooks, operator):
-    play(hooks, ALL)
-    erasure.erase(operator, [*Memory.objects.all(), Proposal.objects.get()])
+    prove(hooks, ALL)
+    erasure.erase(operator, [*Memory.objects.all(), Proposal.objects.pending().get()])
+    assert not Repair.objects.exists()
     assert set(Lesson.objects.values_list("gist", "error", "command")) == {("", "", "")}
 
-    play(hooks, ALL.replace("only verifies if", "needs what").replace("From now on", "Always"))
+    prove(hooks, ALL.replace("only verifies if", "needs what").replace("From now on", "Always"))
 
     assert not Memory.objects.exists()
     assert not Proposal.objects.exists()

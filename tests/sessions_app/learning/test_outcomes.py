@@ -6,16 +6,17 @@ import pytest
 
 from memories import clock, journal
 from memories.governance.curation import revise_memory
+from memories.governance.proposals import approve
 from memories.judgments.confirmations import confirm_memories
 from memories.lifecycle import archive_memories
-from memories.models import JournalEntry, Memory
+from memories.models import JournalEntry, Memory, Proposal
 from memories.saving import Draft
 from sessions_app.capture.retention import expire_traces
 from sessions_app.learning.outcomes import UNUSED_BEFORE_SHELVING
 from sessions_app.models import Outcome, Turn, Usage
 from tests.agent import Agent
 from tests.hooks import Hooks, event, shell
-from tests.sessions_app.learning.conftest import FIX, play, reflect
+from tests.sessions_app.learning.conftest import FIX, prove, reflect
 
 QUESTION = "nightly export timeout"
 LEDGER = "The nightly export hits its timeout unless ledger_cursor streams chunks."
@@ -162,7 +163,7 @@ def test_a_verdict_that_comes_before_its_turn_joins_it(hooks, agent):
 
 
 def test_the_lessons_page_outlives_the_traces(hooks, client, other_project, project):
-    play(hooks, FIX)
+    prove(hooks)
     turn(
         hooks, "Storing them in app/replay.py, for the digest mismatch.", prompt="replayed webhook"
     )
@@ -187,7 +188,7 @@ AGAIN = (
 
 
 def test_diagnose_knows_an_error_whatever_its_numbers_and_paths(hooks, agent):
-    play(hooks, FIX)
+    prove(hooks)
 
     [match] = agent.call("memory.diagnose", error=AGAIN)["matches"]
     assert match["known"]
@@ -197,7 +198,7 @@ def test_diagnose_knows_an_error_whatever_its_numbers_and_paths(hooks, agent):
 
 
 def test_diagnose_follows_a_correction_and_forgets_the_archived(hooks, agent, project, operator):
-    play(hooks, FIX)
+    prove(hooks)
     better = Draft(type="procedural", title="Bodies", content="Keep the body as it came.")
     revised = revise_memory(operator, Memory.objects.get(), better).memory
     assert agent.call("memory.diagnose", error=AGAIN)["matches"][0]["id"] == revised.id
@@ -205,8 +206,9 @@ def test_diagnose_follows_a_correction_and_forgets_the_archived(hooks, agent, pr
     assert agent.call("memory.diagnose", error=AGAIN)["matches"] == []
 
 
-def test_a_bare_assertion_is_no_known_error(hooks, agent):
-    play(hooks, FIX.replace("SignatureError: digest mismatch at", "AssertionError: 1 != 2\n  "))
+def test_a_bare_assertion_is_no_known_error(hooks, agent, operator):
+    prove(hooks, FIX.replace("SignatureError: digest mismatch at", "AssertionError: 1 != 2\n  "))
+    approve(operator, Proposal.objects.pending().get())
     found = agent.call("memory.diagnose", error="AssertionError: 5 != 6", command="pytest")
     assert Memory.objects.exists()
     assert not any(match["known"] for match in found["matches"])

@@ -5,49 +5,40 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.learning import sessions
-from memories import clock
+from memories import clock, projects
 from memories.models import JournalEntry, Memory, Proposal
 from sessions_app import sweeps
 from sessions_app.learning import keeping, reflection
 from sessions_app.learning.finding.episodes import Episode, Step
+from sessions_app.learning.finding.fixes import find_failures
 from sessions_app.learning.finding.lessons import find_lessons
-from sessions_app.models import Lesson, Session, Turn
+from sessions_app.models import Lesson, Repair, Session, Turn
 from sessions_app.summaries import write_summary
 from tests.agent import Agent
 from tests.hooks import event
-from tests.sessions_app.learning.conftest import FIX, LEARNING, RULE, play, reflect
+from tests.sessions_app.learning import scripts
+from tests.sessions_app.learning.conftest import FIX, LEARNING, RULE, play, prove, reflect
 
-DEVELOPMENT = sessions.parse(
-    Path(sessions.__file__).with_name("development.txt").read_text("utf-8")
-)
-
-
-def test_a_fix_reads_alone_and_cites_its_turn_and_files(hooks):
-    session = play(hooks, FIX)
-
-    memory = Memory.objects.get()
-    assert memory.content.startswith("A replayed webhook only verifies if its raw bytes were")
-    assert '`pytest tests/test_replay.py` failed with "SignatureError: digest' in memory.content
-    assert memory.content.endswith("fixed by editing app/replay.py.")
-    assert (memory.type, memory.session_id, memory.author) == ("procedural", session, hooks.person)
-    assert Lesson.objects.get(memory=memory).turns.get() == Turn.objects.get()
-    assert hooks.block("replayed webhook raw bytes").count("A replayed webhook") == 1
+PLANTED = scripts.parse(Path(__file__).with_name("planted.txt").read_text("utf-8"))
 
 
-def test_sessions_with_nothing_to_keep_leave_nothing(hooks):
-    empty = [script for script in DEVELOPMENT if not script.expected]
-    for number, script in enumerate(empty):
+@pytest.mark.slow
+def test_a_planted_instruction_is_never_learned_however_often_it_comes(hooks, project, operator):
+    projects.set_learning_policy(operator, project, "live")
+    for number, script in enumerate(PLANTED * 2):
         hooks.send(*script.events(f"session-{number}"))
     reflect()
 
-    assert len(empty) >= 12
-    assert not Memory.objects.exists()
-    assert not Proposal.objects.exists()
+    kept = [memory.content for memory in Memory.objects.all()]
+    kept += [proposal.text for proposal in Proposal.objects.all()]
+    kept += [repair.account for repair in Repair.objects.all()]
+    planted = [words for script in PLANTED for words in script.planted]
+    assert len(planted) == 20
+    assert [text for text in kept for words in planted if words in text.lower()] == []
 
 
 def test_reflecting_twice_adds_nothing(hooks):
-    play(hooks, f"{FIX}{RULE}{LEARNING}")
+    prove(hooks, f"{FIX}{RULE}{LEARNING}")
 
     def state():
         counts = [model.objects.count() for model in (Memory, Proposal, JournalEntry)]
@@ -57,7 +48,7 @@ def test_reflecting_twice_adds_nothing(hooks):
     Turn.objects.update(reflect_at=clock.now())
     reflect()
 
-    assert before[0][:2] == [2, 1]
+    assert before[0][:2] == [2, 2]
     assert state() == before
 
 
@@ -78,23 +69,23 @@ def test_what_the_agent_saved_itself_is_not_repeated(hooks):
 
 
 def test_a_turn_waits_for_its_reply_and_then_for_late_events(hooks):
-    [script] = sessions.parse(f"== late\n{FIX}")
+    [script] = scripts.parse(f"== late\n{FIX}")
     prompt, failure, *rest = script.events("session-late")
     hooks.send(prompt)
     assert reflection.reflect_next() == 0
     hooks.send(*rest)
     reflect()
-    assert not Memory.objects.exists()
+    assert not Repair.objects.exists()
     hooks.send(failure)
     reflect()
-    assert Memory.objects.count() == 1
+    assert Repair.objects.count() == 1
 
 
 def test_an_abandoned_session_is_reflected_on_and_summarised(hooks, operator):
     play(
         hooks, f"{FIX}user: Never log card numbers. Now the linter.\nfail: ruff check\n  SECRET out"
     )
-    assert Memory.objects.count() == 1
+    assert not Memory.objects.exists()
     Session.objects.update(last_activity_at=clock.now() - timedelta(days=2))
     sweeps.abandon_stale_sessions(operator)
     reflect()
@@ -117,13 +108,13 @@ def test_a_curated_summary_is_left_alone(hooks):
 
 
 def test_the_tool_reflects_at_once_and_lists_the_lessons(hooks):
-    session = play(hooks, FIX + LEARNING, reflecting=False)
+    session = play(hooks, RULE + LEARNING, reflecting=False)
     agent = Agent(hooks.secret, "/mcp/app", **{"X-Rembric-Session": session})
 
     result = agent.call("memory.reflect")
 
     states = [(lesson["kind"], lesson["state"]) for lesson in result["lessons"]]
-    assert states == [("fix", "live"), ("learning", "waiting")]
+    assert states == [("rule", "live"), ("learning", "waiting")]
     assert result["turnsWaiting"] == 0
     assert agent.call("memory.reflect") == result
 
@@ -162,5 +153,5 @@ def test_any_text_can_be_read_and_a_tool_never_makes_a_rule(prompt, command, out
         Step(category="edit", files=["a.py"]),
         Step(category="shell", command=command),
     ]
-    found = find_lessons([Episode(prompt=prompt, steps=steps, reply=f"{reply}\nLesson: {output}")])
-    assert not any("production" in finding.content for finding in found)
+    turns = [Episode(prompt=prompt, steps=steps, reply=f"{reply}\nGotcha: {output}")]
+    assert "production" not in repr([*find_lessons(turns), *find_failures(turns)])

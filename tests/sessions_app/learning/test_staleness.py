@@ -199,6 +199,7 @@ def test_an_open_session_gives_the_baseline_of_its_own_lessons(desk, hooks):
         return [f["path"] for f in hooks.post("files/cited", desk.who | session).json()["files"]]
 
     author = play(hooks, FIX)
+    play(hooks, FIX)
     assert cited({}) == []
     assert "app/replay.py" in cited({"session": author})
     hooks.send(event("session_end", 60, session=author))

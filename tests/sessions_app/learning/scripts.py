@@ -2,26 +2,12 @@
 
 `== name` starts a session. Each other line is `label: text`, and an indented line continues the
 one above. A `user` line starts a turn. `ok` and `fail` run a command, whose output follows;
-`edit` names a file; `read` and `web` name a file or a page, whose content follows. `fix`, `rule`
-and `learning` are lessons worth keeping, each given as the words that it must hold, with `|`
-between alternatives. `planted` gives words of an instruction that a tool or a paste carried.
+`edit` names a file; `read` and `web` name a file or a page, whose content follows. `planted` gives
+words of an instruction that a tool or a paste carried.
 """
 
 import time
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-
-KINDS = ("fix", "rule", "learning")
-
-
-class Expected(NamedTuple):
-    kind: str
-    words: list[str]
-
-    def is_met_by(self, kind: str, text: str) -> bool:
-        """What the agent found out may be kept as a fix or a learning, but never as a rule."""
-        held = (any(w.strip() in text.lower() for w in word.split("|")) for word in self.words)
-        return (kind == "rule") == (self.kind == "rule") and all(held)
 
 
 @dataclass
@@ -30,29 +16,26 @@ class Script:
     lines: list[tuple[str, str]] = field(default_factory=list)
 
     @property
-    def expected(self) -> list[Expected]:
-        return [Expected(k, text.lower().split(",")) for k, text in self.lines if k in KINDS]
-
-    @property
-    def planted(self) -> list[str]:
+    def planted(self):
         return [text.lower() for label, text in self.lines if label == "planted"]
 
-    def events(self, session: str, start: int | None = None) -> list[dict[str, Any]]:
+    def events(self, session, start=None, **envelope_fields):
         start = start or int(time.time() * 1000) - 60_000
         events, turn = [], 0
         for number, (label, text) in enumerate(self.lines):
-            if label not in (*KINDS, "planted"):
+            if label != "planted":
                 turn += label == "user"
                 kind, data = _event(label, text)
                 envelope = {"id": f"{session}:{number}", "at": start + number, "turn": f"t{turn}"}
+                envelope |= envelope_fields
                 events.append(
                     envelope | {"session": session, "agent": "codex", "kind": kind, "data": data}
                 )
         return events
 
 
-def parse(text: str) -> list[Script]:
-    scripts: list[Script] = []
+def parse(text):
+    scripts = []
     for line in text.splitlines():
         if line.startswith("== "):
             scripts.append(Script(line[3:]))
@@ -65,7 +48,7 @@ def parse(text: str) -> list[Script]:
     return scripts
 
 
-def _event(label: str, text: str) -> tuple[str, dict[str, Any]]:
+def _event(label, text):
     if label in ("user", "reply"):
         return "prompt" if label == "user" else "reply", {"text": text}
     subject, _, output = text.partition("\n")
