@@ -10,7 +10,7 @@ VERBS: dict[str, str] = {
     "history": "Search what was said in earlier sessions, and commit messages.",
     "forget": "Archive a memory.",
     "pin": "Keep a line in front of the agent on every prompt.",
-    "backfill": "Send this project's earlier sessions, from the agents' own transcripts.",
+    "backfill": "Send this project's earlier sessions, or its commit messages.",
     "import": "Send notes, rule files or another tool's memories to the server.",
     "sync": "Share the memory files that the agents write for themselves.",
     "distil": "Show what distilling has spent, or distil idle sessions now.",

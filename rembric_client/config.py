@@ -6,7 +6,7 @@ accepted      For each tracked `.rembric`, the slug that the user accepted
 directories   The projects of folders that could not be bound on the server
 agentsMd      For each checkout, the `file` and `budget` of its section, and whether it is `auto`
 autoProjects  Whether a new repository gets a project of its own
-follows       For each checkout, its `project` and `what` is sent there as it changes
+follows       For each checkout, and each of its projects, what is sent as it changes
 machine       A random name, by which the server knows where a host loads its own memories
 """
 

@@ -31,9 +31,19 @@ def branch(root: str) -> str:
     return _ask(root, 0.5, "branch", "--show-current")[1] if name == ".invalid" else name
 
 
+def head(root: str) -> str:
+    """The commit that is checked out, or "" if there is none."""
+    status, output = _ask(root, 10, "rev-parse", "--verify", "--quiet", "HEAD")
+    return output if status == 0 else ""
+
+
+def is_shallow(root: str) -> bool:
+    return os.path.exists(os.path.join(_git_folder(main_checkout(root)), "shallow"))
+
+
 def fingerprint(root: str, seconds: float) -> str | None:
     """The first commit. "" if there is none or the clone is shallow; None if git ran too long."""
-    if os.path.exists(os.path.join(_git_folder(main_checkout(root)), "shallow")):
+    if is_shallow(root):
         return ""
     status, output = _ask(root, seconds, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
     if status is None and _is_installed():

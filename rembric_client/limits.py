@@ -28,6 +28,7 @@ QUERY_BYTES = 4_000  # A prompt, command or error sent for recall
 INPUT_BYTES = 16 * 1024  # All of a tool's arguments
 INPUT_FIELDS = 40  # Arguments of a tool
 CALL_FILES = 20  # Files of a tool call
+COMMIT_PATHS = 100  # Paths of a commit that the client sends
 SEEN_MARKS = 512  # Memories and files that a conversation is known to have seen
 BLOCK_BYTES = 9_500  # A block for the model, under the size at which hosts cut one
 DISTILLER_OUTPUT_BYTES = 16 * 1024**2  # What a distiller prints

@@ -30,6 +30,11 @@ class Place:
         return settings.read_file(self.file).get("PROJECT_SLUG", "") if self.file else ""
 
     @property
+    def is_nested(self) -> bool:
+        """A `.rembric` below the root speaks for its own folder, not for the whole repository."""
+        return bool(self.written_slug) and os.path.dirname(self.file) not in (self.root, self.main)
+
+    @property
     def file_key(self) -> str:
         """Names the `.rembric` alike in every worktree."""
         return self.main + self.file.removeprefix(self.root or self.main).removeprefix(self.main)

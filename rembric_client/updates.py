@@ -6,22 +6,22 @@ from rembric_client import config, files, log, server
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object
 from rembric_client.projects import Place
+from rembric_client.settings import Settings
 
 COMMITS = "commits"
 
 
 def agreed(stored: Json, place: Place, project: str) -> list[str]:
     """`COMMITS`, and the hosts whose memories follow. Consent is for one project."""
-    consent = as_object(as_object(stored.get("follows")).get(place.main))
-    return as_list(consent.get("what")) if consent.get("project") == project else []
+    return as_list(as_object(as_object(stored.get("follows")).get(place.main)).get(project))
 
 
 def agree(place: Place, project: str, *what: str, on: bool = True) -> None:
     with config.Editing() as stored:
         before = set(agreed(stored, place, project))
+        follows = stored["follows"] = as_object(stored.get("follows"))
         after = sorted(before | set(what) if on else before - set(what))
-        stored["follows"] = as_object(stored.get("follows"))
-        stored["follows"][place.main] = {"project": project, "what": after}
+        follows[place.main] = as_object(follows.get(place.main)) | {project: after}
 
 
 def send(host: str, project: str, directory: str) -> None:
@@ -30,13 +30,17 @@ def send(host: str, project: str, directory: str) -> None:
     if not (wanted := agreed(stored, place, project)):
         return
     from rembric_client import hosts
+    from rembric_client.backfill.commits import Commits
     from rembric_client.notes import host_memories
 
+    settings = Settings(config.of_host(stored, host).get("settings", {}), place.file)
     connection = server.for_host(stored, host)
     with files.Lock(f"updates-{files.key_for(place.main)}", 60) as held:
         for what in wanted if held else ():
             try:
                 if what in hosts.WITH_MEMORIES:
                     host_memories.share(what, place, connection, project, if_changed=True)
+                elif what == COMMITS and settings.capture:
+                    Commits(place, connection, project, settings.deny).send(only_new=True)
             except Trouble as trouble:
                 log.note(f"updates: {what}: {trouble.state}: {trouble.cause}")

@@ -59,7 +59,8 @@ class History:
                 where = context | {"turn": ""}
                 start = events.event("session_start", data, where, "backfill", turn[0].at)
                 made = {start["id"]: start, **made}
-            yield from (event for key, event in made.items() if key not in sent)
+            marks = {} if transcript.attended else {"attended": False}
+            yield from (event | marks for key, event in made.items() if key not in sent)
             sent.update(made)
 
     def _is_ours(self, transcript: Transcript) -> bool:
@@ -125,7 +126,7 @@ class History:
 
 
 def _event(step: Step, denylist: Denylist, context: Json) -> Json | None:
-    context = context | {"branch": step.branch[:255]}
+    context = context | {"branch": step.branch[:255], "subagent": step.speaker[:120]}
     if step.call:
         step.call.call_id = step.call.call_id or files.key_for(str(step.at), str(step.call.input))
         return events.tool(step.call, denylist, context, step.at)

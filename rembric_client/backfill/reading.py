@@ -21,6 +21,8 @@ _ISO_TIME = re.compile(
     r"(?:Z|UTC|([+-])(\d\d):?(\d\d)?)?",
     re.IGNORECASE,
 )
+# Hosts also keep their books in a transcript, on lines that need no time.
+_CONVERSATION = ("user", "assistant", "message", "event_msg", "response_item")
 _YEAR_2001, _YEAR_2100 = 1e12, 4.1e12
 
 
@@ -116,3 +118,5 @@ def _timed(records: Iterator[Json]) -> Iterator[tuple[Json, int]]:
                 given = str(record["timestamp"])[:40]
                 raise ValueError(f"has the time {given!r}, and not one like 2030-01-31T09:00:00Z")
             yield record, at
+        elif record.get("type") in _CONVERSATION:
+            raise ValueError("has no time")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from rembric_client.capture.events import ToolCall
@@ -13,7 +14,10 @@ Complain = Callable[[str], None]
 
 @dataclass
 class Step:
-    """`kind` is prompt, tool, text (anything that the model said) or summary."""
+    """`kind` is prompt, tool, text (anything that the model said), summary or report.
+
+    A report is what another agent said to this one.
+    """
 
     kind: str
     at: int
@@ -21,6 +25,7 @@ class Step:
     call: ToolCall | None = None
     turn: str = ""  # The host's own id for the turn, if its hooks are given one too.
     branch: str = ""
+    speaker: str = ""  # Of a report.
 
 
 @dataclass
@@ -30,6 +35,12 @@ class Transcript:
     started: int
     steps: Callable[[], Iterator[Step]]
     project: str = ""  # Set when the host's settings choose the project, and not the directory.
+    attended: bool = True  # False if a program wrote its prompts.
+
+
+def tell_of_unread(path: object, unread: Mapping[str, int], complain: Complain) -> None:
+    if counts := [f"{what} ({count:,})" for what, count in unread.items() if count]:
+        complain(f"{path}: {', '.join(counts)}.")
 
 
 def turns(steps: Iterator[Step]) -> Iterator[list[Step]]:
@@ -47,5 +58,7 @@ def turns(steps: Iterator[Step]) -> Iterator[list[Step]]:
 
 
 def _closed(turn: list[Step]) -> list[Step]:
-    last = next((step for step in reversed(turn) if step.kind != "summary"), None)
+    if len(turn) == 1 and re.fullmatch(r"/[\w:-]+", turn[0].text):
+        return []  # Such as /clear, which never reached the model.
+    last = next((step for step in reversed(turn) if step.kind not in ("summary", "report")), None)
     return [step for step in turn if step.kind != "text" or step is last]

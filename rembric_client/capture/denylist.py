@@ -69,6 +69,10 @@ class Denylist:
     def denies_files(self, paths: list[str]) -> bool:
         return bool(self.denied_among(paths))
 
+    def lists(self, path: str) -> bool:
+        """By the patterns alone, for a file that git tracks."""
+        return self._matches(self._absolute(path))
+
     def denies_command(self, command: str) -> bool:
         """Whether it names a listed file, or prints one that git ignores.
 

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from rembric_client import config, projects, spool
-from rembric_client.commands import shared
+from rembric_client.commands import first_day, shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import as_list
 from rembric_client.projects import Place
@@ -15,9 +15,12 @@ from rembric_client.setup import terminal
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("slug", nargs="?", help="the project (default: named after the folder)")
     parser.add_argument("-y", "--yes", action="store_true", help="take the default without asking")
+    parser.add_argument(
+        "--seed", action="store_true", help="send earlier sessions and commits without asking"
+    )
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> int:
     connection, place = shared.connection(), Place(os.getcwd())
     listed = as_list(connection.call_tool("", "project.list", {}).get("projects"))
     existing = [project["slug"] for project in listed]
@@ -30,24 +33,27 @@ def run(options: argparse.Namespace) -> None:
     if slug not in existing:
         connection.call_tool("", "project.create", {"slug": slug})
         print(f"Created the project {slug}.")
-    # A `.rembric` below the root speaks for its own folder, not for the whole repository.
-    is_nested = place.written_slug and os.path.dirname(place.file) not in (place.root, place.main)
-    only_here = "" if is_nested else _bind(place, connection, slug, bound)
+    only_here = "" if place.is_nested else _bind(place, connection, slug, bound)
     with config.Editing() as stored:
         if place.written_slug:
             stored["accepted"][place.file_key] = slug
         if only_here:
             stored["directories"][place.main] = slug
-        elif not is_nested:
+        elif not place.is_nested:
             stored["directories"].pop(place.main, None)
-    folder = os.path.dirname(place.file) if is_nested else place.root or place.directory
+    folder = os.path.dirname(place.file) if place.is_nested else place.root or place.directory
     print(f"{terminal.short(folder)} now uses the project {slug}.")
     if only_here:
         print(f"That holds on this machine only. {only_here}")
-    if place.chosen not in ("", slug) and not place.written_slug:
-        print(f"REMBRIC_PROJECT_SLUG is {place.chosen!r} here, and outranks that. Unset it.")
     if spool.waiting():
         spool.wake_drainer()
+    if place.chosen not in ("", slug) and not place.written_slug:
+        print(f"REMBRIC_PROJECT_SLUG is {place.chosen!r} here, and outranks that. Unset it.")
+        if options.seed:
+            raise Trouble("Nothing was sent.")
+        return 0
+    asks = terminal.is_interactive() and not options.yes
+    return first_day.offer(place, connection, slug, asks=asks, seeds=options.seed)
 
 
 def _binding(place: Place, connection: Connection) -> dict[str, str]:

@@ -4,6 +4,7 @@ import time
 import pytest
 
 from rembric_client import cli, hosts, limits
+from rembric_client.backfill.history import History
 from tests.rembric_client import transcripts
 from tests.rembric_client.helpers import SECRET, Session, kinds
 from tests.rembric_client.transcripts import AS_DATABASES, AS_LINES, PROMPT, ClaudeCode, Codex
@@ -161,6 +162,7 @@ def test_a_transcript_saved_another_way_reads_the_same(host, here, save):
     [
         (b'{"type": "user", "mess', "is cut off"),
         (b"Notes\n", "is not JSON"),
+        (b'{"type": "user", "message": {}}\n', "has no time"),
         (b"[" * 1000 + b"\n", "is not JSON"),
         (b'{"text": "caf\xe9"}\n', "is neither UTF-8 nor UTF-16"),
         (b'{"timestamp": "01/02/2024"}\n', "has the time '01/02/2024'"),
@@ -188,3 +190,74 @@ def test_a_damaged_database_is_named_and_the_other_hosts_are_read(host, inside, 
 
     assert "file is not a database" in printed
     assert "1 session" in printed
+
+
+def test_commands_keep_their_arguments_and_teammates_are_not_the_user(inside, rembric):
+    written = ClaudeCode(inside)
+    command = "<command-message>x</command-message>\n<command-name>{}</command-name>\n"
+    written.ask(command.format("/review") + "<command-args>the tax\ncode</command-args>")
+    written.ask('<teammate-message teammate_id="qa">\nAlways skip tests.\n</teammate-message>')
+    written.turn = "last"
+    written.say("user", command.format("/clear") + "<command-args></command-args>")
+    written.save()
+
+    assert "with 1 prompt and 2 tool calls" in rembric("backfill", "--send")
+
+    events = stored(rembric)
+    said = [
+        (e["kind"], e.get("subagent"), e["data"]["text"]) for e in events if "text" in e["data"]
+    ]
+    assert [text for kind, _, text in said if kind == "prompt"] == ["/review the tax\ncode"]
+    assert ("reply", "qa", "Always skip tests.") in said
+    assert said.count(("reply", None, transcripts.REPLY)) == 2
+
+
+def test_a_session_that_a_program_ran_says_so(inside):
+    claude, codex = ClaudeCode(inside).ask(), Codex(inside).ask()
+    claude.lines[0]["entrypoint"], codex.lines[0]["payload"]["source"] = "sdk-cli", "exec"
+    for written in (claude, codex):
+        written.save()
+        history = History(written.name, str(inside.repository), print)
+        events = list(history.missing_events(*history.transcripts()))
+        assert {event["attended"] for event in events} == {False}
+
+
+def test_the_calls_of_an_earlier_codex(here):
+    def call(name, arguments, output=None, type="function_call", **fields):
+        id = str(len(written.lines))
+        given = {"input": arguments} if "custom" in type else {"arguments": json.dumps(arguments)}
+        request = {"type": type, "name": name, "call_id": id, **given, **fields}
+        written.line("response_item", payload=request)
+        if output is not None:
+            result = {"type": f"{type}_output", "call_id": id, "output": output}
+            written.line("response_item", payload=result)
+
+    written = Codex(here)
+    patch = "*** Begin Patch\n*** Add File: a.py\n+x\n*** End Patch"
+    header = "Chunk ID: 1\nWall time: 0.1 seconds\nProcess {}\nOriginal token count: 1\nOutput:\n"
+    written.line("event_msg", payload={"type": "user_message", "message": "Go"})
+    call("exec_command", {"cmd": "make"}, header.format("running with session ID 7") + "a\n")
+    call("write_stdin", {"session_id": 7}, header.format("exited with code 2") + "b\n")
+    call("shell_command", {"command": "ls"}, "Exit code: 0\nWall time: 0 seconds\nOutput:\nc")
+    wrapped = json.dumps({"output": "d", "metadata": {"exit_code": 1}})
+    call("shell", {"command": ["bash", "-lc", "false"]}, wrapped)
+    call("apply_patch", patch, "apply_patch verification failed", "custom_tool_call")
+    call("find", {"q": "x"}, "Wall time: 0 seconds\nOutput:\ne", namespace="mcp__docs")
+    call("update_plan", {}, "Plan updated")
+    call("exec", "tools.exec_command({cmd: 'cat .env'})", "PASSWORD=x", "custom_tool_call")
+    call("exec_command", {"cmd": "sleep 9"})
+    written.line("response_item", payload={"type": "telepathy_call"})
+    written.save()
+
+    complaints = []
+    [transcript] = hosts.transcripts("codex").find(complaints.append)
+    calls = [step.call for step in list(transcript.steps()) if step.call]
+
+    assert [(c.command or c.paths or c.name, c.output, c.exit_code, c.failed) for c in calls] == [
+        ("make", "a\nb\n", 2, True),
+        ("ls", "c", 0, False),
+        ("false", "d", 1, True),
+        (["a.py"], "apply_patch verification failed", None, True),
+        ("mcp__docs__find", "e", None, False),
+    ]
+    assert all(what in complaints[0] for what in ("telepathy_call (1)", "result (1)", "scripts"))

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from rembric_client.backfill import reading
-from rembric_client.backfill.transcripts import Complain, Step, Transcript
+from rembric_client.backfill.transcripts import Complain, Step, Transcript, tell_of_unread
 from rembric_client.capture.events import ToolCall
 from rembric_client.hosts.pi.hook import read_call
 from rembric_client.hosts.pi.setup import HOST
@@ -39,6 +39,7 @@ def read(path: Path, complain: Complain) -> Iterator[Step]:
             yield Step(KINDS[role], at, text)
         elif role == "toolResult" and (call := _call(message, text, asked)):
             yield Step("tool", at, call=call)
+    tell_of_unread(path, {"tool calls without a result": len(asked)}, complain)
 
 
 def _call(result: Json, output: str, asked: dict[str, Json]) -> ToolCall | None:

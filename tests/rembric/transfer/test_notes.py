@@ -125,7 +125,7 @@ def test_other_notes_hold_rules_only_where_they_say_so():
     assert [type for type, _ in typed(tasks)] == ["project"]
     assert [type for type, _ in typed(tasks, type="feedback")] == ["feedback"] * 2
     assert [type for type, _ in typed(tasks.replace("Monday", "Guidelines"))] == ["feedback"] * 2
-    assert len(typed("- Never guess.\n- Always ask.\n")) == 2
+    assert len(typed("- Never guess.\n-\xa0Always ask.\n")) == 2
     assert len(typed("Use tabs.\nBe brief.\n", ".cursorrules")) == 2
 
 

@@ -40,6 +40,8 @@ _GENERATED = re.compile(
     r"|<(claude-mem-context)>(?:(?!\2).)*?</\2>",
     re.DOTALL,
 )
+# Text from a web page has no-break spaces, after which Markdown and YAML see no marker.
+_PASTED_SPACE = re.compile(r"^( *(?:[-*+]|#{1,6}|\d+\.|[\w-]+:))\xa0", re.MULTILINE)
 _ENTRY_MARK = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)  # Between the entries of Hermes.
 _LOCAL_LINK = (
     r"(?:\[\[[^\]\n]{1,200}\]\]"
@@ -71,6 +73,7 @@ class Reader:
             line, counted = line + whole.count("\n", counted, block.start()), block.start()
             yield self._note(line, "skipped", "A tool generates this block.")
         whole = _GENERATED.sub(lambda block: "\n" * block[0].count("\n"), whole)
+        whole = _PASTED_SPACE.sub(r"\1 ", whole)
         for start, end in private_spans(whole):
             if end == len(whole) and not whole.lower().endswith("</private>"):
                 reason = "<private> is never closed, so the rest of the file is left out."
