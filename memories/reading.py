@@ -1,6 +1,6 @@
 """Reads memories by id, by time and for review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def mark_seen(project: Project, memories: Sequence[Memory]) -> None:
             Memory.objects.filter(id__in=[m.id for m in memories]).update(last_seen_at=clock.now())
 
 
-def note_found(memories: Sequence[Memory]) -> None:
+def note_found(memories: Iterable[Memory]) -> None:
     """Being found or injected counts as being seen, to the day. It never waits for a writer."""
     now = clock.now()
     if ids := [each.id for each in memories if each.last_seen_at < now - SEEN_TO_WITHIN]:

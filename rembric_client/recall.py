@@ -43,7 +43,7 @@ class Recall:
         paths = [path for path in paths if path not in touched]
         if not paths or self.conversation.denylist.denies_files(call.paths):
             return Answer()
-        self.state.update({self.files_key: [*touched, *paths][-limits.SEEN_MARKS :]})
+        self.state.append(self.files_key, paths, limits.SEEN_MARKS)
         return self.ask("file", {"files": paths})
 
     def for_failure(self, data: Json) -> Answer:
@@ -124,12 +124,9 @@ class Recall:
 
     def _show(self, moment: str, reply: Json, waited: int) -> Answer:
         conversation, block = self.conversation, as_text(reply["block"])
-        marks = as_list(reply.get("marks"))
-        seen = [mark for mark in self.state.items(self.seen_key) if mark not in marks] + marks
-        changes: Json = {self.seen_key: seen[-limits.SEEN_MARKS :] or None}
+        self.state.append(self.seen_key, as_list(reply.get("marks")), limits.SEEN_MARKS)
         if moment == "prompt":
-            changes |= {"briefed": True, "fallback": as_text(reply.get("fallback")) or None}
-        self.state.update(changes)
+            self.state.update({"briefed": True, "fallback": as_text(reply.get("fallback")) or None})
         try:
             spool.remember_policy(conversation.connection.url, conversation.project, reply)
         except OSError:

@@ -42,6 +42,24 @@ class State:
         except OSError:
             return  # Recall still works on a full disk; the spool reports the cause.
 
+    def append(self, name: str, items: list[Any], most: int) -> None:
+        """Adds to the end of a list as it is stored now, which another hook may have changed."""
+        if not items:
+            return
+
+        def joined(values: Json) -> list[Any]:
+            return ([each for each in as_list(values.get(name)) if each not in items] + items)[
+                -most:
+            ]
+
+        self.values[name] = joined(self.values)
+        try:
+            with files.Lock("sessions", 0.5):
+                stored = files.read_record(self.path)
+                files.write_record(self.path, {**stored, name: joined(stored)})
+        except OSError:
+            return
+
 
 def recent() -> list[tuple[str, Json]]:
     """Each conversation's id and state, the latest first."""

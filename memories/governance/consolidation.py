@@ -4,14 +4,14 @@ import math
 import operator
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial, reduce
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memories import clock, journal
-from memories.access import Actor
+from memories.access import Actor, ActorKind
 from memories.judgments.relations import orphan
 from memories.lifecycle import retire
 from memories.models import Change, Memory, Project, Relation, SweepRun
@@ -27,17 +27,32 @@ Step = Callable[[Project, int], list[Change]]
 
 
 def decaying(project: Project) -> QuerySet[Memory]:
-    """Active memories not seen within their type's window, unless affirmed, pinned or a rule."""
-    now = clock.now()
-    windows = {name: life.decay for name, life in SHELF_LIVES.items() if name not in RULE_TYPES}
-    unseen = (Q(type=name, last_seen_at__lt=now - window) for name, window in windows.items())
+    """Active memories not seen within their type's window, unless affirmed, pinned or a rule.
+
+    Only the days on which somebody worked in the project count, so that a break costs nothing.
+    """
+    work = project.journal.exclude(actor_kind=ActorKind.SYSTEM)
+    days = list(work.datetimes("created_at", "day", order="DESC", tzinfo=UTC))
+    cutoffs = {
+        name: days[life.decay.days - 1]
+        for name, life in SHELF_LIVES.items()
+        if name not in RULE_TYPES and life.decay.days <= len(days)
+    }
+    if not cutoffs:
+        return Memory.objects.none()
     return Memory.objects.active().filter(
-        reduce(operator.or_, unseen),
+        reduce(operator.or_, (Q(type=name, last_seen_at__lt=at) for name, at in cutoffs.items())),
         project=project,
-        last_seen_at__lt=now - min(windows.values()),  # This one lets the index be used.
+        last_seen_at__lt=max(cutoffs.values()),  # This one lets the index be used.
         pinned_at=None,
         affirmed_at=None,
     )
+
+
+def decayed_since(project: Project, moment: datetime) -> int:
+    """How many memories decay has archived since then, which nobody has undone."""
+    entries = project.journal.filter(action="memory_decay", created_at__gt=moment, undone_by=None)
+    return Change.objects.filter(entry__in=entries).count()
 
 
 def past_deadline(project: Project) -> QuerySet[Relation]:
@@ -59,7 +74,7 @@ def consolidate(actor: Actor, project: Project, seconds: float = math.inf) -> Sw
             project=project, finished_at=None, defaults={"counts": {"archives": 0, "orphaned": 0}}
         )
     for count, action, step in (
-        ("archives", "memory_decay", _decay),
+        ("archives", "memory_decay", partial(_decay, decaying(project))),
         ("orphaned", "judgment_orphan", _orphan),
     ):
         batch = partial(_apply, actor, project, run, count, action, step)
@@ -102,8 +117,8 @@ def _apply(
     return len(changes)
 
 
-def _decay(project: Project, revision: int) -> list[Change]:
-    return [retire(memory, revision) for memory in decaying(project).defer("content")[:BATCH]]
+def _decay(unseen: QuerySet[Memory], project: Project, revision: int) -> list[Change]:
+    return [retire(memory, revision) for memory in unseen.defer("content")[:BATCH]]
 
 
 def _orphan(project: Project, revision: int) -> list[Change]:

@@ -8,8 +8,10 @@ from rembric_client.capture import events
 from rembric_client.commands import shared
 from rembric_client.errors import Trouble
 from rembric_client.notes.imports import TYPES
-from rembric_client.payloads import Json
+from rembric_client.payloads import Json, as_list
 from rembric_client.redaction import redact
+from rembric_client.server import Connection
+from rembric_client.setup.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,8 +42,19 @@ def run(options: argparse.Namespace) -> None:
         print(f"It waits for a curator's approval in {where}: {result['proposalId']}")
     else:
         print(f"Remembered for {where}: {result.get('memoryId')}")
+        _name_conflicts(connection, options, as_list(result.get("mayConflictWith")))
     if spool.waiting():
         spool.wake_drainer()
+
+
+def _name_conflicts(connection: Connection, options: argparse.Namespace, ids: list[str]) -> None:
+    if not ids:
+        return
+    project = shared.tool_project_of(options, connection)
+    print("It may repeat or contradict:")
+    for memory in connection.call_tool(project, "memory.get_batch", {"ids": ids})["memories"]:
+        print(printable(f"  {memory['id']}  {memory['createdAt'][:10]}  {memory['title']}"))
+    print("Agents get both, marked, until you `rembric forget` one or judge them in the dashboard.")
 
 
 def _data(options: argparse.Namespace) -> Json:

@@ -156,6 +156,8 @@ def _remember(actor: Actor, project: Project, envelope: Envelope, data: Remember
         event.session_id = sessions.session_for_memory(actor, project, event)
         saved = save_memory(actor, project, draft, session_id=event.session_id, agent=event.agent)
         event.data = {"memoryId": saved.memory.id}
+        if saved.pending:
+            event.data["mayConflictWith"] = [each.candidate.target.id for each in saved.pending]
     except Held as held:
         event.data = {"proposalId": held.proposal_ids[0], "message": held.message}
     except Refusal as refusal:

@@ -7,6 +7,7 @@ from pydantic import Field, ValidationError
 from memories import limits
 from memories.access import Actor
 from memories.models import Memory
+from memories.reading import note_found
 from sessions_app.capture.shapes import Key, Shape
 from sessions_app.models import Event, Injection
 
@@ -41,6 +42,7 @@ def record_injections(actor: Actor, events: list[Event]) -> None:
         "id", "project", "project__owner"
     )
     real = {id for id, home, owner in owners if home == project.id or owner == actor.person_id}
+    note_found(Memory.objects.filter(id__in=real).only("last_seen_at"))
     Injection.objects.bulk_create(
         Injection(
             event=event,

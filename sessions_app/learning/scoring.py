@@ -1,28 +1,26 @@
 """Scores a turn against what was injected into it, with no model."""
 
-import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
-from memories.search.analysis import count_terms, telling_terms
 from sessions_app.learning import outcomes
 from sessions_app.learning.finding import commands, prose
 from sessions_app.learning.finding.episodes import step_of
+from sessions_app.learning.use import shows_use
 from sessions_app.models import Event, Injection, Outcome, Turn
 from sessions_app.recall.entries import CONTENT_LENGTH
 
 Result = Outcome.Result
 
-_MOST_TERMS = 32
 _MOST_READ = 128_000
 _CORRECTION_READ = 300
 
 # What a learned fix says in the words of its template is no sign of its being used.
-_TEMPLATE = set(telling_terms("failed with fixed by editing running"))
+_TEMPLATE = "failed with fixed by editing running"
 _QUOTATION = re.compile(r"`[^`]*`|\"[^\"]*\"")
 _REFUSAL = re.compile(
     r"\s*(?:no|nope|wrong|nein|non|нет|не так|不对|不是|いいえ|아니)(?:\s*[,.!，。、]|\s*$)"
@@ -47,15 +45,11 @@ def score_turn(turn: Turn) -> None:
     by_memory = defaultdict(list)
     for injection in injections:
         by_memory[injection.memory].append(injection)
-    terms = _own_terms(list(by_memory), turn.prompt)
     went_wrong = _went_wrong(turn)
-    said_after = {
-        at: _terms_said(turn, at) for at in {shown[0].event.at for shown in by_memory.values()}
-    }
     scores = []
+    used = _use_of({memory: shown[0].event for memory, shown in by_memory.items()}, turn)
     for memory, shown in by_memory.items():
-        used = _was_used(terms[memory], said_after[shown[0].event.at], turn)
-        result = _result(memory, shown, used, went_wrong=went_wrong)
+        result = _result(memory, shown, used[memory], went_wrong=went_wrong)
         scores.append(outcomes.Score(memory, result, sum(each.tokens for each in shown)))
     outcomes.record_scores(turn, scores)
 
@@ -80,35 +74,34 @@ def _result(
     return Result.UNMEASURED if all(each.pointer for each in shown) else Result.UNUSED
 
 
-def _own_terms(memories: Sequence[Memory], prompt: str) -> dict[Memory, set[int]]:
-    """For each, the terms that the agent can have had from nowhere else in its prompt."""
-    known = _TEMPLATE | count_terms(prompt)[0].keys()
-    terms = {
-        memory: list(dict.fromkeys(telling_terms(memory.content[:CONTENT_LENGTH])))
-        for memory in memories
-    }
-    holders = Counter(term for each in terms.values() for term in each)
-    return {
-        memory: set([t for t in each if holders[t] == 1 and t not in known][:_MOST_TERMS])
-        for memory, each in terms.items()
-    }
+def _use_of(recalls: dict[Memory, Event], turn: Turn) -> dict[Memory, bool | None]:
+    """None when there is no telling. Words that memories share count if no others were used."""
+    texts = {memory: _text_shown(memory, recall) for memory, recall in recalls.items()}
+    said = {at: _said_since(turn, at) for at in {recall.at for recall in recalls.values()}}
+
+    def is_used(memory: Memory, *rivals: str) -> bool | None:
+        known, words = " ".join([_TEMPLATE, turn.prompt, *rivals]), said[recalls[memory].at]
+        used = memory.id in words or shows_use(texts[memory], known, words)
+        return used if used or turn.reply else None
+
+    alone = {m: is_used(m, *(text for other, text in texts.items() if other != m)) for m in texts}
+    return alone if any(alone.values()) else {memory: is_used(memory) for memory in texts}
 
 
-def _terms_said(turn: Turn, since: datetime) -> set[int]:
+def _text_shown(memory: Memory, recall: Event) -> str:
+    """Of a long memory, the block held only the part that matched."""
+    label = f"- [{memory.id}] "
+    line = next((each for each in recall.text.split("\n") if each.startswith(label)), "")
+    is_long = len(memory.content) > CONTENT_LENGTH
+    return line.removeprefix(label) if is_long and line else memory.content[:CONTENT_LENGTH]
+
+
+def _said_since(turn: Turn, since: datetime) -> str:
     """In the replies and in the arguments of tool calls."""
     later = [event for event in turn.timeline if event.at >= since]
     said = [event.text for event in later if event.kind == Event.Kind.REPLY]
     said += [value for e in later if e.kind == Event.Kind.TOOL for _, value in e.arguments]
-    return set(count_terms("\n".join(said)[:_MOST_READ])[0])
-
-
-def _was_used(terms: set[int], said: set[int], turn: Turn) -> bool | None:
-    """None when there is no telling."""
-    if not terms:
-        return None
-    if len(terms & said) >= min(len(terms), max(2, math.ceil(len(terms) / 4))):
-        return True
-    return False if turn.reply else None
+    return "\n".join(said)[:_MOST_READ]
 
 
 def _went_wrong(turn: Turn) -> bool:

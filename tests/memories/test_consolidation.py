@@ -21,6 +21,8 @@ from memories.models import (
 )
 from memories.projects import archive_project
 from memories.saving import Draft, save_memory
+from tests.activity import work_daily
+from tests.hooks import Hooks, event
 
 
 def ago(days):
@@ -31,6 +33,7 @@ def ago(days):
 def save(operator, project, settings):
     settings.CANDIDATES_PER_SAVE_MAX = 0
     numbers = itertools.count()
+    work_daily(project, 200)
 
     def save(type="project", topic_key=None, into=project, **state):
         text = f"Fact {next(numbers)} in src/app.py"
@@ -47,6 +50,7 @@ def archived():
 
 
 def test_decay_takes_only_what_is_unseen_for_its_window_and_unprotected(save, operator, project):
+    work_daily(project, 3_500, until_days_ago=200)
     decayed = {
         save("project", last_seen_at=ago(181)),
         save("procedural", last_seen_at=ago(121)),
@@ -63,6 +67,28 @@ def test_decay_takes_only_what_is_unseen_for_its_window_and_unprotected(save, op
 
     assert archived() == decayed
     assert run.counts == {"archives": 3, "orphaned": 0}
+
+
+def test_days_on_which_nobody_works_do_not_count(save, operator, other_project):
+    work_daily(other_project, 100, until_days_ago=300)
+    save("procedural", into=other_project, last_seen_at=ago(500))
+    consolidation.consolidate(operator, other_project)
+    assert archived() == set()
+
+    work_daily(other_project, 20)
+    consolidation.consolidate(operator, other_project)
+    assert len(archived()) == 1
+
+
+def test_being_found_or_injected_counts_as_being_seen(save, operator, project, agent):
+    found, injected, neither = (save(last_seen_at=ago(200)) for _ in range(3))
+    agent.call("memory.search", query="Fact 0", limit=1)
+    receipt = {"entries": [{"id": injected}]}
+    Hooks(project).send(event("recall", moment="prompt", block="-", receipt=receipt))
+
+    consolidation.consolidate(operator, project)
+
+    assert (archived(), Memory.objects.get(id=found).is_active) == ({neither}, True)
 
 
 def test_a_run_in_slices_is_one_entry_and_its_undo_lasts(save, operator, project, monkeypatch):

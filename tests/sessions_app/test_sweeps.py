@@ -13,6 +13,7 @@ from rembric import tasks as server_tasks
 from rembric.models import Connection
 from sessions_app import lifecycle, sweeps, tasks
 from sessions_app.models import Session, Turn
+from tests.activity import work_daily
 
 
 def ago(hours):
@@ -92,6 +93,7 @@ def test_consolidating_now_ignores_the_daily_pause(start, agent, project):
     start("empty", status="abandoned", ended_at=ago(2))
     save_memory(agent, project, Draft(type="project", title="A", content="B"))
     Memory.objects.update(last_seen_at=ago(24 * 200))
+    work_daily(project, 190)
 
     result = sweeps.consolidate_now(agent)
 

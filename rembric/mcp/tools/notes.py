@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from memories import limits
 from memories.clock import iso
-from rembric.mcp.arguments import Arguments, Id, NoArguments, Reason, SessionId
+from rembric.mcp.arguments import Arguments, Id, Offset, Reason, SessionId
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs, tool
 from sessions_app.models import Handoff, Pin
@@ -110,19 +110,29 @@ class NotesResult(TypedDict):
     pins: list[PinRow]
     handoffs: list[HandoffRow]
     handoffsTotal: int
+    nextOffset: int | None
     answered: list[HandoffRow]
     checkpoints: list[CheckpointRow]
 
 
+class NotesArguments(Arguments):
+    id: Id | None = None
+    offset: Offset = 0
+
+
 @tool("memory.notes", "List notes", Needs.READ)
-def notes(call: Call, arguments: NoArguments) -> NotesResult:
-    """List pins, open handoffs, answers to yours, and your latest checkpoints."""
+def notes(call: Call, arguments: NotesArguments) -> NotesResult:
+    """List pins, open handoffs, answers to yours, and your latest checkpoints. offset pages the
+    handoffs; id reads one."""
     waiting = handoffs.open_handoffs(call.project)
+    listed = waiting.filter(id=arguments.id) if arguments.id else waiting
+    end = arguments.offset + HANDOFFS_LISTED
     answered = handoffs.answered_handoffs(call.actor, call.project)
     return {
         "pins": _pin_rows(call),
-        "handoffs": [_handoff_row(each) for each in waiting[:HANDOFFS_LISTED]],
+        "handoffs": [_handoff_row(each) for each in listed[arguments.offset : end]],
         "handoffsTotal": waiting.count(),
+        "nextOffset": end if listed.count() > end else None,
         "answered": [_handoff_row(each) for each in answered[:CHECKPOINTS_LISTED]],
         "checkpoints": [
             {

@@ -10,12 +10,13 @@ from memories.governance.consolidation import consolidate
 from memories.judgments import relations
 from memories.judgments.confirmations import confirm_memories
 from memories.judgments.relations import Verdict
-from memories.models import Memory, Project, Relation
+from memories.models import JournalEntry, Memory, Project, Relation
 from memories.repositories.resolution import resolve_repository
 from memories.saving import Draft, save_memory
 from oauth import tokens
 from sessions_app.lifecycle import start_session
 from sessions_app.models import Session
+from tests.activity import work_daily
 
 FACTS = [
     ("project", "Orders are stored in UTC", "Convert at the edge, in `shop/orders/views.py`."),
@@ -69,7 +70,9 @@ def populate(person, prefix=""):
         return memory
 
     save("project", "The old checkout is behind a flag", "Set `OLD_CHECKOUT=1`.", days=400)
+    work = work_daily(shop, 190)
     consolidate(curator, shop)
+    JournalEntry.objects.filter(id__in=[entry.id for entry in work]).delete()
     facts = [save(*fact, days=3 * n + 1) for n, fact in enumerate(FACTS)]
     save("procedural", "Rotate the webhook secret", "Run `make rotate`, then restart.", days=75)
     lifecycle.archive_memories(curator, shop, [save("project", "A typo", "Ignore.", days=9).id])

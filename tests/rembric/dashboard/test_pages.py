@@ -17,6 +17,7 @@ from oauth import tokens
 from oauth.models import Token
 from sessions_app.lifecycle import start_session
 from sessions_app.models import Session
+from tests.activity import work_daily
 from tests.oauth.helpers import authenticate, reach
 from tests.rembric.dashboard.conftest import memory
 from tests.rembric.dashboard.sample import add_history
@@ -129,6 +130,7 @@ def test_an_empty_install_notices_the_first_call(administrator, default_project,
 
 
 def test_a_sweep_is_run_and_undone(shop, visitor):
+    work_daily(memory("The old checkout is behind a flag").project, 190)
     visitor.open(f"consolidation/{SweepRun.objects.get().id}")
     visitor.press("Undo the whole run")
     assert memory("The old checkout is behind a flag").is_active

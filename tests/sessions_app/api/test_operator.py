@@ -1,6 +1,7 @@
 from memories.access import Role
 from memories.models import Memory
 from oauth import people
+from tests.activity import work_daily
 from tests.agent import Agent
 from tests.api import SESSION, Caller, refusal
 
@@ -26,6 +27,7 @@ def test_counters_add_up_for_each_token(plugin, root, project, session):
 def test_consolidation_archives_what_has_decayed(root, project, advance):
     root.save(project, "Old", "Long forgotten.")
     advance(400 * 24 * 60)
+    work_daily(project, 200)
     runs = root.ok("/admin/consolidation/run")["result"]["runs"]
     [run] = [run for run in runs if run["scope"] == {"projectId": project.id}]
     assert run["ops"]["archives"] == 1
