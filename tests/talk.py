@@ -42,7 +42,7 @@ class Talker(Hooks):
         return self.agent.call("memory.search_history", query=query, **options)["results"]
 
     def asked(self, query="", **options):
-        return [each.get("asked") or each["text"] for each in self.search(query, **options)]
+        return [each.get("prompt") or each["text"] for each in self.search(query, **options)]
 
     def whole(self, id):
         [entry] = self.agent.call("memory.get_history", ids=[id])["entries"]

@@ -22,13 +22,11 @@ class Client:
         }
 
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
-        params = {"name": tool, "arguments": arguments}
-        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-        reply = self.post(self._path, message)
-        if "result" not in reply or reply["result"].get("isError"):
-            raise ToolFailed(f"{tool}: {reply}")
-        payload: dict[str, Any] = reply["result"]["structuredContent"]
+        payload: dict[str, Any] = self._result(tool, arguments)["structuredContent"]
         return payload
+
+    def call_for_text(self, tool: str, /, **arguments: Any) -> str:
+        return str(self._result(tool, arguments)["content"][0]["text"])
 
     def post(self, path: str, body: object) -> Any:
         try:
@@ -40,6 +38,14 @@ class Client:
 
     def close(self) -> None:
         self._connection.close()
+
+    def _result(self, tool: str, arguments: dict[str, Any]) -> Any:
+        params = {"name": tool, "arguments": arguments}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        reply = self.post(self._path, message)
+        if "result" not in reply or reply["result"].get("isError"):
+            raise ToolFailed(f"{tool}: {reply}")
+        return reply["result"]
 
     def _exchange(self, path: str, body: object) -> Any:
         self._connection.request("POST", path, json.dumps(body).encode(), self._headers)

@@ -45,7 +45,7 @@ class KeywordMatch:
         self.rarity = {
             term: inverse_frequency(count, size) for term, count in zip(terms, holders, strict=True)
         }
-        self._unseen_rarity = inverse_frequency(0, size)
+        self.unseen_rarity = inverse_frequency(0, size)
 
         # A long query keeps its rarest terms, which carry nearly all of the score.
         held = sorted((at for at, count in enumerate(holders) if count), key=holders.__getitem__)
@@ -90,20 +90,20 @@ class KeywordMatch:
 
     def rare_words_held(self, rows: Rows) -> Floats:
         """What a row holds of the query, in words of the rarest kind."""
-        return self.coverage[rows] * (self.total_worth / self._unseen_rarity)
+        return self.coverage[rows] * (self.total_worth / self.unseen_rarity)
 
     def identifier_held(self, rows: Rows) -> Floats:
         """From 0 to 1: how rare the rarest of the query's identifiers is that a row spells out."""
         rarest = np.zeros(len(rows))
         for term in self._spans.keys() & self._query.identifiers:
             holds = is_among(rows, self._holders(term))
-            np.maximum(rarest, holds * (self.rarity[term] / self._unseen_rarity), out=rarest)
+            np.maximum(rarest, holds * (self.rarity[term] / self.unseen_rarity), out=rarest)
         return rarest
 
     def weight_of(self, word: str) -> float:
         """How much a word of the query tells the scope's memories apart."""
         # The model cuts up scripts without spaces in its own way.
-        unknown = 0 if word.isascii() else self._unseen_rarity
+        unknown = 0 if word.isascii() else self.unseen_rarity
         return max((self.rarity.get(term, unknown) for term in telling_terms(word)), default=0)
 
     def _holders(self, term: int) -> Rows:

@@ -228,7 +228,7 @@ def hits_at(projects: Sequence[Project], scope: Scope, ranking: Ranking, places:
     passages = scope.at(ranking.rows)["part"][places].tolist()
     shares = np.array([ranking.keyword, ranking.vector, ranking.context, ranking.boost])
     figures = np.array([*shares, ranking.evidence.relevance])[:, places].T.tolist()
-    weights = ranking.keywords.weights
+    weights = ranking.scorer.keywords.weights
     return [
         Hit(memories[id], sum(row[:4]), row[0], row[1], row[2], row[3], row[4], passage, weights)
         for id, row, passage in zip(ids, figures, passages, strict=True)

@@ -59,7 +59,7 @@ class Ranking(NamedTuple):
     context: Floats  # From the period that the query names, and from neighbouring saves.
     boost: Floats
     evidence: Evidence
-    keywords: KeywordMatch
+    scorer: "Scorer"
 
     @property
     def match(self) -> Floats:
@@ -72,7 +72,7 @@ class Ranking(NamedTuple):
 
 def rank(scope: Scope, allowed: Mask, probe: Probe, standing: Standing) -> Ranking:
     """The allowed rows that match best, and their neighbours."""
-    scorer = _Scorer(scope, allowed, probe)
+    scorer = Scorer(scope, allowed, probe)
     rows = scorer.shortlist()
     cosines = scorer.cosines(rows)
     pulls = find_pulls(scope, allowed, rows, np.add(*scorer.shares(rows, cosines)))
@@ -86,7 +86,7 @@ def rank(scope: Scope, allowed: Mask, probe: Probe, standing: Standing) -> Ranki
     # What a memory borrowed from its context can be lost, but earns nothing more.
     boost = share * (keyword + vector + context * (share < 0))
     evidence = scorer.evidence(rows, cosines[0])
-    return Ranking(rows, keyword, vector, context, boost, evidence, scorer.wording.keywords)
+    return Ranking(rows, keyword, vector, context, boost, evidence, scorer)
 
 
 class _Wording:
@@ -96,7 +96,8 @@ class _Wording:
         self.keywords = KeywordMatch(scope, analyse_query(text))
         self.bm25 = self.keywords.bm25()
         self.bm25 *= allowed
-        self.bm25 /= max(self.bm25.max(), _GOOD_KEYWORD_MATCH * self.keywords.total_worth)
+        self.bm25_scale = max(self.bm25.max(), _GOOD_KEYWORD_MATCH * self.keywords.total_worth)
+        self.bm25 /= self.bm25_scale
 
         periods, rest = periods_in(text, now)
         self.closeness = closeness(scope["occurred"], periods) if periods else None
@@ -108,7 +109,9 @@ class _Wording:
             self.rough_match += _PERIOD * self.closeness
 
 
-class _Scorer:
+class Scorer:
+    """Scores any rows of the scope."""
+
     def __init__(self, scope: Scope, allowed: Mask, probe: Probe) -> None:
         self.scope, self.allowed, self.encoder = scope, allowed, probe.encoder
         wording = embedding.meanwhile(lambda: _Wording(scope, allowed, probe.text, probe.now))
@@ -119,6 +122,13 @@ class _Scorer:
         if reading:
             with embedding.tolerating_failure():
                 self.vectors = np.array(reading.vectors(self.wording.keywords.weight_of))
+
+    @property
+    def keywords(self) -> KeywordMatch:
+        return self.wording.keywords
+
+    def plain_bm25(self, rows: Rows) -> Floats:
+        return self.wording.bm25[rows] * self.wording.bm25_scale
 
     def shortlist(self) -> Rows:
         size = max(_POOL, self.scope.size // _ROWS_PER_PLACE)

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import textwrap
 import time
 from datetime import datetime, timezone
@@ -12,7 +13,7 @@ from rembric_client.payloads import as_list, encode
 from rembric_client.redaction import redact
 from rembric_client.setup.terminal import printable
 
-_LABELS = {"asked": "asked: ", "prompt": "asked: ", "error": "error: ", "reply": "", "text": ""}
+_LABELS = {"prompt": "asked: ", "error": "error: ", "reply": "", "text": ""}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--branch", metavar="NAME", help="only work on this branch")
     kinds = ("exchange", "summary", "checkpoint", "handoff", "commit")
     parser.add_argument("--kind", choices=kinds, help="only entries of this kind")
-    parser.add_argument("--limit", type=int, default=5, help="how many to show (default: 5)")
+    parser.add_argument("--limit", type=int, default=7, help="how many to show (default: 7)")
     parser.add_argument("--offset", type=int, default=0, help="how many to skip")
     parser.add_argument("--show", metavar="ID", help="print one entry whole")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each")
@@ -41,11 +42,13 @@ def run(options: argparse.Namespace) -> None:
 
 
 def print_results(results: list[dict[str, Any]]) -> None:
+    width, indent = min(shutil.get_terminal_size().columns, 100), "    "
     for result in results:
         print(_heading(result))
         for name, label in _LABELS.items():
-            if result.get(name) and not (name == "asked" and _repeats_prompt(result)):
-                print(textwrap.indent(printable(label + result[name]), "    "))
+            if result.get(name):
+                text = printable(label + result[name])
+                print(textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent))
         if result.get("seeLater"):
             print(printable(f"    A later exchange may amend this: {result['seeLater']}"))
         print()
@@ -89,7 +92,3 @@ def _heading(entry: dict[str, Any]) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(moment.timestamp()))
     branch = f" on {entry['branch']}" if entry.get("branch") else ""
     return printable(f"{entry['id']}  {when}  {entry['kind']} by {entry['by']}{branch}")
-
-
-def _repeats_prompt(result: dict[str, Any]) -> bool:
-    return " ".join(result.get("prompt", "").split()).startswith(result["asked"].rstrip("…"))

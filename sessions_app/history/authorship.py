@@ -9,6 +9,8 @@ from memories.search.chatter import is_chatter
 
 
 class Origin(models.TextChoices):
+    """The person's own come first."""
+
     PERSON = "person"
     COMMAND = "command", "A slash command"
     PLAN = "plan", "A plan that the person approved"

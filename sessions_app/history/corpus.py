@@ -22,10 +22,11 @@ KIND_CODES = {name: code for code, name in enumerate(HistoryEntry.Kind.values)}
 ROLE_CODES = {name: code for code, name in enumerate(Passage.Role.values)}
 ORIGIN_CODES = {name: code for code, name in enumerate(["", *Origin.values])}
 
-_TRAITS = {"kind": "u1", "role": "u1", "origin": "u1", "automatic": "?", "position": "u2"}
+_TRAITS = {"kind": "u1", "role": "u1", "origin": "u1", "automatic": "?"}
 
 # An automatic summary repeats the openings of its session's exchanges, which say more.
-_AUTOMATIC_SUMMARY = -0.2
+_AUTOMATIC_SUMMARY = -0.3
+_PROGRAMS_PROMPT = -0.1
 _FILE_NAMES = -0.2
 
 
@@ -57,6 +58,9 @@ def corpora_of(actor: Actor, project: Project) -> list[History]:
 def standing(rows: Selection, now: datetime) -> Floats:
     is_summary = rows["kind"] == KIND_CODES[HistoryEntry.Kind.SUMMARY]
     share = np.zeros(len(is_summary), np.float32)
+    share[(rows["origin"] >= ORIGIN_CODES[Origin.NOTIFICATION]) | rows["automatic"]] = (
+        _PROGRAMS_PROMPT
+    )
     share[is_summary & rows["automatic"]] = _AUTOMATIC_SUMMARY
     share[rows["role"] == ROLE_CODES[Passage.Role.FILES]] = _FILE_NAMES
     return share
@@ -70,7 +74,7 @@ def _statement(has_owner: bool) -> str:
         SELECT e.id, p.id, e.session_id, {occurred}, {occurred},
             CASE WHEN p.model = %s THEN p.vector END, p.terms, p.length,
             {code_of("e.kind", KIND_CODES)}, {code_of("p.role", ROLE_CODES)},
-            {code_of("e.origin", ORIGIN_CODES)}, e.is_automatic, p.position
+            {code_of("e.origin", ORIGIN_CODES)}, e.is_automatic
         FROM {HistoryEntry._meta.db_table} e JOIN {Passage._meta.db_table} p ON p.entry_id = e.id
         WHERE p.analyser + 0 = %s AND e.project_id = %s AND e.revision > %s
             AND e.owner_id {"= %s" if has_owner else "IS NULL"}

@@ -1,5 +1,6 @@
 """Chooses what to quote of the entries that a search found, so that the reply stays short."""
 
+import re
 from collections.abc import Sequence
 
 from memories.bodies import compact_json
@@ -8,27 +9,40 @@ from rembric_client.text import one_line, snippet
 from sessions_app.history.search import Excerpt, Found
 from sessions_app.models import Passage
 
-ASKED = 120  # Characters of the prompt that go with an exchange's excerpts.
+ASKED = 160  # Characters of the prompt that go with an exchange's excerpts.
 GAP = " […] "
 
+_MOST_PASSAGES = 10
 _OF_ENTRY = 0.5  # How far a passage's claim to room comes from its entry's score, not its own.
-_BESIDE = 0.8  # A passage gets this share of its neighbour's score, if that is more than its own.
+_BESIDE = 0.85  # A passage gets this share of its neighbour's score, if that is more than its own.
+
+_BOLD = re.compile(r"(?<!\S)\*\*(?=[\w`\"\[])([^*\n]+)\*\*")
+_RULE = re.compile(r"^[ \t]*[|:-][ \t|:-]{2,}$", re.MULTILINE)
 
 
 def quotes_within(found: Sequence[Found], size: int) -> list[dict[str, str]]:
-    """By role: each entry's best passage, then the next best of any entry, in so many bytes."""
+    """What was asked and each entry's best passage, then the next best of any, in so many bytes."""
     chosen: list[set[int]] = [set() for _ in found]
+    quotes = [_quoted(each, set()) for each in found]
+    size -= sum(map(_size, quotes))
     claims = []
     for place, each in enumerate(found):
-        ranked = sorted(_claims(each), reverse=True)
+        ranked = sorted(_claims(each), reverse=True)[:_MOST_PASSAGES]
         claims += [(rank == 0, claim, place, at) for rank, (claim, _, at) in enumerate(ranked)]
     for _, _, place, at in sorted(claims, key=lambda claim: claim[:2], reverse=True):
-        passage = found[place].passages[at]
-        cost = len(compact_json({passage.role: GAP + passage.text}).encode())
-        if cost <= size:
+        if len(found[place].passages[at].text) // 2 > size:
+            continue
+        longer = _quoted(found[place], chosen[place] | {at})
+        if (cost := _size(longer) - _size(quotes[place])) <= size:
             chosen[place].add(at)
+            quotes[place] = longer
             size -= cost
-    return [_joined(each.passages, ats) for each, ats in zip(found, chosen, strict=True)]
+    return quotes
+
+
+def plain(text: str) -> str:
+    """On one line, without the bold type and the rules of tables, which cost a tenth of a reply."""
+    return one_line(_RULE.sub("", _BOLD.sub(r"\1", text)))
 
 
 def best_excerpt(found: Found) -> Excerpt | None:
@@ -39,12 +53,12 @@ def best_excerpt(found: Found) -> Excerpt | None:
 def line_of(found: Found, length: int) -> str:
     """The words that bear on the query, on one line."""
     best = best_excerpt(found)
-    return one_line(excerpt(best.text, found.weights, length)) if best else asked_in(found)
+    return plain(excerpt(best.text, found.weights, length)) if best else asked_in(found)
 
 
-def asked_in(found: Found) -> str:
+def asked_in(found: Found, length: int = ASKED) -> str:
     prompts = (each.text for each in found.passages if each.role == Passage.Role.PROMPT)
-    return snippet(one_line(next(prompts, "")), ASKED)
+    return snippet(plain(next(prompts, "")), length)
 
 
 def _claims(found: Found) -> list[tuple[float, int, int]]:
@@ -59,16 +73,22 @@ def _claims(found: Found) -> list[tuple[float, int, int]]:
     return claims
 
 
-def _joined(passages: list[Excerpt], chosen: set[int]) -> dict[str, str]:
-    """With a mark where passages are left out."""
-    quotes: dict[str, str] = {}
+def _quoted(found: Found, chosen: set[int]) -> dict[str, str]:
+    """By role, with a mark where passages are left out. A prompt is quoted from its start."""
+    passages, quotes = found.passages, {}
+    if 0 not in chosen and passages and passages[0].role == Passage.Role.PROMPT:
+        quotes[passages[0].role] = asked_in(found)
     for at in sorted(chosen):
-        role, text = passages[at].role, passages[at].text
+        role, text = passages[at].role, plain(passages[at].text)
         follows = at > 0 and passages[at - 1].role == role
         if follows and at - 1 in chosen:
-            quotes[role] += f"\n{text}"
+            quotes[role] += f" {text}"
         elif follows or role in quotes:
             quotes[role] = f"{quotes.get(role, '')}{GAP}{text}".lstrip()
         else:
             quotes[role] = text
     return quotes
+
+
+def _size(quotes: dict[str, str]) -> int:
+    return len(compact_json(quotes).encode()) - 1

@@ -12,20 +12,24 @@ from memories.access import Actor
 from memories.errors import InvalidInput
 from memories.models import Project
 from memories.search import gate
-from memories.search.columns import Floats, Mask, Rows, first_of_each
+from memories.search.columns import Floats, Mask, first_of_each
 from memories.search.index import current_snapshots
-from memories.search.ranking import Probe, Ranking, rank
+from memories.search.ranking import Probe, rank
 from memories.search.scope import Scope
 from memories.search.snapshot import where_among
+from memories.search.texts import Texts
 from memories.sql import among, select_objects, select_values
 from rembric_client.text import repair
 from sessions_app.history.corpus import KIND_CODES, corpora_of, standing
 from sessions_app.history.entries import branch_term, file_term
 from sessions_app.models import HistoryEntry, Passage
 
-PAGE = 5
+PAGE = 7
 
-_SECOND_PASSAGE = 0.1  # Its share in an entry's score, beside the best passage's.
+_WEIGHED = 60  # So many of the best entries are weighed as wholes. The rest follow in order.
+_WHOLE = 0.3  # The weight of an entry's likeness as a whole, beside its best passage's match.
+# An entry closes this share of its gap to the best of its session, where the answer often is.
+_SESSION_PULL = 0.5
 # A later exchange may amend a hit if it matches nearly as well, in words of like meaning.
 _NEARLY_AS_WELL = 0.8
 _SAME_SUBJECT = 0.65
@@ -67,7 +71,7 @@ class Excerpt(NamedTuple):
     position: int
     role: str
     text: str
-    score: float  # 0 for a passage that did not match.
+    score: float
 
 
 @dataclass(frozen=True)
@@ -102,58 +106,56 @@ def search_history(actor: Actor, project: Project, query: HistoryQuery) -> Histo
 
     ranking = rank(scope, allowed, probe, standing)
     admitted = gate.admit(ranking.evidence, ranking.match, int(np.count_nonzero(allowed)))
-    matches = Matches(scope, ranking)
-    best = matches.best_passages[admitted[matches.best_passages]]
-    page = best[query.offset : end]
-    later = {matches.id_of(place): matches.amendment(place, best) for place in page.tolist()}
-    found = [replace(each, later=later[each.entry.id]) for each in matches.load(project, page)]
-    return HistoryPage(found, end if len(best) > end else None)
+    order = ranking.best_first(scope)
+    places = first_of_each(scope.at(ranking.rows)["id_hash"], order[admitted[order]])
+    if not len(places):
+        return HistoryPage()
+    texts = Texts(scope, ranking, places[: max(_WEIGHED, end)])
+    scores = _weighed(texts)
+    page = np.argsort(-scores, kind="stable")[query.offset : end].tolist()
+    found = load_texts(project, texts, {at: float(scores[at]) for at in page})
+    later = {texts.ids[at]: _amendment(texts, at) for at in page}
+    found = [replace(each, later=later[each.entry.id]) for each in found]
+    return HistoryPage(found, end if len(places) > end else None)
 
 
-class Matches:
-    """A ranking of passages, read as one of entries. All arrays are by place in the ranking."""
+def _weighed(texts: Texts) -> Floats:
+    ranking, vectors = texts.ranking, texts.ranking.scorer.vectors
+    scores = (ranking.match + ranking.boost)[texts.places]
+    whole = texts.likeness(None if vectors is None else vectors[1])
+    own = scores[:_WEIGHED] + _WHOLE * np.fmax(whole[:_WEIGHED], 0)
+    # A summary or a checkpoint gains nothing from the exchanges that it repeats.
+    sessions = texts["session"][:_WEIGHED]
+    is_exchange = texts["kind"][:_WEIGHED] == KIND_CODES[HistoryEntry.Kind.EXCHANGE]
+    together = (sessions[:, np.newaxis] == sessions) & is_exchange[:, np.newaxis] & is_exchange
+    scores[:_WEIGHED] = own + _SESSION_PULL * np.maximum((together * own).max(axis=1) - own, 0)
+    return scores
 
-    def __init__(self, scope: Scope, ranking: Ranking) -> None:
-        self.scope, self.ranking = scope, ranking
-        self.rows = scope.at(ranking.rows)
-        self.scores: Floats = ranking.match + ranking.boost
-        order, ids = ranking.best_first(scope), self.rows["id_hash"]
-        firsts = first_of_each(ids, order)
-        seconds = first_of_each(ids, order[~np.isin(order, firsts)])
-        runners_up = dict(zip(ids[seconds].tolist(), self.scores[seconds].tolist(), strict=True))
-        self.entry_scores = self.scores.copy()
-        self.entry_scores[firsts] += _SECOND_PASSAGE * np.array(
-            [runners_up.get(id, 0) for id in ids[firsts].tolist()]
-        )
-        # One for each entry, the best entry's first.
-        self.best_passages: Rows = firsts[np.argsort(-self.entry_scores[firsts], kind="stable")]
 
-    def id_of(self, place: int) -> str:
-        return self.scope.id_at(int(self.ranking.rows[place]))
+def _amendment(texts: Texts, at: int) -> str | None:
+    """The latest exchange that comes back to the subject of this entry's best passage."""
+    occurred, matches = texts["occurred"], texts.ranking.match[texts.places]
+    rivals = np.flatnonzero(
+        (occurred > occurred[at])
+        & (texts["kind"] == KIND_CODES[HistoryEntry.Kind.EXCHANGE])
+        & (matches >= _NEARLY_AS_WELL * matches[at])
+    )
+    rows = texts.ranking.rows[texts.places]
+    if len(rivals) and (own := texts.scope.at(rows[[at]]).vectors()).any():
+        rivals = rivals[rows[rivals].argsort()]
+        [cosines] = texts.scope.at(rows[rivals]).cosines(own)
+        rivals = rivals[~(cosines < _SAME_SUBJECT)]  # Without a vector, keywords have to do.
+    return texts.ids[rivals[occurred[rivals].argmax()]] if len(rivals) else None
 
-    def load(self, project: Project, places: Rows) -> list[Found]:
-        totals = {self.id_of(place): float(self.entry_scores[place]) for place in places.tolist()}
-        scores = dict(zip(self.rows["part"].tolist(), self.scores.tolist(), strict=True))
-        found = load_found(project, list(totals), scores)
-        weights = self.ranking.keywords.weights
-        return [replace(each, score=totals[each.entry.id], weights=weights) for each in found]
 
-    def amendment(self, place: int, others: Rows) -> str | None:
-        """The latest exchange among the others that comes back to this passage's subject."""
-        occurred = self.rows["occurred"]
-        rivals = others[
-            (occurred[others] > occurred[place])
-            & (self.rows["kind"][others] == KIND_CODES[HistoryEntry.Kind.EXCHANGE])
-            & (self.scores[others] >= _NEARLY_AS_WELL * self.scores[place])
-        ]
-        if not len(rivals):
-            return None
-        rivals = np.sort(rivals)
-        own = self.scope.at(self.ranking.rows[[place]]).vectors()
-        if own.any():
-            [cosines] = self.scope.at(self.ranking.rows[rivals]).cosines(own)
-            rivals = rivals[~(cosines < _SAME_SUBJECT)]  # Without a vector, keywords have to do.
-        return self.id_of(int(rivals[occurred[rivals].argmax()])) if len(rivals) else None
+def load_texts(project: Project, texts: Texts, scores: dict[int, float]) -> list[Found]:
+    """The entries at these places among the texts, with these scores."""
+    if not scores:
+        return []
+    by_id = {texts.ids[at]: score for at, score in scores.items()}
+    weights = texts.ranking.scorer.keywords.weights
+    found = load_found(project, list(by_id), texts.passage_matches())
+    return [replace(each, score=by_id[each.entry.id], weights=weights) for each in found]
 
 
 def load_found(project: Project, ids: list[str], scores: dict[int, float]) -> list[Found]:

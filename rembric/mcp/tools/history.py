@@ -18,8 +18,7 @@ from sessions_app.history.authorship import Origin
 from sessions_app.history.search import PAGE, Found, HistoryQuery, search_history
 from sessions_app.models import HistoryEntry, Passage
 
-BYTES_PER_RESULT = 1_199
-FILES_NAMED = 3
+BYTES_PER_RESULT = 857
 LEADS = 3
 WHOLE_CHARACTERS = 40_000  # In one reply of `memory.get_history`. Hosts refuse much more.
 NEIGHBOUR = 300
@@ -41,14 +40,11 @@ class Heading(TypedDict):
     kind: str
     at: str
     by: str
-    agent: NotRequired[str]
     branch: NotRequired[str]
     promptBy: NotRequired[str]
-    files: NotRequired[list[str]]
 
 
 class Result(Heading, total=False):
-    asked: str
     prompt: str
     error: str
     reply: str
@@ -116,25 +112,19 @@ def _when(entry: HistoryEntry) -> str:
 
 
 def _result(found: Found) -> Result:
-    result = cast(Result, _heading(found.entry, FILES_NAMED))
-    if asked := excerpts.asked_in(found):
-        result["asked"] = asked
+    result = cast(Result, _heading(found.entry))
     if found.later:
         result["seeLater"] = found.later
     return result
 
 
-def _heading(entry: HistoryEntry, most_files: int) -> Heading:
+def _heading(entry: HistoryEntry) -> Heading:
     at = _when(entry)
     heading: Heading = {"id": entry.id, "kind": entry.kind, "at": at, "by": entry.author}
-    if entry.agent:
-        heading["agent"] = entry.agent
     if entry.branch:
         heading["branch"] = entry.branch
     if entry.origin not in ("", Origin.PERSON, Origin.COMMAND):
         heading["promptBy"] = entry.origin
-    if 0 < len(entry.files) <= most_files:
-        heading["files"] = entry.files
     return heading
 
 
@@ -155,6 +145,8 @@ class Neighbour(TypedDict):
 
 class Whole(Heading):
     parts: list[Part]
+    agent: NotRequired[str]
+    files: NotRequired[list[str]]
     sessionId: NotRequired[str]
     sha: NotRequired[str]
     before: NotRequired[Neighbour]
@@ -197,7 +189,11 @@ def get(call: Call, arguments: GetHistoryArguments) -> GetHistoryResult:
 
 
 def _whole(call: Call, entry: HistoryEntry, parts: list[Part]) -> Whole:
-    whole = cast(Whole, {**_heading(entry, limits.COMMIT_PATHS), "parts": parts})
+    whole = cast(Whole, {**_heading(entry), "parts": parts})
+    if entry.agent:
+        whole["agent"] = entry.agent
+    if entry.files:
+        whole["files"] = entry.files
     if entry.session_id:
         whole["sessionId"] = entry.session_id
     if entry.commit:

@@ -35,25 +35,24 @@ def test_an_exchange_is_found_at_once_dated_and_attributed(ana):
         "kind": "exchange",
         "at": "",
         "by": "ana",
-        "agent": "claude-code",
         "branch": "slim",
-        "asked": "Shall we use numpy here?",
+        "prompt": "Shall we use numpy here?",
         "reply": "No: it doubles the image size.",
     }
     assert ana.search("zeppelin") == []
 
 
 def test_the_end_of_a_long_reply_is_quoted_within_the_budget(ana):
-    for number in range(8):
+    for number in range(10):
         ana.say(f"Tidy part {number}", f"{FILLER}\n\nThe cause was a stale é{number} lockfile.")
 
     reply = ana.agent.call("memory.search_history", query="stale lockfile")
 
     assert len(compact_json(reply).encode()) < 6_000
-    assert ["stale é" in each["reply"] for each in reply["results"]] == [True] * 5
-    rest = ana.agent.call("memory.search_history", query="stale lockfile", offset=5)
-    assert (reply["nextOffset"], len(rest["results"]), rest["nextOffset"]) == (5, 3, None)
-    assert len({each["id"] for each in reply["results"] + rest["results"]}) == 8
+    assert ["stale é" in each["reply"] for each in reply["results"]] == [True] * 7
+    rest = ana.agent.call("memory.search_history", query="stale lockfile", offset=7)
+    assert (reply["nextOffset"], len(rest["results"]), rest["nextOffset"]) == (7, 3, None)
+    assert len({each["id"] for each in reply["results"] + rest["results"]}) == 10
 
 
 def test_yes_and_a_bare_command_belong_to_the_exchange_before(ana):
@@ -65,7 +64,7 @@ def test_yes_and_a_bare_command_belong_to_the_exchange_before(ana):
     [found] = ana.search("voided_at")
 
     whole = ana.whole(found["id"])
-    assert found["asked"] == "Should invoices be immutable?"
+    assert found["prompt"] == "Should invoices be immutable?"
     assert [part["text"] for part in whole["parts"]][2::2] == ["yes", "/commit"]
     assert whole["after"]["parts"][0]["text"] == "/review the cart"
     assert "before" not in whole
@@ -124,7 +123,7 @@ def test_a_hit_names_the_later_exchange_that_may_amend_it(ana):
     ana.say("Move the orders", "Orders now live in PostgreSQL.")
     ana.say("Paint the button", "It is green.")
 
-    found = {each["asked"]: each for each in ana.search("where orders live")}
+    found = {each["prompt"]: each for each in ana.search("where orders live")}
 
     assert found["Where do orders live?"]["seeLater"] == found["Move the orders"]["id"]
     assert "seeLater" not in found["Move the orders"]
