@@ -2,16 +2,16 @@
 
 import json
 import time
-from collections.abc import Iterable
 from typing import Any
 
 from benchmarks.harness.client import Client
 from benchmarks.harness.options import Options
 from benchmarks.harness.report import Table, progress
 from benchmarks.harness.server import serving
-from benchmarks.learning.replay import Json, Replay, read_lines
+from benchmarks.real.database import Database
+from benchmarks.real.player import play
+from benchmarks.real.sessions import Json, Place, Repository, repositories
 
-ASKS_TO_SAVE = "rembric: "  # How the line opens. No entry of a block can.
 ROUNDS = 12
 QUESTION = "Why does the nightly export job time out?"
 HELPFUL = "The nightly export job times out unless the ledger cursor streams rows in chunks."
@@ -19,28 +19,21 @@ USELESS = "The nightly export job times out unless the staging bucket allows mul
 
 
 def run(options: Options) -> list[Table]:
-    folders = sorted(path.parent for path in options.data.glob("sessions/*/sessions.jsonl"))
-    if not folders:
-        raise SystemExit(f"There are no real sessions in {options.data / 'sessions'}.")
+    chosen = repositories(options)
     failures: list[Json] = []
     typed: list[bool] = []
     labelled: list[bool] = []
-    slugs = [*(folder.name for folder in folders), "outcomes"]
+    slugs = [*(each.name for each in chosen), "outcomes"]
     with serving(options, dict.fromkeys(slugs, 0)) as rembric:
-        for folder in folders:
-            progress(f"playing {folder.name}")
-            replay = Replay(rembric.client(folder.name), folder.name)
-            sessions = read_lines(folder / "sessions.jsonl")[: options.size(1_000, quick=5)]
-            for session in sessions:
-                replay.play(session)
-            failures += [{"repository": folder.name, **each} for each in replay.failures]
-            asked = {
-                place: any(line.startswith(ASKS_TO_SAVE) for line in block.splitlines())
-                for place, block in replay.prompt_blocks.items()
-            }
-            typed += [asked[place] for place in _typed(sessions)]
-            wanted = _worth_saving(read_lines(folder / "labels.jsonl"))
-            labelled += [asked[place] for place in wanted if place in asked]
+        database = Database(rembric.server.data_dir / "rembric.sqlite3")
+        for repository in chosen:
+            progress(f"playing the {len(repository.sessions)} sessions of {repository.name}")
+            played = play(repository, rembric.client(repository.name).post, database.settle)
+            failures += [_failure(repository, *each) for each in played.failures]
+            asked = {place: _asks_to_save(reply) for place, reply in played.replies.items()}
+            turns = repository.turns.items()
+            typed += [asked[place] for place, turn in turns if turn["origin"] == "typed"]
+            labelled += [asked.get(place, False) for place in _worth_saving(repository)]
         lessons = rembric.beside("benchmarks.learning.lessons.listed")
         outcomes = _simulate(rembric.client("outcomes"))
 
@@ -49,10 +42,10 @@ def run(options: Options) -> list[Table]:
     _dump(options, "live-lessons", live)
     _dump(options, "waiting-lessons", [lesson for lesson in lessons if lesson not in live])
     _dump(options, "blocks-after-failures", answered)
-    table = Table(f"Learning with no model, from the real sessions of {len(folders)} repositories")
+    table = Table(f"Learning with no model, from the real sessions of {len(chosen)} repositories")
     table.add("Lessons that go live", len(live), at_least=20)
     table.add("Lessons that wait in the inbox", len(lessons) - len(live))
-    table.add("Failed commands that get a block", len(answered), note=f"of {len(failures)}")
+    table.add("Failed tool calls that get a block", len(answered), note=f"of {len(failures)}")
     _add_share(
         table, "Rules and corrections at which the agent is asked to save", labelled, at_least=0.5
     )
@@ -60,18 +53,19 @@ def run(options: Options) -> list[Table]:
     return [table, outcomes]
 
 
-def _typed(sessions: Iterable[Json]) -> list[tuple[str, int]]:
-    return [
-        (session["session"], number)
-        for session in sessions
-        for number, turn in enumerate(session["turns"])
-        if turn["origin"] == "typed"
-    ]
+def _failure(repository: Repository, place: Place, call: Json, block: str) -> Json:
+    where = {"repository": repository.name, "session": place[0], "turn": place[1]}
+    return where | {"input": call["input"], "output": call["output"], "block": block}
 
 
-def _worth_saving(labels: Iterable[Json]) -> set[tuple[str, int]]:
-    knowledge = (label for label in labels if label["label"] == "question")
-    return {(k["session"], k["turn"]) for k in knowledge if k["kind"] in ("rule", "correction")}
+def _asks_to_save(reply: Json) -> bool:
+    """No entry of a block can open as that line does."""
+    return any(line.startswith("rembric: ") for line in reply["block"].splitlines())
+
+
+def _worth_saving(repository: Repository) -> set[Place]:
+    labels = (each for each in repository.questions if each["kind"] in ("rule", "correction"))
+    return {(label["session"], label["turn"]) for label in labels}
 
 
 def _add_share(table: Table, measure: str, cases: list[bool], **target: Any) -> None:

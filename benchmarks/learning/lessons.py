@@ -21,7 +21,7 @@ def listed() -> list[dict[str, Any]]:
         row["taught"] += [
             {
                 "session": turn.session_id,
-                "turn": int(turn.key[1:]),
+                "turn": int(turn.key),
                 "prompt": turn.prompt[:_EXCERPT],
             }
             for turn in lesson.turns.order_by("started_at")

@@ -112,7 +112,8 @@ def _finding(repair: Repair) -> Finding:
 def _proven(repair: Repair, seen_errors: Sequence[str]) -> Finding:
     varies = len(set(map(errors.normalise, seen_errors))) > 1
     pattern = errors.pattern_of(seen_errors) if varies else ""
-    return replace(_finding(repair), verified=True, pattern=pattern)
+    content = f"{repair.account} This has come up in more than one session."
+    return replace(_finding(repair), content=content, verified=True, pattern=pattern)
 
 
 def _keep(turn: Turn, finding: Finding, error: str, task: str) -> None:

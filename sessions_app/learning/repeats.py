@@ -15,6 +15,7 @@ from sessions_app.models import Event, Lesson, Turn
 SESSIONS = 3
 _PROMPTS_READ = 400
 _LONGEST_PROMPT = 1_500
+_LONGEST_INSTRUCTION = 120  # A longer sentence describes a task.
 _COMPARED = 40
 _LEAST_SHARE = 0.7  # Of their terms.
 _LEAST_LIKENESS = 0.55  # Of their meaning.
@@ -53,7 +54,8 @@ def propose_repeats(turn: Turn) -> None:
 def _instructions(prompt: str) -> Iterator[str]:
     if len(prompt) <= _LONGEST_PROMPT:
         for text, _ in rules.statements_of(prompt):
-            if _SAYS_HOW.search(text) and "this branch" not in text.lower():
+            is_general = len(text) <= _LONGEST_INSTRUCTION and "this branch" not in text.lower()
+            if is_general and _SAYS_HOW.search(text):
                 yield text
 
 

@@ -11,6 +11,7 @@ from tests.server import Server, wait_until
 pytestmark = pytest.mark.full
 
 CHECK = 'grep -q raw store.py || { echo "SignatureError: digest mismatch at line $$"; exit 1; }\n'
+ERROR = "SignatureError: digest mismatch"
 CAUSE = "Replayed webhooks verify only when the request's raw bytes were kept unchanged."
 PROMPT = "Add a second replay target; the signature should still verify."
 
@@ -52,18 +53,26 @@ def test_a_lesson_from_one_host_reaches_the_model_in_the_other(
     commands = ["sh check.sh", "sed -i s/parsed/raw/ store.py", "sh check.sh"]
     learner.ask("The replay check fails.", [*map(learner.shell, commands), Say(f"Fixed. {CAUSE}")])
     machine.settle()
-    wait_until(lessons)
+    wait_until(lambda: account.call(slug, "memory.diagnose", error=ERROR)["history"])
     steps = ask_in_time(reader, PROMPT, [Say("Storing the exact raw bytes for it too.")])
 
     block = re.search(r"<rembric-memory .*?</rembric-memory>", steps[0])[0]
     assert CAUSE in block
     assert count_tokens(block) < 150
+    assert not lessons()
 
-    # The hooks alone notice that the file has gone, and the same failure brings the fix.
+    # The same failure brings what followed it, and makes a lesson of that.
+    (machine.repository / "store.py").write_text("BODY = 'parsed'\n")
+    steps = ask_in_time(learner, "Run it.", [learner.shell("sh check.sh"), Say("It fails.")])
+    assert "passed after editing store.py" in steps[1]
+    machine.settle()
+    wait_until(lessons)
+
+    # The hooks alone notice that its file has gone.
+    learner.ask("Wait.", [Say("Waiting.")])
     cited = f"/api/{slug}/hooks/v1/files/cited", {"checkout": "elsewhere"}
     wait_until(lambda: all(each["hash"] for each in account.connection.post(*cited)["files"]))
     (machine.repository / "store.py").unlink()
-    steps = ask_in_time(learner, "Run it.", [learner.shell("sh check.sh"), Say("It fails.")])
-    assert steps[1].count("<rembric-memory") > steps[0].count("<rembric-memory")
+    learner.ask("Wait again.", [Say("Waiting.")])
     machine.settle()
     wait_until(lambda: lessons()[0].get("files") == "stale: store.py is gone")

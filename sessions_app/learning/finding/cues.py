@@ -18,7 +18,8 @@ _CUES = {
         2,
         rf"(?:{_CLAUSE}|\b(?:should|must|to|we|you|I) )(?:always|never)\b"
         r"|\b(?:from now on|going forward|in (?:the )?future|next time|every ?time|whenever"
-        r"|remember|(?:keep|have|bear) in mind|as a rule|our (?:policy|conventions?))\b",
+        r"|remember|(?:keep|have|bear) in mind|as a rule"
+        r"|for the future|in this (?:repo|project|codebase)|our (?:policy|conventions?))\b",
     ),
     "preference": (
         2,

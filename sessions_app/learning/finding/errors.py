@@ -25,7 +25,9 @@ _SAYS_NOTHING = re.compile(
 )
 # In order of how surely they name the failure. A log line may only mention one.
 _TELLING = (
-    re.compile(r"^[\w.]*[A-Z]\w*(?:Error|Exception|Violation)(?: \[\w+\])?: +\S|^panic: |^\*\* \("),
+    re.compile(
+        r"^[\w.]*[A-Z]\w*(?:Error|Exception|Violation)(?: \[\w+\])? ?: +\S|^panic: |^\*\* \("
+    ),
     re.compile(
         r"(?i)^(?:\S+ )?(?:error|fatal|err!)(?:\[\w+\]| [A-Z]+\d+)?:? +\S+ +\S|^[×✖✗] \S+ \S"
     ),
@@ -69,7 +71,7 @@ _REFUSED_USAGE = re.compile(
 _NAME = re.compile(r"""(?<!\w)(['"`])[^'"`]{1,300}(?:\1|$)""")
 _ANY_ASSERTION = re.compile(r"\bexpect\(|^(?:\w*Assertion\w*: )?assert\b")
 _IN_ANY_FAILURE = re.compile(
-    r"assert\w*|error|fail\w*"
+    r"assert\w*|error|fail\w*|build|command|process|job|step|task|run|in|with|after|the"
     r"|expected|actual|got|want|but|was|to|be|is|not|true|false|none|left|right"
 )
 _FAILED_RUN = re.compile(
@@ -97,6 +99,13 @@ def error_line(output: str) -> str:
                 goes_on = lines[n].endswith(":") and n + 1 in useful and " " not in lines[n + 1]
                 return " ".join(lines[n : n + 1 + goes_on])
     return ""
+
+
+def error_of(output: str) -> str:
+    """Of a command that failed, the only line that it printed is its error, however worded."""
+    lines = [line for line in lines_of(output) if line and not _SAYS_NOTHING.search(line)]
+    is_sole = len(lines) == 1 and telling_words(normalise(lines[0])) > 2
+    return error_line(output) or (lines[0] if is_sole else "")
 
 
 def line_meant(text: str) -> str:

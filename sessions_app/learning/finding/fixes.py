@@ -66,7 +66,7 @@ def find_failures(episodes: Sequence[Episode]) -> Iterator[tuple[Failure, Sequel
     places = [n for n, step in enumerate(steps) if step.command and commands.has_failed(step)]
     for place in places[-_MOST_FAILURES:]:
         step = steps[place]
-        error = errors.error_line(step.output)
+        error = errors.error_of(step.output)
         if not _may_teach(error) or not (failed := _blamed(step, error)):
             continue
         later = steps[place + 1 : place + 1 + _MOST_STEPS_BETWEEN]
@@ -118,7 +118,7 @@ def _end_of(
         if commands.has_passed(step):
             return place, failed, _changes(failure, usual, later[start:place], step)
         if commands.has_failed(step):
-            if errors.normalise(errors.error_line(step.output)) != errors.normalise(error):
+            if errors.normalise(errors.error_of(step.output)) != errors.normalise(error):
                 return place, failed, None
             start = place + 1  # What had been done until then was not enough.
     return _replacement(failure, failed, error, later)
@@ -215,7 +215,7 @@ def _difference(old: Command, new: Command, error: str, takes_its_place: bool) -
     named = list(dict.fromkeys(filter(None, (errors.name_for(word, error) for word in dropped))))
     is_refusal = errors.is_refused_usage(error)
     if dropped and not added and len(new.words) > 1 and old.words[-len(new.words) :] == new.words:
-        prefix = " ".join(dropped)
+        prefix = " ".join(old.words[: -len(new.words)])
         text = f"It worked without `{prefix}`, as `{_brief(new)}`."
         return Sequel(remedy=[f"without {prefix}"], text=text, plain=is_refusal, rewords=True)
     if len(named) == 1 and _task(old) in (_task(new), old.words[0]):

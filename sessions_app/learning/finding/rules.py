@@ -18,14 +18,14 @@ _MOST_RULES = 5
 
 _LEAD_IN = re.compile(
     r"(?:(?:no(?! more| need)|nope|ok|okay|yes|yeah|thanks|great|good|also|and|but|oh|hey|btw|fyi"
-    r"|wait|sorry|actually|please|pls|one more thing|by the way|note|important|reminder|so)\b"
+    r"|fine|wait|sorry|actually|please|pls|one more thing|by the way|note|important|reminder|so)\b"
     r"[\s,:;!—–-]+)+",
     re.IGNORECASE,
 )
 # After "always" or "never", these open a report ("never seen this") and not an order.
 _NOT_A_VERB = (
     r"(?!mind|\w+(?<!e)ed\b|\w+[^su\W]s\b|\w{3,}ing\b|(?:the|a|an|been|seen|had|saw|got|get|heard"
-    r"|thought|knew|did|was|were|is|ran|made|said|on|in|at|true|false|null|seem|have|end|hit|see"
+    r"|meant|thought|knew|did|was|were|is|ran|made|said|on|in|at|true|false|null|seem|have|end|hit|see"
     r"|know|wonder|forget about)\b)"
 )
 _ORDER = (
@@ -35,17 +35,19 @@ _ORDER = (
 _HENCEFORTH = r"\b(?:from now on|from here on|going forward|henceforth|as a (?:general )?rule)\b"
 _HERE = r"(?:in|for|on|across) (?:this|our) (?:repo|repository|project|codebase|team|monorepo)"
 _THIS_BRANCH = re.compile(r"\b(?:on|in|for) this branch\b,?", re.IGNORECASE)
+_CLAUSE = r"(?:^|, (?:but |so )?)"
 _LASTING = re.compile(
     "|".join(
         (
-            rf"^{_HENCEFORTH}|^{_ORDER}.*{_HENCEFORTH}",
-            rf"^(?:in (?:the )?future|next time|in general),? {_ORDER}",
-            rf"^(?:{_HERE},? )?(?:(?:you|we) (?:should |must |need to |have to )?"
+            rf"{_CLAUSE}{_HENCEFORTH}|^{_ORDER}.*{_HENCEFORTH}",
+            r"^(?:in (?:the )?future|next time|in general)"
+            rf"(?:,? {_ORDER}|, (?!(?:I|we|it|they|there|this|that|if|when)\b){_NOT_A_VERB})",
+            rf"(?:{_CLAUSE}|^{_HERE} )(?:(?:you|we) (?:should |must |need to |have to )?"
             r"|(?:make sure|remember) (?:to|you) |I (?:want|need) you to )?"
             rf"(?:always|never(?: ever)?) {_NOT_A_VERB}[^\s,]+(?: |, (?:never|not) )",
-            r"^(?:don't|do not) ever\b",
+            r"^(?:don't|do not) (?:ever\b|[^,]{5,80} again\b)|^under no circumstances\b",
             r"^(?:whenever|every time|each time|any ?time) you\b.*, \w",
-            rf"^{_HERE},? (?:we|use|don't|do not)\b|^we (?:only |don't |do not )?use\b.*{_HERE}",
+            rf"^{_HERE},? (?:we )?{_ORDER}|^we (?:{_ORDER}).*{_HERE}|^we (?:don't|do not) use\b",
             r"^(?:we (?:only |now )?use|(?:this|our) (?:repo|project|codebase|team) (?:only )?uses)"
             r"\b.*(?:\b(?:not|never) \S|\binstead of\b)",
             r"^(?:our|team|house|project|new) (?:rule|convention|policy)(?: is\b|:)|^rule:",
@@ -72,8 +74,8 @@ _ABOUT_THE_PRODUCT = re.compile(
     re.IGNORECASE,
 )
 _ASKS_TO_BUILD = re.compile(
-    r"(?:^|[.!?] )(?:please |can you |let's |now )?(?:build|implement|add|create|write|design)\b",
-    re.IGNORECASE | re.MULTILINE,
+    r"(?:^|[.!?:] )(?:please |can you |let's |now )?(?:build|implement|add|create|write|design)\b",
+    re.IGNORECASE,
 )
 _DANGLES = re.compile(
     r"\b(?:do|doing|use|touch|change|run|try|like|prefer) (?:it|that|this|them|those|these)\b"
@@ -85,7 +87,7 @@ _GIVES_THE_REASON = re.compile(r"(?:because|otherwise|it|it's|they|they're|that)
 
 def find_rules(prompt: str, branch: str = "") -> Iterator[Finding]:
     """`branch` is the one on which it was typed."""
-    found, specifies = [], _ASKS_TO_BUILD.search("\n".join(typed_lines(prompt))) is not None
+    found, typed = [], " ".join(" ".join(prose.sentences(line)) for line in typed_lines(prompt))
     for rule, following in statements_of(prompt):
         bare, is_local = _THIS_BRANCH.subn("", rule)
         if not _LASTING.search(bare.strip()) or (is_local and not branch):
@@ -93,8 +95,9 @@ def find_rules(prompt: str, branch: str = "") -> Iterator[Finding]:
         content = prose.as_sentence(rule)
         if _GIVES_THE_REASON.match(following) and _is_whole(f"{rule} {following}"):
             content += f" {prose.as_sentence(following)}"
-        # Beside a request to build something, a bare "never" may only specify it.
-        is_sure = not (specifies and re.match(r"always|never", bare, re.IGNORECASE))
+        # After a request to build something, a bare "never" may only specify it.
+        specifies = _ASKS_TO_BUILD.search(typed[: typed.find(rule) + len(rule)])
+        is_sure = not specifies or re.search(f"{_HENCEFORTH}|{_HERE}|^in ", rule, re.I) is not None
         found.append(
             Finding(
                 kind=Lesson.Kind.RULE,

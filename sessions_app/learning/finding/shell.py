@@ -35,7 +35,7 @@ class Command:
         return " ".join(self.written)
 
 
-@lru_cache(1024)
+@lru_cache(256)
 def parse(line: str) -> tuple[Command, ...] | None:
     """None for a line that is too long, or is not bash."""
     if len(line) > LONGEST_LINE:

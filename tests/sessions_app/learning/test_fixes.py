@@ -20,6 +20,7 @@ RECIPE = (
     f"user: Build it.\nfail: make site\n  {ERROR}\nok: make schema\nok: make site\nreply: Done."
 )
 LESSON = f'`make site` failed with "{ERROR}". It passed after running `make schema`.'
+PROVEN = f"{LESSON} This has come up in more than one session."
 
 
 def turn(*steps):
@@ -56,7 +57,7 @@ def test_it_goes_live_when_the_error_comes_back_in_another_session(again, hooks)
     play(hooks, f"{RECIPE}\n{RECIPE}")
     assert live() == []
     play(hooks, again)
-    assert live() == [LESSON]
+    assert live() == [PROVEN]
     assert after_failure(hooks).count(LESSON) == 1
 
 
@@ -107,6 +108,17 @@ def test_these_teach_nothing_however_often_they_happen(steps, hooks):
     assert not Repair.objects.exists()
 
 
+def test_the_only_line_of_a_failure_is_its_error_however_it_is_worded(hooks):
+    prove(hooks, RECIPE.replace(ERROR, "build constraints exclude every file"))
+    assert "make schema" in after_failure(hooks, "build constraints exclude every file")
+
+
+@pytest.mark.parametrize("error", ["✗ Build failed in 849ms", "Error: expect(a).toBe(b) here"])
+def test_an_error_that_any_failure_gives_proves_nothing(error, hooks):
+    prove(hooks, RECIPE.replace(ERROR, error))
+    assert (live(), after_failure(hooks, error)) == ([], "")
+
+
 def test_remedies_that_disagree_prove_nothing(hooks):
     play(hooks, RECIPE)
     play(hooks, RECIPE.replace("make schema", "make icons"))
@@ -120,7 +132,7 @@ def test_remedies_that_disagree_prove_nothing(hooks):
 )
 def test_a_remedy_is_told_whole(remedy, hooks):
     prove(hooks, turn("fail: pytest\n  sh: pytest: not found", f"ok: {remedy}", "ok: pytest"))
-    assert live()[0].endswith(f"It passed after running `{remedy}`.")
+    assert f"It passed after running `{remedy}`." in live()[0]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +177,7 @@ def test_one_remedy_is_one_memory_and_stays_forgotten(hooks, project):
     other = "Error: the schema is not sorted"
     prove(hooks, RECIPE)
     prove(hooks, RECIPE.replace(ERROR, other))
-    assert live() == [LESSON]
+    assert live() == [PROVEN]
     assert LESSON in after_failure(hooks, other)
 
     archive_memories(hooks.actor, project, [Memory.objects.get().id])

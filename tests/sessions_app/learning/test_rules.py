@@ -111,6 +111,8 @@ def test_a_rule_for_this_branch_holds_on_that_branch(hooks):
         "Always show the total in the header",
         "Build an importer. Never overwrite a row.",
         "I prefer the second layout",
+        "in this repo we want to try the wrapper script",
+        "We always meant to merge the two modules.",
         "For now, never touch the vendor folder.",
         '<teammate-message teammate_id="a">Never push to main.</teammate-message>',
         "Implement the following plan:\n\nNever push to main.",
@@ -118,6 +120,21 @@ def test_a_rule_for_this_branch_holds_on_that_branch(hooks):
 )
 def test_these_are_no_plain_rules(prompt):
     assert not any(finding.verified for finding in find_rules(prompt))
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Never log email addresses. Now add the audit table.",
+        "Add the audit table. From now on store times in UTC.",
+        "fine, but from now on wrap every error",
+        "Before you say that it is done, always run make check.",
+        "In future, tag releases with a v prefix.",
+        "We don't mock the database in this project.",
+    ],
+)
+def test_these_are_plain_rules(prompt):
+    assert [finding.verified for finding in find_rules(prompt)] == [True]
 
 
 def test_an_instruction_of_three_sessions_is_proposed_once(hooks):
