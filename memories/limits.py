@@ -66,6 +66,7 @@ EVENT_TEXT = 65_536  # Characters in an event's text
 EVENT_FILES = 200  # Files in an event
 RECEIPT_ENTRIES = 200  # Entries in a block's receipt
 SURVEY_FILES = 2_000  # Cited files in one report from a checkout
+TERMINAL_ROWS = 200  # Rows in one reply to a terminal, which asks again for more
 RETENTION_DAYS = 3_650  # Days for which a project may keep tool output, or prompts and replies
 DISTILLED_TEXT = 800  # Characters in a memory that a language model wrote
 UPLOAD_BYTES = 1024**3  # A file uploaded for import

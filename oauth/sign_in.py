@@ -5,7 +5,7 @@ from django.http import HttpRequest
 
 from memories import journal, limits
 from memories.access import Actor, system_actor
-from memories.errors import Unauthenticated
+from memories.errors import Forbidden, Unauthenticated
 from memories.transactions import writing
 from oauth import throttling
 from oauth.models import Person, Token
@@ -68,6 +68,19 @@ def confirm_password(request: HttpRequest, password: str) -> None:
     if not person.check_password(password):
         _note_failure(request, person.username)
         raise Unauthenticated("The current password is wrong.")
+
+
+def confirm_presence(request: HttpRequest, person: Person, secret: str) -> None:
+    """For a request with this person's token. The admin token serves its owner as a password."""
+    if prefix_of(secret) is None:
+        throttling.check_lockout(request)
+    own = Token.objects.filter(is_admin_token=True, principal__person=person)
+    if own.filter(Token.states()["active"], digest=digest_of(secret.strip())).exists():
+        return
+    throttling.check_lockout(request)
+    if not (len(secret) <= limits.PASSWORD and person.check_password(secret)):
+        _note_failure(request, person.username)
+        raise Forbidden(f"That is not the password of {person.username}.", code="password_wrong")
 
 
 def _start(request: HttpRequest, person: Person, *, with_admin_token: bool) -> None:

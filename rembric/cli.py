@@ -43,7 +43,11 @@ def usage() -> str:
 
 
 def _dispatch(verb: str, arguments: list[str]) -> int:
-    if verb == "import" and "--remote" in arguments:
+    if verb == "complete":
+        from rembric_client.console.completion import complete
+
+        return complete(arguments, main)
+    if verb in client.VERBS and verb in SERVER_VERBS and "--remote" in arguments:
         return client.main([verb, *(each for each in arguments if each != "--remote")])
     if verb in client.VERBS and verb not in SERVER_VERBS:
         return client.main([verb, *arguments])
@@ -59,5 +63,8 @@ def _dispatch(verb: str, arguments: list[str]) -> int:
     if verb == "--version":
         print(f"rembric {__version__}")
         return 0
-    print(f"rembric: There is no command {verb!r}. `rembric --help` lists them.", file=sys.stderr)
+    from rembric_client.arguments import suggestion
+
+    hint = suggestion(verb, {**SERVER_VERBS, **client.VERBS})
+    print(f"rembric: There is no command {verb!r}. {hint}", file=sys.stderr)
     return 2

@@ -12,6 +12,7 @@ urlpatterns = [
     path("client/install.py", client_download.installer, name="client-installer"),
     path("client/rembric-client.zip", client_download.archive, name="client-archive"),
     path("api/<slug>/hooks/v1/import", ImportFile.as_view()),
+    path("api/terminal/v1/", include("rembric.terminal.urls")),
     path("", include("sessions_app.api.urls")),  # Ahead of the admin, for one route under it.
     path("", include("oauth.urls")),
     path("", include("rembric.monitoring.urls")),

@@ -6,6 +6,14 @@ VERBS: dict[str, str] = {
     "init": "Choose or create the project for this repository.",
     "doctor": "Check that memory works, and say how to fix what does not.",
     "remember": "Save a memory.",
+    "list": "List the newest memories.",
+    "search": "Search memories and, if few match, history.",
+    "show": "Print a memory, a session or an entry of history whole.",
+    "edit": "Reword a memory in your editor. The earlier text is kept.",
+    "inbox": "Decide on what waits for a person: proposals, conflicts and reviews.",
+    "sessions": "List the agents' sessions.",
+    "status": "Show the server, this project, the inbox and the connected agents at a glance.",
+    "export": "Write projects as JSON Lines, Markdown or CSV, through the server.",
     "recall": "Search memory, or show the latest block that an agent got.",
     "history": "Search what was said in earlier sessions, and commit messages.",
     "forget": "Archive a memory.",
@@ -18,6 +26,7 @@ VERBS: dict[str, str] = {
     "agents-md": "Write the project's memory into AGENTS.md, for agents without hooks.",
     "adapter": "Capture any platform's events, as JSON Lines or over HTTP.",
     "service": "Keep a local server running across reboots.",
+    "completion": "Print the script that completes these commands in your shell.",
     "hook": "Handle one event of an agent. Agents run this.",
     "mcp": "Bridge MCP on standard input and output to the server. Agents run this.",
 }
@@ -30,6 +39,10 @@ def main(argv: list[str]) -> int:
         from rembric_client import hook
 
         return hook.run(arguments)
+    if verb == "complete":
+        from rembric_client.console.completion import complete
+
+        return complete(arguments, main)
     if verb == "background":
         from rembric_client import background
 

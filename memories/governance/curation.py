@@ -9,7 +9,7 @@ from memories.errors import Conflict, InvalidInput
 from memories.lifecycle import retire, topic_holder
 from memories.models import Change, JournalEntry, Memory, Project
 from memories.reading import get_memories
-from memories.saving import Draft, Saved, prepare_memories, store_memories
+from memories.saving import Draft, Saved, prepare_memories, save_memory, store_memories
 from memories.transactions import writing_to, writing_to_all
 
 
@@ -34,10 +34,18 @@ def add_memory(actor: Actor, project: Project, draft: Draft, reason: str | None 
 
 def revise_memory(actor: Actor, memory: Memory, draft: Draft, reason: str | None = None) -> Saved:
     """Saves the draft as the memory's successor."""
+    return _save(actor, "memory_revise", memory.project, _successor(memory, draft), reason)
+
+
+def save_successor(actor: Actor, memory: Memory, draft: Draft) -> Saved:
+    """A revision made with a token: an ordinary save, which the project's policy may hold."""
+    return save_memory(actor, memory.project, _successor(memory, draft), agent="terminal")
+
+
+def _successor(memory: Memory, draft: Draft) -> Draft:
     if replace(draft, replaces=()).cleaned() == draft_of(memory):
         raise InvalidInput("Nothing was changed.")
-    draft = replace(draft, replaces=[memory.id])
-    return _save(actor, "memory_revise", memory.project, draft, reason)
+    return replace(draft, replaces=[memory.id])
 
 
 def merge_memories(

@@ -1,6 +1,7 @@
 """What the server verbs share."""
 
 import argparse
+import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -10,7 +11,9 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandParser
+from pydantic.alias_generators import to_camel
 
+from memories import clock
 from memories.access import system_actor
 from memories.errors import InvalidInput
 from oauth import people
@@ -28,6 +31,7 @@ class Verb(BaseCommand):
     requires_system_checks = []
     example = ""
     prepares_installation = True
+    prints_json = False
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         self.help = self.help or SERVER_VERBS[subcommand]
@@ -50,6 +54,7 @@ class Verb(BaseCommand):
         return parser
 
     def execute(self, *args: Any, **options: Any) -> str | None:
+        self.prints_json = options.get("json", False)
         if not self.prepares_installation:
             return super().execute(*args, **options)
         with data_folder.in_use():
@@ -61,10 +66,22 @@ class Verb(BaseCommand):
         self.stderr.write(message, style_func=str)
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        if self.prints_json:
+            names = [
+                to_camel(heading.lower().replace(" ", "_").replace("-", "_"))
+                for heading in headings
+            ]
+            for row in rows:
+                self.stdout.write(json.dumps(dict(zip(names, row, strict=True)), default=clock.iso))
+            return
         lines = [list(headings), *([_cell(value) for value in row] for row in rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
             self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object for each")
 
 
 def person_named(username: str | None) -> Person:

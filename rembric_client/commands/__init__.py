@@ -11,6 +11,7 @@ import sys
 from typing import NoReturn
 
 from rembric_client import __version__
+from rembric_client.arguments import suggestion
 from rembric_client.cli import VERBS
 from rembric_client.errors import Trouble
 from rembric_client.setup.terminal import printable
@@ -23,7 +24,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parser_for(verb: str) -> argparse.ArgumentParser:
     """A verb is the module of its name, with `add_arguments(parser)` and `run(options)`."""
-    name = verb.replace("-", "_") + "_" * keyword.iskeyword(verb)
+    name = verb.replace("-", "_") + "_" * (keyword.iskeyword(verb) or verb == "list")
     module = importlib.import_module(f"{__name__}.{name}")
     parser = _Parser(prog=f"rembric {verb}", description=VERBS[verb], allow_abbrev=False)
     module.add_arguments(parser)
@@ -32,6 +33,8 @@ def parser_for(verb: str) -> argparse.ArgumentParser:
 
 
 def run(verb: str, arguments: list[str]) -> int:
+    if verb == "help" and arguments:
+        verb, arguments = arguments[0], ["--help"]
     if verb not in VERBS:
         return _without_a_verb(verb)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -58,7 +61,7 @@ def _without_a_verb(word: str) -> int:
         print("usage: rembric COMMAND [--help] ...\n")
         print("\n".join(f"  {verb:<12}{text}" for verb, text in VERBS.items()))
     else:
-        cause = f"The client has no command {word!r}. `rembric --help` lists those that it has."
+        cause = f"The client has no command {word!r}. {suggestion(word, VERBS)}"
         print(f"rembric: {cause}", file=sys.stderr)
         return 2
     return 0

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from rembric_client import drainer, server
 from rembric_client.commands import shared
+from rembric_client.console import requests
 from rembric_client.payloads import as_list, encode
 
 
@@ -20,8 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     connection = shared.connection()
-    path = server.hook_path(shared.project_of(options, connection), "activity")
+    project = shared.project_of(options, connection)
+    path = server.hook_path(project, "activity")
     drainer.drain(patience=5)
+    if options.session:
+        options.session = requests.whole_id(connection, options.session, project, "session")
     query = {name: getattr(options, name) for name in ("since", "kind", "session")}
     query = {name: value for name, value in query.items() if value} | {"limit": 500}
     while True:

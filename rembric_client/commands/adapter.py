@@ -9,13 +9,21 @@ import threading
 
 from rembric_client.adapter import doors
 from rembric_client.adapter.worker import Worker
+from rembric_client.arguments import Once
 from rembric_client.commands import shared
 from rembric_client.errors import Trouble
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-p", "--project", default=".", metavar="FOLDER", help="the folder (default: this one)")
+    add(
+        "-p",
+        "--project",
+        action=Once,
+        default=".",
+        metavar="FOLDER",
+        help="the folder (default: this one)",
+    )
     add("--platform", default="adapter", metavar="NAME", help="the agent that sessions will name")
     add("--http-port", type=int, metavar="PORT", help="also take events over HTTP, on loopback")
     add("--daemon", action="store_true", help="leave the sending to a background process")

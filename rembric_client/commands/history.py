@@ -9,6 +9,7 @@ from typing import Any
 
 from rembric_client import drainer, server
 from rembric_client.commands import shared
+from rembric_client.console import requests
 from rembric_client.payloads import as_list, encode
 from rembric_client.redaction import redact
 from rembric_client.setup.terminal import printable
@@ -36,7 +37,8 @@ def run(options: argparse.Namespace) -> None:
     project = shared.project_of(options, connection)
     drainer.drain(patience=5)
     if options.show:
-        _show(connection, project, options.show, options.json)
+        id = requests.whole_id(connection, options.show, project, "history")
+        print_entry(connection, project, id, options.json)
     else:
         _search(connection, project, options)
 
@@ -71,7 +73,7 @@ def _search(connection: server.Connection, project: str, options: argparse.Names
         print(f"`rembric history --show ID` prints one whole.{more}")
 
 
-def _show(connection: server.Connection, project: str, id: str, as_json: bool) -> None:
+def print_entry(connection: server.Connection, project: str, id: str, as_json: bool) -> None:
     offset: int | None = 0
     while offset is not None:
         reply = connection.call_tool(project, "memory.get_history", {"ids": [id], "offset": offset})

@@ -5,11 +5,11 @@ import os
 
 from rembric_client import config, drainer, git, settings, state
 from rembric_client.commands import shared
+from rembric_client.console import listings, requests
 from rembric_client.errors import Trouble
-from rembric_client.payloads import Json, as_list
+from rembric_client.payloads import Json
 from rembric_client.projects import Place
 from rembric_client.redaction import redact
-from rembric_client.setup.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action("--memory", metavar="ID", help="pin a memory")
     action("--remove", metavar="ID", help="remove a pin, or unpin a memory")
     action("--list", action="store_true", help="list the pins (the default, with no text)")
+    parser.add_argument("--json", action="store_true", help="list them as JSON objects")
     shared.add_project_options(parser, everywhere=False)
 
 
@@ -28,6 +29,7 @@ def run(options: argparse.Namespace) -> None:
     connection = shared.connection()
     project = shared.project_of(options, connection)
     if target := options.memory or options.remove:
+        target = requests.whole_id(connection, target, project, "memory", "pin")
         connection.call_tool(project, "memory.pin", {"id": target, "pinned": not options.remove})
         print(f"{'Unpinned' if options.remove else 'Pinned'} {target}.")
     elif options.text:
@@ -38,12 +40,17 @@ def run(options: argparse.Namespace) -> None:
         pin = connection.call_tool(project, "memory.pin", arguments | _reach(scope, place, project))
         print(f"Pinned for this {scope}: {pin.get('id')}")
     else:
-        pins = as_list(connection.call_tool(project, "memory.notes", {}).get("pins"))
-        for pin in pins:
-            reach = " ".join(filter(None, (pin.get("scope"), pin.get("branch"))))
-            print(printable(f"{pin['id']}  {pin['text']} ({reach})"))
-        if not pins:
+        pins = requests.ask(connection, "pins", projects=[project])["rows"]
+        if options.json:
+            listings.print_json(pins)
+        elif pins:
+            listings.print_rows(pins, lambda pin: [f"{pin['text']} ({_scope_of(pin)})"])
+        else:
             print(f"Nothing is pinned in {project}.")
+
+
+def _scope_of(pin: Json) -> str:
+    return " ".join(filter(None, (pin["scope"], pin["branch"])))
 
 
 def _reach(scope: str, place: Place, project: str) -> Json:

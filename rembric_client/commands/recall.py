@@ -1,11 +1,11 @@
 from __future__ import annotations
 
 import argparse
-import textwrap
 import time
 
 from rembric_client import drainer, server
-from rembric_client.commands import history, shared
+from rembric_client.commands import search, shared
+from rembric_client.console import listings
 from rembric_client.errors import Trouble
 from rembric_client.payloads import as_list, encode
 from rembric_client.redaction import redact
@@ -30,27 +30,12 @@ def run(options: argparse.Namespace) -> None:
     query = redact(shared.text_of(options.query))
     arguments = {"limit": options.limit, **({"query": query} if query else {})}
     project = shared.tool_project_of(options, connection)
-    reply = connection.call_tool(project, "memory.search", arguments)
-    found = as_list(reply.get("memories"))
-    for memory in found:
-        if options.json:
-            print(encode(memory).decode())
-            continue
-        stale = ", needs review" if memory.get("reviewState") == "needs_review" else ""
-        print(printable(f"{memory['id']}  {memory.get('title')} ({memory.get('type')}{stale})"))
-        text = memory.get("content") or memory.get("snippet") or ""
-        if text != memory.get("title"):
-            print(textwrap.indent(printable(text), "    "))
     if options.json:
-        return
-    if reply.get("historyLeads"):
-        print("\nFrom history:" if found else f"No memory in {project} matches. From history:")
-        asked = {"query": query, "limit": 3}
-        history.print_results(
-            connection.call_tool(project, "memory.search_history", asked)["results"]
-        )
-    elif not found:
-        print(f"Nothing in {project} matches.")
+        reply = connection.call_tool(project, "memory.search", arguments)
+        listings.print_json(as_list(reply.get("memories")))
+    else:
+        place = server.PRIVATE_PROJECT if options.everywhere else project
+        search.print_matches(connection, [place], query, options.limit)
 
 
 def _show_last(connection: server.Connection, project: str, as_json: bool) -> None:

@@ -10,6 +10,7 @@ import time
 from datetime import datetime
 
 from rembric_client import config, files, hosts, limits, projects, server
+from rembric_client.arguments import Once
 from rembric_client.errors import Trouble
 from rembric_client.server import Connection
 from rembric_client.setup import edits, terminal
@@ -37,7 +38,9 @@ def host_name(text: str) -> str:
 
 def add_project_options(parser: argparse.ArgumentParser, *, everywhere: bool = True) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--project", metavar="SLUG", help="the project (default: this folder's)")
+    group.add_argument(
+        "--project", action=Once, metavar="SLUG", help="the project (default: this folder's)"
+    )
     if everywhere:
         group.add_argument(
             "--everywhere",

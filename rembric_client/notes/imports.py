@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from urllib.parse import urlencode
 
 from rembric_client import server
+from rembric_client.arguments import Once
 from rembric_client.payloads import Json
 from rembric_client.server import Connection
 from rembric_client.setup.terminal import printable
@@ -22,7 +23,7 @@ _SECONDS = 1800
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--project", metavar="SLUG", help="where all goes that is not private")
+    add("--project", action=Once, metavar="SLUG", help="where all goes that is not private")
     add(
         "--map",
         action="append",

@@ -117,7 +117,7 @@ def finish(actor: Actor, session: Session, answer: str, model: str) -> Result:
             result.dropped[number] = str(reason)
     summary = evidence.summary(fields.get("summary"))
     if summary and not session.is_active and session.project.learning != Project.Learning.OFF:
-        write_draft(session, summary)
+        write_draft(session, f"## Summary\n{summary}")
     with writing():
         Distillation.objects.filter(pk=run.pk).update(state=Distillation.State.DONE, known=[])
     return result

@@ -22,7 +22,9 @@ PUBLIC = re.compile(
     r"|/livez|/readyz|/client/(install\.py|rembric-client\.zip)"
 )
 # They name no project, so any valid token may call them. Their own tests cover what it learns.
-FOR_ANY_TOKEN = re.compile(r"/healthz|/mcp|/api/repositories/resolve|/api/openapi\.json")
+FOR_ANY_TOKEN = re.compile(
+    r"/healthz|/mcp|/api/(repositories/resolve|openapi\.json|terminal/v1/.*)"
+)
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 KNOWN_VALUES = {"slug": ["app"], "session_id": [SESSION_ID]}

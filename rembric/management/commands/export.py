@@ -32,6 +32,7 @@ class Command(Verb):
         )
         add("--to", type=Path, metavar="FILE", help="where it goes (default: standard output)")
         add("--format", choices=list(exports.FORMATS), help="default: by FILE's ending, or jsonl")
+        add("--remote", action="store_true", help="ask the server that the client uses")
         whose = parser.add_mutually_exclusive_group()
         whose.add_argument(
             "--user", metavar="NAME", help="what this person may see (default: an administrator)"

@@ -5,7 +5,7 @@ from django.db.models import Count
 
 from memories import projects
 from memories.models import Memory, Project
-from rembric.management.base import OPERATOR, Verb
+from rembric.management.base import OPERATOR, Verb, add_json_option
 
 
 class Command(Verb):
@@ -16,7 +16,7 @@ class Command(Verb):
         create = actions.add_parser("create", help="create a project")
         create.add_argument("slug", help="lowercase letters, digits and hyphens")
         create.add_argument("--name", help="the name that people see")
-        actions.add_parser("list", help="list the shared projects")
+        add_json_option(actions.add_parser("list", help="list the shared projects"))
         actions.add_parser("archive", help="close a project to agents").add_argument("slug")
         actions.add_parser("unarchive", help="open a project again").add_argument("slug")
 

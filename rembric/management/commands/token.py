@@ -8,7 +8,7 @@ from memories import clock, projects
 from memories.errors import InvalidInput, NotFound
 from oauth import tokens
 from oauth.models import Token
-from rembric.management.base import OPERATOR, Verb, person_named
+from rembric.management.base import OPERATOR, Verb, add_json_option, person_named
 from rembric.server import admin_token
 
 UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
@@ -37,7 +37,7 @@ class Command(Verb):
             "--expires", metavar="WHEN", help="12h, 90d, 4w, or an ISO date or time (UTC)"
         )
         create.add_argument("--user", help="its owner (default: the first administrator)")
-        actions.add_parser("list", help="list the tokens")
+        add_json_option(actions.add_parser("list", help="list the tokens"))
         rotate = actions.add_parser("rotate", help="replace a secret and print the new one")
         rotate.add_argument("name")
         actions.add_parser("revoke", help="stop a token from working").add_argument("name")

@@ -12,7 +12,7 @@ from memories.errors import InvalidInput
 from memories.models import Project
 from oauth import people
 from oauth.models import Person
-from rembric.management.base import OPERATOR, Verb
+from rembric.management.base import OPERATOR, Verb, add_json_option
 
 
 class Command(Verb):
@@ -29,7 +29,7 @@ class Command(Verb):
         create = about_one("create", "create a person (default: a viewer of every project)")
         _add_rights(create)
         _add_password(create)
-        actions.add_parser("list", help="list the people")
+        add_json_option(actions.add_parser("list", help="list the people"))
         _add_rights(about_one("change", "change a person's role, projects or rights"))
         _add_password(about_one("password", "set a password, and sign the person out"))
         about_one("deactivate", "end a person's tokens, grants and sign-ins")

@@ -25,7 +25,8 @@ def test_a_session_is_read_once_and_its_memory_cites_the_turn(reader):
     reflect_next()
     lesson = Lesson.objects.get(model="scripted")
     assert (lesson.memory.content, lesson.turns.get().prompt) == (FOUND["text"], QUESTION)
-    assert Session.objects.get().summary == SUMMARY
+    assert Session.objects.get().summary.endswith(SUMMARY)
+    assert Session.objects.get().has_automatic_summary
     Distillation.objects.update(held_until=clock.now())
     assert reader.claim() is None
 

@@ -1,0 +1,1 @@
+"""The routes behind the commands that people type. docs/terminal.md has both."""

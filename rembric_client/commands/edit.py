@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+import argparse
+
+from rembric_client.commands import shared
+from rembric_client.console import editor, listings, requests
+from rembric_client.errors import Trouble
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", help="a memory's id; its start is enough")
+    listings.add_project_options(parser, "all")
+
+
+def run(options: argparse.Namespace) -> None:
+    connection = shared.connection()
+    projects = listings.projects_of(options, connection)
+    found = requests.ask(connection, "row", id=options.id, kinds=["memory"], projects=projects)
+    memory = found["row"]
+    if memory["status"] != "active":
+        fix = "".join(f"Edit its successor, {id}." for id in memory["replacedBy"][-1:])
+        raise Trouble(f"That memory is {memory['status']}.", fix=fix)
+    with editor.changes_to(memory) as wording:
+        if not wording:
+            print("Nothing was changed.")
+            return
+        reply = requests.ask(connection, "successor", id=memory["id"], wording=wording)
+    if "row" in reply:
+        print(f"Saved {reply['row']['id']}. The earlier text stays as {memory['id']}.")
+    else:
+        print("The project holds it for approval. `rembric inbox` decides, if you are a curator.")

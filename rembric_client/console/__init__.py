@@ -1,0 +1,1 @@
+"""What the commands for daily work share: requests, listings, the editor and completion."""
