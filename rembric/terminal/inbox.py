@@ -117,7 +117,7 @@ class UndoDecision(TerminalView):
 def _find(view: TerminalView) -> tuple[Source, Any]:
     projects = [each for each in view.projects() if not each.is_archived]
     waiting = {source.name: source.rows(projects) for source in SOURCES}
-    name, row = prefixes.find(view.asked["id"], waiting, "item in the inbox")
+    name, row = prefixes.find(view.asked["id"], waiting, " in the inbox")
     return next(source for source in SOURCES if source.name == name), row
 
 

@@ -11,7 +11,7 @@ SHORTEST = 4
 _NAMED = 5
 
 
-def find(prefix: str, kinds: Mapping[str, QuerySet[Any]], what: str = "") -> tuple[str, Any]:
+def find(prefix: str, kinds: Mapping[str, QuerySet[Any]], where: str = "") -> tuple[str, Any]:
     """The row, and the name of its kind. A whole id outranks those that it begins."""
     if len(prefix) < SHORTEST:
         raise InvalidInput(f"Give at least {SHORTEST} characters of the id.")
@@ -23,7 +23,7 @@ def find(prefix: str, kinds: Mapping[str, QuerySet[Any]], what: str = "") -> tup
     ]
     found = [(kind, row) for kind, row in found if row.pk == prefix] or found
     if not found:
-        raise NotFound(f"No {what or ' or '.join(kinds)} has an id that starts with {prefix}.")
+        raise NotFound(f"No id starts with {prefix}{where}.")
     if len({row.pk for _, row in found}) > 1:
         ids = ", ".join(row.pk for _, row in found[:_NAMED]) + ", …" * (len(found) > _NAMED)
         raise Conflict(f"Several ids start with {prefix}: {ids}.", code="ambiguous_id")

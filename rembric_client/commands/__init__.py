@@ -39,7 +39,10 @@ def run(verb: str, arguments: list[str]) -> int:
         return _without_a_verb(verb)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
-    options = parser_for(verb).parse_args(arguments)
+    parser = parser_for(verb)
+    # Otherwise a flag could not stand between a word and the list that follows it.
+    is_mixed = parser.get_default("intermixed")
+    options = (parser.parse_intermixed_args if is_mixed else parser.parse_args)(arguments)
     try:
         return int(options.run(options) or 0)
     except Trouble as trouble:
@@ -61,7 +64,9 @@ def _without_a_verb(word: str) -> int:
         print("usage: rembric COMMAND [--help] ...\n")
         print("\n".join(f"  {verb:<12}{text}" for verb, text in VERBS.items()))
     else:
-        cause = f"The client has no command {word!r}. {suggestion(word, VERBS)}"
+        is_servers = word in ("serve", "worker", "project", "token", "user", "backup", "restore")
+        hint = "Run it where the server is installed." if is_servers else suggestion(word, VERBS)
+        cause = f"The client has no command {word!r}. {hint}"
         print(f"rembric: {cause}", file=sys.stderr)
         return 2
     return 0

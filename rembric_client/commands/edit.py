@@ -25,7 +25,5 @@ def run(options: argparse.Namespace) -> None:
             print("Nothing was changed.")
             return
         reply = requests.ask(connection, "successor", id=memory["id"], wording=wording)
-    if "row" in reply:
-        print(f"Saved {reply['row']['id']}. The earlier text stays as {memory['id']}.")
-    else:
-        print("The project holds it for approval. `rembric inbox` decides, if you are a curator.")
+    id = reply.get("row", {}).get("id")
+    print(shared.outcome(reply, f"Saved {id}. The earlier text stays as {memory['id']}."))

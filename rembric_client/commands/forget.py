@@ -16,5 +16,5 @@ def run(options: argparse.Namespace) -> None:
     project = shared.tool_project_of(options, connection)
     ids = [requests.whole_id(connection, typed, project, "memory") for typed in options.id]
     for memory_id in ids:
-        connection.call_tool(project, "memory.archive", {"id": memory_id})
-        print(f"Archived {memory_id}. The dashboard can bring it back.")
+        reply = connection.call_tool(project, "memory.archive", {"id": memory_id})
+        print(shared.outcome(reply, f"Archived {memory_id}. The dashboard can bring it back."))

@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reason", help="why; it is kept with your name")
     listings.add_options(parser, limit=50, default="all")
     requests.add_password_option(parser)
+    parser.set_defaults(intermixed=True)
 
 
 def run(options: argparse.Namespace) -> None:

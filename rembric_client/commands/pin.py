@@ -30,15 +30,17 @@ def run(options: argparse.Namespace) -> None:
     project = shared.project_of(options, connection)
     if target := options.memory or options.remove:
         target = requests.whole_id(connection, target, project, "memory", "pin")
-        connection.call_tool(project, "memory.pin", {"id": target, "pinned": not options.remove})
-        print(f"{'Unpinned' if options.remove else 'Pinned'} {target}.")
+        pin = connection.call_tool(
+            project, "memory.pin", {"id": target, "pinned": not options.remove}
+        )
+        print(shared.outcome(pin, f"{'Unpinned' if options.remove else 'Pinned'} {target}."))
     elif options.text:
         flags = config.of_host(config.load(), connection.name).get("settings", {})
         place = Place(os.getcwd())
         scope = options.scope or settings.Settings(flags, place.file).pin_scope
         arguments = {"text": redact(shared.text_of(options.text)), "scope": scope}
         pin = connection.call_tool(project, "memory.pin", arguments | _reach(scope, place, project))
-        print(f"Pinned for this {scope}: {pin.get('id')}")
+        print(shared.outcome(pin, f"Pinned for this {scope}: {pin.get('id')}"))
     else:
         pins = requests.ask(connection, "pins", projects=[project])["rows"]
         if options.json:

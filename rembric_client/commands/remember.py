@@ -54,7 +54,7 @@ def _name_conflicts(connection: Connection, options: argparse.Namespace, ids: li
     print("It may repeat or contradict:")
     for memory in connection.call_tool(project, "memory.get_batch", {"ids": ids})["memories"]:
         print(printable(f"  {memory['id']}  {memory['createdAt'][:10]}  {memory['title']}"))
-    print("Agents get both, marked, until you `rembric forget` one or judge them in the dashboard.")
+    print("Agents get both, marked, until you `rembric forget` one or `rembric inbox` decides.")
 
 
 def _data(options: argparse.Namespace) -> Json:

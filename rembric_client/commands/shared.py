@@ -12,6 +12,7 @@ from datetime import datetime
 from rembric_client import config, files, hosts, limits, projects, server
 from rembric_client.arguments import Once
 from rembric_client.errors import Trouble
+from rembric_client.payloads import Json
 from rembric_client.server import Connection
 from rembric_client.setup import edits, terminal
 
@@ -75,6 +76,12 @@ def tool_project_of(options: argparse.Namespace, connection: Connection) -> str:
     if not project:
         raise Trouble("You have no private memories.", fix="`remember --everywhere` saves one.")
     return project
+
+
+def outcome(reply: Json, done: str) -> str:
+    """What to say of a write, which the project's policy may have held."""
+    held = "It waits for a curator's approval, in `rembric inbox`."
+    return held if reply.get("status") == "held" else done
 
 
 def text_of(words: list[str]) -> str:

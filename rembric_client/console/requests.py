@@ -25,6 +25,9 @@ def ask(
     except Trouble as trouble:
         if trouble.cause.startswith("No route takes"):
             raise Trouble("The server is too old for this command.", fix="Upgrade it.") from None
+        if trouble.code == "project_not_found":
+            fix = "`rembric status --all-projects` lists yours, and `rembric init` makes one."
+            raise Trouble(trouble.cause, trouble.state, fix=fix) from None
         raise
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from memories import limits
 from memories.errors import InvalidInput
+from sessions_app.distillation.prompt import CLOSING
 
 _OPENING = re.compile(r'\{\s*"')
 _END_OF_THINKING = re.compile(r"</(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
@@ -20,7 +21,8 @@ def read_answer(text: str) -> dict[str, Any]:
     Models wrap it in fences, pleasantries and thoughts, whose opening tag may be in the server's
     template and so missing here.
     """
-    text = text[-limits.DISTILLER_ANSWER :]
+    # Some programs print their prompt first, and what a session holds is no answer.
+    text = text[-limits.DISTILLER_ANSWER :].rpartition(CLOSING)[2]
     decoder = json.JSONDecoder(strict=False)
     for opening in list(_OPENING.finditer(text))[::-1][:_OPENINGS_TRIED]:
         with suppress(ValueError, RecursionError):

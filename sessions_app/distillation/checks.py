@@ -101,7 +101,7 @@ class Evidence:
     def summary(self, value: object) -> str:
         """Empty unless it would pass as a memory."""
         text = _storable(value)
-        if not text or len(text) > limits.SUMMARY:
+        if len(text) > limits.SUMMARY or len(_terms(text)) < _FEWEST_TERMS:
             return ""
         try:
             self._require_support(text)

@@ -66,6 +66,7 @@ Answer with one JSON object and nothing else:
 {{"memories": [{{"quote": "...", "kind": "...", "title": "...", "text": "...", "updates": null}}], \
 "summary": "..."}}"""
 
+CLOSING = "</session>\nThat was the whole session. Now answer with the JSON object."
 _KNOWN_LENGTH = 400
 
 
@@ -104,6 +105,6 @@ def write_prompt(
         for number, memory in enumerate(known, 1)
     )
     before = f"<known>\n{listed}</known>\n<session>\n"
-    after = "</session>\nThat was the whole session. Now answer with the JSON object."
+    after = CLOSING
     session = transcript.render(messages, length - len(before) - len(after))
     return Prompt(before + session + after, [memory.id for memory in known])

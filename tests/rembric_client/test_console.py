@@ -119,13 +119,25 @@ def test_an_edit_that_is_not_saved_is_not_lost(rembric, inside, account, slug, m
     assert [row["id"] for row in rembric("list", "--json")] == [id]
 
 
+@pytest.mark.slow
+def test_a_held_write_is_not_called_done(rembric, account, slug, server, monkeypatch):
+    id = account.save(slug, LESSON)["id"]
+    server.python(
+        "from memories.models import Project\n"
+        f"Project.objects.filter(slug={slug!r}).update(requires_approval=True)"
+    )
+    monkeypatch.setenv("EDITOR", editor("text.encode() + b'More.'"))
+    for words in (["edit", id], ["forget", id], ["pin", "A line"]):
+        assert rembric(*words).startswith("It waits for a curator")
+
+
 def test_the_inbox_needs_a_person(rembric, account, slug, server):
     id = refuted(account, slug, LESSON)
     assert rembric("status", "--json")[0]["projects"][0]["inbox"] == 1
     assert "an agent's token is not enough" in rembric("inbox", "archive", id, status=1)
     proof = {"input": f"{server.admin_token}\r\n"}
     assert id in rembric("inbox", "--project", slug, "--password-stdin", **proof)
-    [made] = rembric("inbox", "archive", id[:-2], "--json", "--password-stdin", **proof)
+    [made] = rembric("inbox", "archive", "--json", id[:-2], "--password-stdin", **proof)
     assert rembric("list", "--json") == []
     rembric("inbox", "undo", made["entry"], "--password-stdin", **proof)
     assert "[needs review]" in rembric("list")

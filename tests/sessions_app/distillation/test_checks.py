@@ -5,7 +5,7 @@ import pytest
 from memories.errors import InvalidInput
 from memories.models import Memory, Proposal
 from sessions_app.distillation.answers import read_answer
-from sessions_app.distillation.prompt import KINDS
+from sessions_app.distillation.prompt import CLOSING, KINDS
 from sessions_app.models import Lesson, Session
 from tests.sessions_app.distillation.conftest import CAUSE, FOUND, QUESTION, REPLY, answer
 
@@ -108,7 +108,15 @@ def test_the_answer_is_found_among_thoughts(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["", f"<think>{DRAFT}", f"{DRAFT}</think>No.", FINAL[:-9], '{"memories":' * 2_000]
+    "text",
+    [
+        "",
+        DRAFT + CLOSING,
+        f"<think>{DRAFT}",
+        f"{DRAFT}</think>No.",
+        FINAL[:-9],
+        '{"memories":' * 2_000,
+    ],
 )
 def test_a_draft_or_a_torn_answer_is_none(text):
     with pytest.raises(InvalidInput):
