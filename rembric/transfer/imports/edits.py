@@ -4,7 +4,6 @@ A memory names the file that it came from. One whose text is no longer in any fi
 outdated: a sync gives it the most similar new text as its successor, or else archives it.
 """
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -40,7 +39,7 @@ Key = tuple[str | None, ...]
 class _Text(NamedTuple):
     """A text that the files hold now. Only one that may be an edit has a `title` and `words`.
 
-    `revision` is that of its memory, if an import without a sync has stored it already.
+    `job` is the import without a sync that has stored it already, if one has.
     """
 
     source: str
@@ -48,14 +47,13 @@ class _Text(NamedTuple):
     held_id: str = ""
     title: str = ""
     words: frozenset[str] = frozenset()
-    revision: float = math.inf
+    job: str = ""
 
 
 class _Earlier(NamedTuple):
     id: str
     source: str
     loaded_by: list[str]
-    revision: int
 
 
 class Edits:
@@ -66,8 +64,16 @@ class Edits:
         private = find_target(kinds.PRIVATE + plan.owner.username)
         targets = {shared, private, *map(find_target, plan.mapping.values())}
         self.projects = [each for each in targets if each and self.actor.can_write(each)]
-        self.earlier = dict(self._earlier(shared))  # Before the import adds to them.
-        self.oldest = min((each.revision for each in self.earlier.values()), default=0)
+        found = self._from_these_files(shared)
+        self.earlier = {  # Read before the import adds to them.
+            row[:3]: _Earlier(*row[3:])
+            for row in found.values_list("project", "only_in", "digest", *_Earlier._fields)
+            if not row[4] or row[4] in coverage
+        }
+        # An import without a sync leaves an edit beside the old text, for a sync to link later.
+        rows = ImportedRow.objects.filter(kind="memory", key__in=found.values("id"))
+        unsynced = rows.filter(job__choices__sync__isnull=True).values_list("key", "job")
+        self.jobs: dict[str, str] = dict(unsynced) if plan.sync and self.earlier else {}
 
     def wants(self, record: Record) -> bool:
         return bool(self.earlier or self.plan.sync or record.fields.get("loaded_by"))
@@ -81,11 +87,9 @@ class Edits:
         if not memory.is_active:
             return
         text, earlier = _Text(memory.source, set()), self.earlier.get(sameness(memory))
-        revision = earlier.revision if earlier else math.inf
-        if self.plan.sync and revision > self.oldest:
-            text = _Text(
-                text.source, set(), held_id(memory), memory.title, _words(memory), revision
-            )
+        job = self.jobs.get(earlier.id, "") if earlier else ""
+        if self.plan.sync and (job or not earlier):
+            text = _Text(text.source, set(), held_id(memory), memory.title, _words(memory), job)
         self.texts.setdefault(sameness(memory), text).loaded_by.update(memory.loaded_by)
 
     def settle(self, report: Report) -> None:
@@ -97,8 +101,7 @@ class Edits:
                     entry = journal.record(self.actor, ACTION, project, changes)
                     self.ledger.changed(journal.change("sync", entry.id, {}, {}))
 
-    def _earlier(self, shared: Project | None) -> Iterator[tuple[Key, _Earlier]]:
-        """The active memories from these files."""
+    def _from_these_files(self, shared: Project | None) -> QuerySet[Memory]:
         # Release 1.0 noted the path only on the import.
         fingerprint = self.plan.fingerprint(self.plan.source.path)
         imported = ImportedRow.objects.filter(job__fingerprint=fingerprint, kind="memory")
@@ -106,10 +109,7 @@ class Edits:
         for source in filter(None, self.coverage.sources):
             ours |= Q(source__startswith=source)
         found = Memory.objects.active().filter(ours, project__in=self.projects)
-        found = found.filter(Q(only_in=None) | Q(only_in=shared))
-        for row in found.values_list("project", "only_in", "digest", *_Earlier._fields):
-            if not row[4] or row[4] in self.coverage:
-                yield row[:3], _Earlier(*row[3:])
+        return found.filter(Q(only_in=None) | Q(only_in=shared))
 
     def _settle(self, project: Project, revision: int, report: Report) -> Iterator[Change]:
         is_held, is_dry = self.plan.holds(self.actor, project), self.ledger.is_dry
@@ -134,7 +134,7 @@ class Edits:
             if key[0] == project.id and not (key in texts or self.coverage.spares(earlier.source))
         ]
         outdated = list(_among(Memory.objects.active().order_by("created_at"), "id", gone))
-        successors = _successors(outdated, {k: t for k, t in texts.items() if t.words})
+        successors = _successors(outdated, {k: t for k, t in texts.items() if t.words}, self.jobs)
         for memory in outdated:
             where = f"{memory.id}, {snippet(memory.title, 40)}"
             successor = successors.get(memory.id, ())
@@ -191,7 +191,9 @@ def _revert_sync(change: Change, undoing: journal.Undoing) -> None:
         undoing.skipped.extend(journal.undo(undoing.actor, entry).skipped)
 
 
-def _successors(outdated: Sequence[Memory], new: dict[Key, _Text]) -> dict[str, Key]:
+def _successors(
+    outdated: Sequence[Memory], new: dict[Key, _Text], jobs: dict[str, str]
+) -> dict[str, Key]:
     """Within each file, the most alike are paired first."""
     by_source = defaultdict(list)
     for key, text in new.items():
@@ -205,7 +207,8 @@ def _successors(outdated: Sequence[Memory], new: dict[Key, _Text]) -> dict[str, 
         for key, text in rivals:
             share = len(words & text.words) / max(1, len(words | text.words))
             share += text.title == memory.title
-            if share >= _ALIKE and text.revision > memory.revision:
+            is_later = not text.job or text.job > jobs.get(memory.id, "")
+            if share >= _ALIKE and is_later:
                 pairs.append((share, memory.id, key))
     found: dict[str, Key] = {}
     taken = set()

@@ -48,6 +48,7 @@ def job_for(actor: Actor, plan: Plan, path: str, name: str) -> Import:
         format=plan.source.format,
         actor_name=actor.name,
         fingerprint=fingerprint,
+        choices={"sync": True} if plan.sync else {},
     )
 
 

@@ -48,8 +48,14 @@ def test_the_old_text_is_named_and_then_replaced(take, transfer):
 
 def test_a_sync_after_a_plain_import_links_the_successor(take):
     take(EDITED)
+    Memory.objects.update(revision=1)  # As when their vectors come in one batch.
     take(EDITED, sync=True)
     assert Memory.objects.get(content__contains="pnpm").replaces.get().content == "Never use npm."
+
+
+def test_a_deleted_rule_is_not_replaced_by_its_neighbour(take):
+    take(f"{FIRST}- Never use yarn.\n", sync=True)
+    assert take("- Never use yarn.\n", sync=True).edits == {"archived": 3}
 
 
 def test_a_text_that_comes_back_is_live_unless_somebody_retired_it(take, operator, project):

@@ -16,9 +16,11 @@ _STATUS_HEADING = re.compile(r"\W*status\W*", re.IGNORECASE)
 _NAMED_ADR = re.compile(r"\W*ADR\W{0,2}\d", re.IGNORECASE)
 _FOLDERS = {"adr", "adrs", "decisions", "decision-records", "architecture-decisions"}
 _NUMBER = re.compile(r"\W*(?:ADR\W{0,2})?0*(\d{1,5})(?!\d|-\d\d-\d\d)", re.IGNORECASE)
-_REPLACED = re.compile(r"^\W*(?:super[sc]eded|replaced)\b|super[sc]eded by", re.I | re.MULTILINE)
+_REPLACED = re.compile(
+    r"^\W{0,12}(?:super[sc]eded|replaced)\b|super[sc]eded by", re.I | re.MULTILINE
+)
 _ENDED = re.compile(
-    r"^\W*(?:deprecated|rejected|declined|withdrawn|obsolete|abandoned|retired|archived|outdated)\b",
+    r"^\W{0,12}(?:deprecated|rejected|declined|withdrawn|obsolete|abandoned|retired|archived|outdated)\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _UNDECIDED = re.compile(r"\W*(?:propos|draft|reject|withdrawn)", re.IGNORECASE)

@@ -15,7 +15,7 @@ _BLOCK = re.compile(r"[\s\ufeff]*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1|\.\.\.)[ 
 _OPENING = re.compile(r"\s*---[ \t]*\n(?=[a-z])")
 _FIRST_KEY = re.compile(r"""(?:[ \t]*(?:#.*)?\n)*+[ \t]*["']?([\w-]+)["']?[ \t]*[:=]""")
 # Editors write `globs: *.ts` and `description: Tests: how`, which YAML does not allow.
-_LOOSE_VALUE = re.compile(r"^([ \t]*(?:[\w-]+:|-)[ \t]+)(\S.*?)[ \t]*$", re.MULTILINE)
+_LOOSE_VALUE = re.compile(r"^([ \t]*(?:[\w-]+:|-)[ \t]+)(\S.*)$", re.MULTILINE)
 
 
 class FrontMatter:
@@ -99,7 +99,7 @@ def _quoted(line: re.Match[str]) -> str:
             return line[0]
     except yaml.YAMLError:
         pass
-    return line[1] + json.dumps(line[2], ensure_ascii=False)
+    return line[1] + json.dumps(line[2].rstrip(), ensure_ascii=False)
 
 
 def _plain(key: object) -> str:

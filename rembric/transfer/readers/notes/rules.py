@@ -37,7 +37,7 @@ _FACTS_HEADING = re.compile(
 )
 # Only an order starts a clause with one of these.
 _ORDER = re.compile(
-    r"(?:^|[.:;!]\s)\W*(?:(?:please|we|you)\s+)?"
+    r"(?:^|[.:;!]\s)\W{0,12}(?:(?:please|we|you)\s+)?"
     r"(?:always|never|do not|don['’]t|avoid|prefer|must|make sure)\b",
     re.IGNORECASE | re.MULTILINE,
 )
