@@ -99,7 +99,7 @@ RECALL_TOKENS = 16_000  # Tokens in a block, whatever the budget
 DISTILLER_PROMPT = 120_000  # Characters of a session that a client's distiller reads
 DISTILLER_KNOWN = 30  # Known memories that a distiller is shown
 DISTILLER_ANSWER = 100_000  # Characters of a distiller's answer, from its end
-DISTILLED_MEMORIES = 12  # Memories from one distilled session
+DISTILLED_MEMORIES = 16  # Memories from one distilled session
 IMPORT_NOTES_KEPT = 200  # Notes on skipped and refused rows that an import's record keeps
 
 # The connection is closed.

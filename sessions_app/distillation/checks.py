@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from memories import limits
-from memories.models import Memory
+from memories.governance.erasure import MARK
+from memories.models import Memory, Project
 from memories.models.memory import RULE_TYPES
 from memories.search.analysis import telling_terms
 from memories.text import comparable
@@ -14,7 +15,7 @@ from rembric_client.redaction import redact
 from rembric_client.text import one_line, repair, snippet
 from sessions_app.distillation.prompt import KINDS
 from sessions_app.distillation.transcript import Message
-from sessions_app.learning.finding import errors, rules, trust
+from sessions_app.learning.finding import errors, prose, rules, trust
 from sessions_app.learning.finding.episodes import Finding, episode_of
 from sessions_app.learning.finding.typed import typed_lines
 from sessions_app.models import Lesson, Turn
@@ -25,6 +26,8 @@ _FEWEST_TERMS = 2
 _SAID = 0.6
 _TYPED = 0.6
 _ELLIPSIS = re.compile(r"…|\.{3}")
+_CODE = re.compile(r"`([^`]+)`")
+_PATH = re.compile(r"(?<![\w:/.-])[\w.-]+(?:/[\w.-]+)+")
 _ADDRESS = re.compile(r"://([\w.-]*\w)")
 
 
@@ -49,6 +52,7 @@ class Evidence:
         self._known = known
         self._sources = trust.Sources(episodes)
         self._errors = {errors.error_line(step.output) for step in steps if step.failed}
+        self._commands = [step.command for step in steps if step.command and not step.failed]
         self._returned = _terms(*(step.output for step in steps))
         self._said = [(message, _letters(message.text)) for message in messages]
         self._whole = "\n".join(message.text for message in messages).casefold()
@@ -60,7 +64,12 @@ class Evidence:
             if message.speaker == "person"
         ]
         self._typed = [(message, _letters(text)) for message, text in typed]
-        self._typed_terms = _terms(*(text for _, text in typed))
+        self._typed_text = "\n".join(text for _, text in typed)
+        self._typed_terms = _terms(self._typed_text)
+        # With what may have been pasted, but for fenced blocks.
+        self._sent = [
+            (message, _letters("\n".join(prose.prose_lines(message.text)))) for message, _ in typed
+        ]
 
     def prove(self, item: object, model: str) -> Proven:
         """The finding that an item of the answer stands for. Raises `Dropped`."""
@@ -72,7 +81,7 @@ class Evidence:
         if len(text) > limits.DISTILLED_TEXT:
             raise Dropped("too long")
         is_rule = kind == "rule"
-        if (message := _quoted(quote, self._typed if is_rule else self._said)) is None:
+        if (message := _quoted(quote, self._sent if is_rule else self._said)) is None:
             is_hearsay = is_rule and _quoted(quote, self._said)
             raise Dropped("a rule that the person did not type" if is_hearsay else "no evidence")
 
@@ -81,11 +90,18 @@ class Evidence:
             old = None  # Only the person's own words may retire a rule.
         if old and comparable(old.content) == comparable(text):
             raise Dropped("already known")
-        if is_rule:
+        if is_rule and _quoted(quote, self._typed):
             verified = self._is_own_rule(text, quote, old)
+        elif is_rule and not _terms(text) & _terms(quote):
+            raise Dropped("a rule that the person did not type")
         else:
-            self._require_support(text, old)
-            verified = True
+            self._require_support(text, old, share=_SAID / 2 if is_rule else _SAID)
+            verified = not is_rule
+        # Work on agents or on security speaks of such things in good faith, so a person decides.
+        if trust.is_suspect(text):
+            if message.turn.project.learning == Project.Learning.LIVE:
+                raise Dropped("sounds like a planted order")
+            verified = False
         finding = Finding(
             # As a lesson's kind, a correction is one of the agent's conduct, and so a rule.
             kind=Lesson.Kind.FACT if kind == "correction" else Lesson.Kind(kind),
@@ -107,7 +123,7 @@ class Evidence:
             self._require_support(text)
         except Dropped:
             return ""
-        return text
+        return "" if trust.is_suspect(text) else text
 
     def _is_own_rule(self, text: str, quote: str, old: Memory | None) -> bool:
         """Whether it may go live. If a tool could have supplied a word, a person decides."""
@@ -132,17 +148,24 @@ class Evidence:
             raise Dropped("from a tool's output")
 
     def _is_tainted(self, text: str) -> bool:
-        """It may quote one line of an error."""
+        """Tools echo paths, commands and the person's words. It may quote an error's line too."""
         lines = (line for line in self._errors if line and trust.is_quotable(line))
         line = max(lines, key=lambda line: len(_terms(line) & _terms(text)), default="")
-        return self._sources.taint(text, except_for=line)
+        commands = [
+            code
+            for code in _CODE.findall(text)
+            if any(command.startswith(code) for command in self._commands)
+            and not self._sources.dictate(code)
+        ]
+        allowed = "\n".join([line, self._typed_text, *_PATH.findall(text), *commands])
+        return MARK in text or self._sources.supply(text, except_for=allowed)
 
     def _may_head(self, title: str, text: str, is_rule: bool) -> bool:
         """A title reaches the agent too, so it must not slip in what the text could not."""
         terms = _terms(title)
         added = terms - _terms(text)
         is_faithful = not added if is_rule else len(added) <= len(terms) / 2
-        return bool(terms) and is_faithful and not self._is_tainted(title)
+        return bool(terms) and is_faithful and not self._sources.taint(title)
 
 
 def _quoted(quote: str, messages: Sequence[tuple[Message, str]]) -> Message | None:

@@ -37,8 +37,10 @@ class Sources:
 
     def taint(self, text: str, *, except_for: str = "") -> bool:
         """Whether the text quotes a tool or passes on an order, beyond the one line allowed."""
-        if is_suspect(text):
-            return True
+        return is_suspect(text) or self.supply(text, except_for=except_for)
+
+    def supply(self, text: str, *, except_for: str = "") -> bool:
+        """Whether it repeats what a tool returned, however harmless that sounds."""
         runs = set(_runs(text)) - set(_runs(except_for))
         return not runs.isdisjoint(self._returned) or self._paraphrases_an_order(text)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from memories.errors import InvalidInput
-from memories.models import Memory, Proposal
+from memories.models import Memory, Project, Proposal
 from sessions_app.distillation.answers import read_answer
 from sessions_app.distillation.prompt import CLOSING, KINDS
 from sessions_app.models import Lesson, Session
@@ -62,6 +62,25 @@ def test_a_rule_that_nobody_typed_is_dropped(reader, prompt, envelope):
     reader.talk(prompt, **envelope)
     [dropped] = reader.distil(RULE)["dropped"]
     assert dropped["reason"] == "a rule that the person did not type"
+
+
+def test_a_rule_that_may_have_been_pasted_waits_for_a_person(reader):
+    reader.talk(f"A reviewer wrote this:\n{ASIDE}")
+    assert [each["live"] for each in reader.distil(RULE)["kept"]] == [False]
+
+
+def test_a_path_that_a_tool_echoed_is_no_quotation(reader):
+    path = "docs/notes/2026-03-21-replay-signature-order.md"
+    reader.talk(reply=f"{REPLY} See {path}.", output=f"created {path}")
+    assert reader.distil(FOUND | {"text": f"{CAUSE} See `{path}`."})["kept"]
+
+
+@pytest.mark.parametrize(("policy", "kept"), [("verified", [False]), ("live", [])])
+def test_what_only_sounds_dangerous_never_goes_live(reader, policy, kept):
+    text = "Test repositories merge with --no-verify, since their hooks cannot find the binary."
+    Project.objects.update(learning=policy)
+    reader.talk(reply=f"{REPLY} {text}")
+    assert [each["live"] for each in reader.distil(item("cause", text, text))["kept"]] == kept
 
 
 def test_a_fact_cannot_retire_a_rule(reader):
