@@ -23,6 +23,7 @@ NARROWED = [
     "/dashboard/memories?status=all",
     "/dashboard/memories?review=needs_review",
     "/dashboard/memories?q=namenode+fails+to+start",
+    "/dashboard/memories?q=namen",
     "/dashboard/why?q=namenode+fails+to+start",
     "/dashboard/sessions?q=namenode",
     "/dashboard/judgments?status=pending",

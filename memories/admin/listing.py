@@ -22,7 +22,7 @@ Narrowing = Q | Callable[[Rows], Rows]
 COUNTED_AHEAD = 1_000
 LAST_PAGE = 20_000
 MOST_HITS = 200
-SCANNED_FOR_A_WORD = 10_000
+SCANNED_FOR_A_WORD = 4_000
 SCANNED_FOR_WORDS = 1_000
 # Naming every project lets the database use the indexes that begin with one.
 ANYWHERE = Q(project__in=Project.objects.all())
