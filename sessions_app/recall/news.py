@@ -26,7 +26,7 @@ def news_for(asking: Asking, tallies: Tallies | None) -> tuple[list[str], list[s
         told |= {_name(tallies.latest_lesson), *(_name(memory.id) for memory in learned)}
     may_decide = asking.actor.can_write(asking.project)
     if tallies and tallies.proposals and may_decide and _INBOX not in asking.told:
-        parts.append(f"{tallies.proposals} in the dashboard's inbox")
+        parts.append(f"{tallies.proposals} waiting (rembric inbox)")
         told.add(_INBOX)
     return parts, [Told.NEWS.mark(name) for name in sorted(told)]
 

@@ -87,5 +87,5 @@ def test_a_last_turn_s_lesson_is_told_in_the_next_session_and_no_later(hooks, pr
 def test_the_inbox_is_named_once_a_session_to_those_who_can_decide(hooks, project):
     play(hooks, LEARNING)
     notices = [hooks.recall("next")["notice"] for _ in range(2)]
-    assert notices == ["rembric: 1 in the dashboard's inbox", ""]
+    assert notices == ["rembric: 1 waiting (rembric inbox)", ""]
     assert Hooks(project, "ben", read_only=True).recall("next")["notice"] == ""
