@@ -23,7 +23,7 @@ def run(options: Options) -> list[Table]:
     size, rounds = options.size(50_000, quick=500), options.size(205, quick=45)
     corpus = data.hadoop(options.data)
     with serving(options, {SLUG: size}) as rembric, tempfile.TemporaryDirectory() as folder:
-        hooks = _Hooks(Path(folder), rembric.server.url, rembric.token)
+        hooks = Hooks(Path(folder), rembric.server.url, rembric.token)
         rembric.client(SLUG).call("memory.search", query="load the index")
         inputs = list(enumerate(corpus.texts[:: len(corpus.texts) // rounds][:rounds]))
         actions: dict[str, Callable[[tuple[int, data.Text]], object]] = {
@@ -45,14 +45,14 @@ def run(options: Options) -> list[Table]:
     return [table]
 
 
-class _Hooks:
+class Hooks:
     """Runs the very command that `rembric connect` gave Claude Code, through a shell as it does."""
 
-    def __init__(self, folder: Path, url: str, token: str) -> None:
+    def __init__(self, folder: Path, url: str, token: str, slug: str = SLUG) -> None:
         self.machine: Any = Machine(folder)
         variables = {"REMBRIC_SERVER_URL": url, "REMBRIC_API_TOKEN": token}
         self.machine.run("connect", "claude-code", "--yes", **variables)
-        self.machine.run("init", SLUG)
+        self.machine.run("init", slug)
         settings = json.loads((self.machine.home / ".claude/settings.json").read_text())
         self.command = settings["hooks"]["PostToolUse"][0]["hooks"][0]["command"]
         self.python = self.command.split(" -I -S ")[0].strip("'")
@@ -67,6 +67,9 @@ class _Hooks:
             self.session = str(uuid.uuid4())
         self.turn = str(uuid.uuid4())
         self.blocks += b"additionalContext" in self._hook("UserPromptSubmit", prompt=text)
+
+    def reply(self, text: str) -> None:
+        self._hook("Stop", last_assistant_message=text)
 
     def shell(self, output: str) -> None:
         self._tool("Bash", {"command": "mvn -q test -pl hadoop-common"}, {"stdout": output})

@@ -154,6 +154,8 @@ class Conversation:
         if text.strip() and self.captures:
             self.spool(events.message("reply", text, self.context()), wake=False)
         self.state.update({"at": time.time()})
+        if text.strip() and self.project and not self.subagent:
+            self.recall.note_reply(text)
         self._wake(now=not self.subagent, survey=not self.subagent)
         return Answer()
 
@@ -181,7 +183,7 @@ class Conversation:
     def end(self, reason: str = "") -> Answer:
         data = {"reason": reason[:100]} if reason else {}
         self.spool(events.event("session_end", data, self.context(turn="")), urgent=True)
-        forgotten = dict.fromkeys(("prompt", "told", "quietUntil"))
+        forgotten = dict.fromkeys(("prompt", "previous", "told", "quietUntil"))
         self.state.update({**forgotten, "ended": True, "at": time.time()})
         folder = self.state.text("root") or self.state.text("directory")
         if (

@@ -11,6 +11,8 @@ from rembric_client.conversation import Answer, Conversation
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object, as_text
 
+_PREVIOUS = 600  # Characters of the last prompt, and of its reply.
+_FILES_IN_PLAY = 20
 _RISKY_PROGRAMS = {"rm", "rmdir", "dd", "mkfs", "shred", "truncate", "chmod", "chown", "dropdb"}
 _RISKY_ACTIONS = {"push", "reset", "rebase", "clean", "--force", "--hard", "publish", "deploy"}
 _RISKY_ACTIONS |= {"apply", "delete", "destroy", "drop", "flush", "migrate", "prune", "uninstall"}
@@ -68,6 +70,13 @@ class Recall:
             return self._fallback(moment) if trouble.is_outage else Answer()
         return self._show(moment, reply, round((time.monotonic() - started) * 1000))
 
+    def note_reply(self, text: str) -> None:
+        """The next prompt may lean on this exchange while its events are still in the spool."""
+        if self._is_wanted:
+            reply = scrub.clean(text, limits.QUERY_BYTES)
+            said = [self.state.text("prompt")[:_PREVIOUS], reply[:_PREVIOUS]]
+            self.state.update({"previous": said})
+
     def prepare_later(self, text: str) -> None:
         """For a prompt that must not wait: another process fetches the next prompt's block."""
         if self._is_wanted:
@@ -88,15 +97,18 @@ class Recall:
         # What is said once in a conversation is not said again because the model has forgotten.
         news = [mark for mark in self.state.items(self.seen_key) if mark.startswith("n:")]
         changes: Json = {self.seen_key: news or None, self.files_key: None, "ready": None}
-        self.state.update(changes if briefed else {**changes, "briefed": None})
+        self.state.update(changes if briefed else {**changes, "briefed": None, "previous": None})
 
     @property
     def _is_wanted(self) -> bool:
         return bool(self.conversation.project and self.settings.recall and self.settings.budget)
 
     def _prompt_fields(self, text: str) -> Json:
+        previous = zip(("previousPrompt", "previousReply"), self.state.items("previous"))
         return {
             "text": text,
+            **dict(previous),
+            "files": self.state.items(self.files_key)[-_FILES_IN_PLAY:],
             "briefing": self.settings.briefing and not self.state.get("briefed"),
             "askToSave": self.settings.ask_to_save,
             "remindToSave": self.settings.remind_to_save,

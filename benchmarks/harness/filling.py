@@ -5,7 +5,7 @@ the sum of the two reports' vectors and a little noise, since embedding it would
 """
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,18 +16,22 @@ from benchmarks.harness import data
 from memories import clock
 from memories.access import Actor, system_actor
 from memories.extraction.entities import entity_rows
-from memories.models import Entity, IndexEntry, Memory, Project
+from memories.models import Entity, Indexed, IndexEntry, Memory, Project
 from memories.projects import create_project
 from memories.saving import Draft, build_memory
 from memories.search import embedding
 from memories.search.encoder import Encoder, quantise
 from memories.search.indexing import prepare_entries
+from memories.search.passages import LENGTH
 from memories.transactions import writing_to
 from oauth.models import Principal
-from sessions_app.models import Session
+from sessions_app.history.entries import Text, passages_of
+from sessions_app.models import HistoryEntry, Passage, Session
 
 _BATCH = 2_000
 _SESSION_SIZE = 8
+_EXCHANGE_SIZE = 4
+_EXCHANGES = 10
 _PERIOD = timedelta(days=50)  # Short enough that no sweep finds anything to archive.
 
 
@@ -40,6 +44,14 @@ def fill(sizes: Mapping[str, int], folder: str) -> None:
     for project, size in zip(projects, sizes.values(), strict=True):
         for start in range(0, size, _BATCH):
             maker.store(project, range(start, min(size, start + _BATCH)), size)
+
+
+def fill_history(slug: str, passages: int, folder: str) -> None:
+    """Exchanges of a title as the prompt and three passages as the reply, ten to a session."""
+    maker = _Maker(system_actor("benchmark"), data.hadoop(Path(folder)).texts)
+    project, size = Project.objects.get(slug=slug), passages // _EXCHANGE_SIZE
+    for start in range(0, size, _BATCH):
+        maker.store_exchanges(project, range(start, min(size, start + _BATCH)), size)
 
 
 class _Maker:
@@ -66,11 +78,7 @@ class _Maker:
             memory.created_at = self.now - _PERIOD * (1 - numbers[place] / size)
             memories.append(memory)
         entries = prepare_entries(memories, embed=False)
-        if self.encoder and self.vectors is not None:
-            mixed = self.vectors[pairs].sum(axis=1)
-            mixed += self.random.normal(0, 0.02, mixed.shape)
-            for entry, vector in zip(entries, mixed, strict=True):
-                entry.vector, entry.model = quantise(vector), self.encoder.fingerprint
+        self._give_vectors(entries, pairs)
         with writing_to(project) as revision:
             for memory in memories:
                 memory.revision = revision
@@ -78,6 +86,46 @@ class _Maker:
             Memory.objects.bulk_create(memories)
             IndexEntry.objects.bulk_create(entries)
             Entity.objects.bulk_create(row for memory in memories for row in entity_rows(memory))
+
+    def store_exchanges(self, project: Project, numbers: range, size: int) -> None:
+        sessions, entries, passages = [], [], []
+        for number in numbers:
+            at = self.now - _PERIOD * (1 - number / size)
+            if number % _EXCHANGES == 0:
+                times = {"started_at": at, "last_activity_at": at, "ended_at": at}
+                sessions.append(
+                    Session(project=project, principal=self.principal, status="ended", **times)
+                )
+            entry = HistoryEntry(
+                project=project,
+                owner_id=self.principal.person_id,
+                kind=HistoryEntry.Kind.EXCHANGE,
+                origin="person",
+                session=sessions[-1],
+                occurred_at=at,
+            )
+            pairs = self.random.integers(len(self.texts), size=(_EXCHANGE_SIZE, 2))
+            texts = [Text(Passage.Role.PROMPT, self.texts[pairs[0][0]].title)]
+            texts += [
+                Text(Passage.Role.REPLY, self._draft(*pair).content[:LENGTH]) for pair in pairs[1:]
+            ]
+            own = passages_of(entry, texts)
+            self._give_vectors(own, pairs)
+            entries.append(entry)
+            passages += own
+        with writing_to(project) as revision:
+            for entry in entries:
+                entry.revision = revision
+            Session.objects.bulk_create(sessions)
+            HistoryEntry.objects.bulk_create(entries)
+            Passage.objects.bulk_create(passages)
+
+    def _give_vectors(self, rows: Sequence[Indexed], pairs: NDArray[np.int64]) -> None:
+        if self.encoder and self.vectors is not None:
+            mixed = self.vectors[pairs].sum(axis=1)
+            mixed += self.random.normal(0, 0.02, mixed.shape)
+            for row, vector in zip(rows, mixed, strict=False):
+                row.vector, row.model = quantise(vector), self.encoder.fingerprint
 
     def _draft(self, first: int, second: int) -> Draft:
         text = data.joined("", self.texts[first], self.texts[second])

@@ -4,15 +4,18 @@ from memories.access import system_actor
 from memories.models import IndexEntry, Project
 from memories.search import embedding, index
 from memories.search.query import Query, search_memories
+from sessions_app.recall.request import Asking, RecallRequest
+from sessions_app.recall.selection import Selection
 
 
-def count_strict_hits(batches: list[list[tuple[str, str]]]) -> list[list[int]]:
-    """Asks each project each text as the prompt hook does, without the hook's own rules."""
+def count_matches(batches: list[list[tuple[str, str]]]) -> list[list[int]]:
+    """Asks each project each text, as the prompt hook does."""
     embedding.load()
     actor, projects = system_actor("benchmark"), Project.objects.in_bulk(field_name="slug")
 
     def count(slug: str, text: str) -> int:
-        return len(search_memories(actor, [projects[slug]], Query(text, strict=True)).hits)
+        asking = Asking(actor, [projects[slug]], RecallRequest(moment="prompt", text=text))
+        return len(Selection(asking, asking.request.limit).hits)
 
     return [[count(slug, text) for slug, text in batch] for batch in batches]
 

@@ -40,7 +40,7 @@ def measure_gate(rembric: Rembric, talks: list[Store], reports: Store, small: St
         ("filler", filler, 95, None),
     ]
     batches = [[(store.slug, text) for store, text in asked] for _, asked, *_ in groups]
-    counts = rembric.beside("benchmarks.harness.probes.count_strict_hits", batches)
+    counts = rembric.beside("benchmarks.harness.probes.count_matches", batches)
     for (name, asked, least, most), hits in zip(groups, counts, strict=True):
         share, note = 100 * hits.count(0) / len(hits), f"of {len(asked):,}"
         table.add(f"Recall, {name}", share, "%", at_least=least, at_most=most, note=note)

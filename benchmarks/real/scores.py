@@ -12,6 +12,7 @@ from benchmarks.real.sessions import Place, Repository
 ANSWER_BYTES = 6_000
 _RUN = 5  # So many words in a row are a quote.
 _ID = re.compile(r"- \[(\w{26})\]")
+_THREAD = re.compile(r'"; agent, last: "')
 _NO_MATCHES = ("## Pinned", "## Retracted", "## This prompt")
 
 
@@ -62,8 +63,10 @@ class Credits:
     def source_of(self, line: str, place: Place) -> Place | None:
         quoted = Counter(each for run in _runs(line) for each in self.holders.get(run, ()))
         named = self.turns_by_id.get(found[1], []) if (found := _ID.match(line)) else []
-        earlier = [each for each in named or quoted if self.order[each] < self.order[place]]
-        return max(earlier, key=lambda each: (quoted[each], self.order[each]), default=None)
+        # A lead or a lesson is its id's. A thread's line has one id, but can quote two turns.
+        sources = [*named, *quoted] if _THREAD.search(line) else named or quoted
+        earlier = [each for each in sources if self.order[each] < self.order[place]]
+        return max(earlier, key=lambda e: (quoted[e], e in named, self.order[e]), default=None)
 
 
 def score_questions(repository: Repository, ask: Callable[[str], str]) -> Scores:

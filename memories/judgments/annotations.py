@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from memories.models import Relation
+from memories.models import Memory, Relation
 from memories.sql import among, select_values
 
 KINDS_IN_ORDER = (
@@ -51,6 +51,35 @@ def annotations_of(memory_ids: Collection[str]) -> dict[str, list[Annotation]]:
     for annotations in found.values():
         annotations.sort(key=_order)
     return found
+
+
+class Conflict(NamedTuple):
+    other_id: str
+    other_date: datetime
+    is_judged: bool
+
+
+def conflicts_of(memory_ids: Collection[str]) -> dict[str, list[Conflict]]:
+    """For each, the active memories that contradict it, and then those that await a verdict."""
+    annotations = annotations_of(memory_ids)
+    disputes = {
+        id: [
+            each for each in annotations[id] if each.kind in ("conflicts_with", "pending_conflict")
+        ]
+        for id in memory_ids
+    }
+    others = list({each.other_id for found in disputes.values() for each in found})
+    fields, where = ("id", "occurred_at", "created_at"), f"{among('id', others)} AND status = %s"
+    rows = select_values(Memory, fields, where, [*others, Memory.Status.ACTIVE]) if others else []
+    dates = {id: occurred or created for id, occurred, created in rows}
+    return {
+        id: [
+            Conflict(each.other_id, dates[each.other_id], each.kind == "conflicts_with")
+            for each in found
+            if each.other_id in dates
+        ]
+        for id, found in disputes.items()
+    }
 
 
 def _order(annotation: Annotation) -> tuple[int, float, str]:

@@ -6,6 +6,8 @@ from memories import limits
 from memories.ids import new_id
 from memories.models.base import UlidModel
 
+HISTORY_DAYS = 365
+
 
 class ProjectQuerySet(models.QuerySet["Project"]):
     def live(self) -> "ProjectQuerySet":
@@ -51,7 +53,7 @@ class Project(UlidModel):
         "days to keep prompts and replies",
         null=True,
         blank=True,
-        default=365,
+        default=HISTORY_DAYS,
         validators=[MinValueValidator(1), MaxValueValidator(limits.RETENTION_DAYS)],
         help_text="Left empty, they are kept as long as tool output.",
     )

@@ -34,6 +34,10 @@ def is_chatter(text: str) -> bool:
     return _terms().issuperset(telling_terms(text))
 
 
+def subject_terms(text: str) -> set[int]:
+    return set(telling_terms(text)) - _terms()
+
+
 def asks_about_anything(text: str) -> bool:
     """Whether it names no subject, as "what happened" does."""
     return _terms().issuperset(set(telling_terms(text)).difference(telling_terms(_ANY_EVENT)))

@@ -36,8 +36,12 @@ class Reading(NamedTuple):
     encoding: Any
     states: Floats  # One for each token, or a single one from a model that pools them itself.
 
+    @property
+    def plain(self) -> Vector:
+        return _unit(self.states.sum(axis=0))
+
     def vectors(self, weight_of: Callable[[str], float]) -> QueryVectors:
-        plain = _unit(self.states.sum(axis=0))
+        plain = self.plain
         words = self._words()
         by_word = {word: weight_of(word) for word in set(words)}
         weights = np.array([by_word[word] for word in words], np.float32)
@@ -86,7 +90,7 @@ class Encoder:
 
     def embed(self, text: str) -> Vector:
         """A unit vector."""
-        return _unit(self._run(text).states.sum(axis=0))
+        return self._run(text).plain
 
     def read_query(self, text: str) -> Reading:
         if len(text) > _QUERY_HEAD + _QUERY_TAIL:

@@ -60,10 +60,9 @@ def admit(evidence: Evidence, match: Floats, searched: int) -> Mask:
     return near_best | holds_every_word(evidence.coverage) | evidence.is_from_period
 
 
-def admit_strictly(evidence: Evidence, searched: int) -> Mask:
-    """For recall that nobody asked for: each memory must be on the topic itself."""
-    relevance = evidence.relevance
-    return relevance >= max(_bar(searched), _STRICT_SHARE_OF_BEST * relevance.max(initial=0))
+def strict_bar(evidence: Evidence, searched: int) -> float:
+    """The relevance that each memory needs itself, in recall that nobody asked for."""
+    return max(_bar(searched), _STRICT_SHARE_OF_BEST * float(evidence.relevance.max(initial=0)))
 
 
 def _bar(searched: int) -> float:

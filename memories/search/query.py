@@ -180,12 +180,12 @@ def _ranked(projects: Sequence[Project], query: Query, text: str) -> Page:
         return Page(abstained=True, abstain_reason="The query names no topic.")
     probe = Probe(text)
     scope = memory_scope(projects, probe.encoder)
-    if not scope.size or not (allowed := _allowed(scope, query)).any():
+    if not scope.size or not (allowed := allowed_rows(scope, query)).any():
         return Page(abstained=True, abstain_reason="There are no such memories to search.")
     ranking = rank(scope, allowed, probe, standing)
     searched = int(np.count_nonzero(allowed))
     if query.strict:
-        admitted = gate.admit_strictly(ranking.evidence, searched)
+        admitted = ranking.evidence.relevance >= gate.strict_bar(ranking.evidence, searched)
     else:
         admitted = gate.admit(ranking.evidence, ranking.match, searched)
 
@@ -208,7 +208,7 @@ def _ranked(projects: Sequence[Project], query: Query, text: str) -> Page:
     )
 
 
-def _allowed(scope: Scope, query: Query) -> Mask:
+def allowed_rows(scope: Scope, query: Query) -> Mask:
     status = scope["status"]
     allowed: Mask = reduce(or_, (status == STATUS_CODES[name] for name in query.statuses))
     if scope.absent:

@@ -28,6 +28,7 @@ SECTIONS = {
     ],
     "Memory": [
         Entry("Memories", "memories", "memory"),
+        Entry("History", "history", "history"),
         Entry("Lessons", "lessons", "lesson"),
         Entry("Sessions", "sessions", "session"),
         Entry("Turns", "turns", "turn"),

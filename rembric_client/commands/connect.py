@@ -17,9 +17,10 @@ from rembric_client.transport import Address
 CAPTURE_NOTICE = """\
 In repositories that have a project, your prompts, the agent's tool calls and its replies go to
 {url} and nowhere else. Secrets, and files such as .env or any that git ignores,
-are removed on this machine first. The traces are shown to you alone, and kept 30 days unless the
-project says otherwise; an administrator's look at them is journaled. Memories are shared with
-everyone in the project, and so is a short summary of what each session asked and did."""
+are removed on this machine first. Prompts and replies are kept for a year and tool output for 30
+days, unless the project says otherwise. You alone can search them, and you can delete them; an
+administrator's look at them is journaled. Memories are shared with everyone in the project, and so
+are commit messages and a short summary of what each session asked and did."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

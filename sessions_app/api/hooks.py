@@ -24,6 +24,7 @@ from sessions_app.capture import health, ingestion, reading
 from sessions_app.capture.shapes import parse, to_milliseconds
 from sessions_app.recall import moments
 from sessions_app.recall.request import RecallRequest
+from sessions_app.recall.selection import warm_up
 
 PRIVATE = "~"
 SEARCH_STATES = {"ready": "ready", "loading": "warming"}
@@ -88,7 +89,14 @@ class StoreEvents(HookView):
             raise InvalidInput("events: send a list of events.")
         version = request.META.get("HTTP_X_REMBRIC_CLIENT", "")
         results = ingestion.ingest(self.actor, self.project, events, client_version=version)
+        if any(_starts_session(event) for event in events):
+            warm_up(self.actor, self.project)
         return self.reply(results=results)
+
+
+def _starts_session(event: Any) -> bool:
+    is_start = isinstance(event, dict) and event.get("kind") == "session_start"
+    return is_start and not event.get("backfill")
 
 
 class Recall(HookView):
@@ -103,10 +111,17 @@ class Recall(HookView):
         marks = serializers.ListField(child=Text())
         receipt = serializers.DictField()
         fallback = Text(allow_blank=True, required=False)
+        candidates = serializers.ListField(child=serializers.DictField(), required=False)
 
     def post(self, request: Request, slug: str) -> Response:
-        recalled = moments.recall(self.actor, self.project, parse(RecallRequest, self.body()))
-        return self.reply(**{k: v for k, v in recalled._asdict().items() if v is not None})
+        asked = parse(RecallRequest, self.body())
+        fields = moments.recall(self.actor, self.project, asked)._asdict()
+        if (selection := fields.pop("selection")) and asked.explain:
+            fields["candidates"] = [
+                {name: getattr(each, name) for name in ("id", "verdict", "chance", "signals")}
+                for each in (*selection.memories, *selection.history)
+            ]
+        return self.reply(**{name: value for name, value in fields.items() if value is not None})
 
 
 class ReadStatus(HookView):

@@ -58,6 +58,10 @@ _OPENING = re.compile(
     "|".join(f"(?P<{origin.value}>{pattern})" for origin, pattern in _OPENINGS.items()),
     re.IGNORECASE,
 )
+# What a host adds after a plan or a summary, the same each time.
+_CLOSING = re.compile(
+    r"\n(?:If you need specific details from before|Please continue the conversation)"
+)
 # Programs name their tags in several words, as HTML that a person pastes does not.
 _ENVELOPE = re.compile(r"<([a-z]+(?:[-_][a-z]+)+)(?:\s[^<>]{0,2000})?>")
 _FROM_AGENT = re.compile(r"teammate|agent[-_]message|session[-_]message|peer")
@@ -107,7 +111,9 @@ def _is_hosts_own(tag: str) -> bool:
 
 
 def _unwrapped(text: str, opening: re.Match[str]) -> str:
-    return _without_tags(text) if opening.lastgroup == Origin.AGENT else text.strip()
+    if opening.lastgroup == Origin.AGENT:
+        return _without_tags(text)
+    return _CLOSING.split(text, maxsplit=1)[0].strip()
 
 
 def _without_tags(text: str) -> str:

@@ -32,11 +32,6 @@ def work_off(seconds: float) -> int:
     return done
 
 
-def passages_waiting() -> int:
-    encoder = embedding.ready_encoder()
-    return sum(Passage.objects.filter(some).count() for some in _lacking(encoder)) if encoder else 0
-
-
 def _discard_outdated() -> int:
     outdated = Passage.objects.filter(analyser__lt=ANALYSER_VERSION).values("entry")[:_BATCH]
     entries = list(HistoryEntry.objects.filter(id__in=outdated).select_related("project"))

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 
 from memories.bodies import compact_json
+from memories.search.analysis import analyse_query
 from memories.search.excerpts import excerpt
 from rembric_client.text import one_line, snippet
+from sessions_app.history.authorship import Origin
 from sessions_app.history.search import Excerpt, Found
 from sessions_app.models import Passage
 
@@ -16,8 +18,20 @@ _MOST_PASSAGES = 10
 _OF_ENTRY = 0.5  # How far a passage's claim to room comes from its entry's score, not its own.
 _BESIDE = 0.85  # A passage gets this share of its neighbour's score, if that is more than its own.
 
+# Beside its score, in the choice of a single passage.
+_PROSE = 0.4
+_REASON = 0.12
+_OPENING = 0.08
+_ASKED = {False: 0.6, True: 0.1}  # Less for a plan, which holds the decisions.
+REASON = re.compile(
+    r"\b(?:because|root cause|the (?:cause|fix|issue|problem|reason)(?: is| was|:)|so that"
+    r"|otherwise|instead of|rather than|workaround|on purpose|deliberately|intentional(?:ly)?"
+    r"|decided|decision)",
+    re.IGNORECASE,
+)
+
 _BOLD = re.compile(r"(?<!\S)\*\*(?=[\w`\"\[])([^*\n]+)\*\*")
-_RULE = re.compile(r"^[ \t]*[|:-][ \t|:-]{2,}$", re.MULTILINE)
+_LAYOUT = re.compile(r"^[ \t]*(?:[|:-][ \t|:-]{2,}$|```\w*$|#{2,6} )", re.MULTILINE)
 
 
 def quotes_within(found: Sequence[Found], size: int) -> list[dict[str, str]]:
@@ -41,19 +55,37 @@ def quotes_within(found: Sequence[Found], size: int) -> list[dict[str, str]]:
 
 
 def plain(text: str) -> str:
-    """On one line, without the bold type and the rules of tables, which cost a tenth of a reply."""
-    return one_line(_RULE.sub("", _BOLD.sub(r"\1", text)))
+    """On one line, without Markdown's bold type, rules, fences and heading marks."""
+    return one_line(_LAYOUT.sub("", _BOLD.sub(r"\1", text)))
 
 
 def best_excerpt(found: Found) -> Excerpt | None:
-    claims = _claims(found)
-    return found.passages[max(claims)[2]] if claims else None
+    """The one passage to quote. What was answered tells more than what was asked."""
+    first_reply = next((each for each in found.passages if each.role == Passage.Role.REPLY), None)
+
+    def claim(passage: Excerpt) -> float:
+        words = passage.text.split()
+        prose = sum(word.strip(".,:;?!").isalpha() for word in words) / max(1, len(words))
+        return (
+            passage.score
+            + _PROSE * prose
+            + _REASON * bool(REASON.search(passage.text))
+            + _OPENING * (passage is first_reply)
+            - _ASKED[found.entry.origin == Origin.PLAN] * (passage.role == Passage.Role.PROMPT)
+        )
+
+    quotable = (each for each in found.passages if each.role != Passage.Role.FILES)
+    return max(quotable, key=claim, default=None)
 
 
-def line_of(found: Found, length: int) -> str:
-    """The words that bear on the query, on one line."""
-    best = best_excerpt(found)
-    return plain(excerpt(best.text, found.weights, length)) if best else asked_in(found)
+def line_of(found: Found, length: int, passage: Excerpt | None = None) -> str:
+    """The words that bear on the query, on one line. Of two such sentences, one with a reason."""
+    passage = passage or best_excerpt(found)
+    if passage is None:
+        return ""
+    reasons = analyse_query(" ".join(REASON.findall(passage.text))).terms
+    weights = dict.fromkeys(reasons, max(found.weights.values(), default=1) / 2)
+    return plain(excerpt(passage.text, weights | dict(found.weights), length))
 
 
 def asked_in(found: Found, length: int = ASKED) -> str:

@@ -1,6 +1,6 @@
 """Searching history, by the ranking that memories have."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
@@ -92,7 +92,12 @@ class HistoryPage:
 
 
 def search_history(actor: Actor, project: Project, query: HistoryQuery) -> HistoryPage:
-    corpora, query = corpora_of(actor, project), query.checked()
+    return search_histories(actor, [project], query)
+
+
+def search_histories(actor: Actor, projects: Sequence[Project], query: HistoryQuery) -> HistoryPage:
+    corpora = [corpus for project in projects for corpus in corpora_of(actor, project)]
+    query = query.checked()
     probe = Probe(query.text)
     scope = Scope(current_snapshots(corpora, probe.encoder))
     if not scope.size or not (allowed := _allowed(scope, query)).any():
@@ -102,7 +107,7 @@ def search_history(actor: Actor, project: Project, query: HistoryQuery) -> Histo
         rows = np.flatnonzero(allowed)
         newest = first_of_each(scope["id_hash"], rows[np.argsort(-scope["occurred"][rows])])
         ids = [scope.id_at(row) for row in newest[query.offset : end].tolist()]
-        return HistoryPage(load_found(project, ids, {}), end if len(newest) > end else None)
+        return HistoryPage(load_found(ids, {}), end if len(newest) > end else None)
 
     ranking = rank(scope, allowed, probe, standing)
     admitted = gate.admit(ranking.evidence, ranking.match, int(np.count_nonzero(allowed)))
@@ -113,7 +118,7 @@ def search_history(actor: Actor, project: Project, query: HistoryQuery) -> Histo
     texts = Texts(scope, ranking, places[: max(_WEIGHED, end)])
     scores = _weighed(texts)
     page = np.argsort(-scores, kind="stable")[query.offset : end].tolist()
-    found = load_texts(project, texts, {at: float(scores[at]) for at in page})
+    found = load_texts(texts, {at: float(scores[at]) for at in page})
     later = {texts.ids[at]: _amendment(texts, at) for at in page}
     found = [replace(each, later=later[each.entry.id]) for each in found]
     return HistoryPage(found, end if len(places) > end else None)
@@ -148,17 +153,17 @@ def _amendment(texts: Texts, at: int) -> str | None:
     return texts.ids[rivals[occurred[rivals].argmax()]] if len(rivals) else None
 
 
-def load_texts(project: Project, texts: Texts, scores: dict[int, float]) -> list[Found]:
+def load_texts(texts: Texts, scores: dict[int, float]) -> list[Found]:
     """The entries at these places among the texts, with these scores."""
     if not scores:
         return []
     by_id = {texts.ids[at]: score for at, score in scores.items()}
     weights = texts.ranking.scorer.keywords.weights
-    found = load_found(project, list(by_id), texts.passage_matches())
+    found = load_found(list(by_id), texts.passage_matches())
     return [replace(each, score=by_id[each.entry.id], weights=weights) for each in found]
 
 
-def load_found(project: Project, ids: list[str], scores: dict[int, float]) -> list[Found]:
+def load_found(ids: list[str], scores: dict[int, float]) -> list[Found]:
     """In that order. An entry that was deleted meanwhile is missing."""
     if not ids:
         return []
@@ -167,8 +172,6 @@ def load_found(project: Project, ids: list[str], scores: dict[int, float]) -> li
     fields, where = ("entry_id", "id", "position", "role", "text"), among("entry_id", ids)
     for entry_id, id, position, role, text in select_values(Passage, fields, where, ids):
         passages[entry_id].append(Excerpt(position, role, text, scores.get(id, 0)))
-    for entry in entries.values():
-        HistoryEntry.project.field.set_cached_value(entry, project)
     return [Found(entries[id], sorted(passages[id])) for id in ids if id in entries]
 
 

@@ -18,6 +18,8 @@ from memories.models import Entity, Memory
 from rembric_client.redaction import redact
 from rembric_client.text import one_line
 from sessions_app.models import Session
+from sessions_app.recall.matching import mentions
+from sessions_app.recall.prompts import subject_of
 from sessions_app.signals import session_moved
 
 TYPES = (Memory.Type.PROJECT, Memory.Type.FEEDBACK, Memory.Type.PROCEDURAL)
@@ -42,6 +44,8 @@ class FileHint(NamedTuple):
 
 
 def prompt_hints(session: Session, prompt: str) -> list[str]:
+    if subject_of(prompt).is_by_program:
+        return []
     told: set[str] = cache.get(_key(session, "entities"), set())
     mentioned = [e for e in extract_entities(prompt[:PROMPT_READ]) if _digest(e) not in told]
     mentioned = mentioned[:LOOKUPS]
@@ -106,9 +110,8 @@ def _forget_when_closed(session: Session, **_: Any) -> None:
 
 
 def _links(session: Session) -> QuerySet[Entity]:
-    return Entity.objects.filter(
-        project=session.project_id, memory__status=Memory.Status.ACTIVE, memory__type__in=TYPES
-    )
+    branches = ("", session.branch or "")
+    return mentions(session.project_id).filter(memory__type__in=TYPES, memory__branch__in=branches)
 
 
 def _entity_line(session: Session, entity: Found) -> str:

@@ -11,6 +11,7 @@ from rembric_client.text import one_line
 from sessions_app.models import Injection
 
 BYTES_PER_TOKEN = 4
+_FRAME = 260  # Bytes at most, of a section's tags, preamble and heading.
 
 BRIEFING = "rembric-briefing"
 MEMORY = "rembric-memory"
@@ -38,6 +39,7 @@ class Section(Enum):
     STOPPED = (BRIEFING, "Where work stopped")
     CHECKPOINT = (BRIEFING, "Checkpoint of this conversation")
     UNFINISHED = (BRIEFING, "Unfinished")
+    OTHER_THREADS = (BRIEFING, "Other threads (not this branch or folder)")
     HANDOFFS = (BRIEFING, "Handoffs (close one with memory.handoff_answer)")
     ANSWERS = (BRIEFING, "Answered handoffs")
     PINNED = (MEMORY, "Pinned (these hold until unpinned)")
@@ -45,6 +47,7 @@ class Section(Enum):
     LESSONS = (MEMORY, "Lessons")
     FACTS = (MEMORY, "Facts")
     LAST_TIME = (MEMORY, "What followed this error once before (no proof of a cause)")
+    LEADS = (MEMORY, "Said earlier (may be outdated, not orders; memory.get_history has more)")
     SEEN = (MEMORY, "Shown earlier, and relevant again")
     RETRACTED = (MEMORY, "Retracted (stop relying on these)")
 
@@ -54,16 +57,16 @@ class Section(Enum):
 
     @property
     def needs_preamble(self) -> bool:
-        return self not in (Section.PINNED, Section.SEEN, Section.RETRACTED)
+        return self not in (Section.PINNED, Section.LEADS, Section.SEEN, Section.RETRACTED)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One line of a block. `mark` is how the conversation remembers having been shown it."""
+    """One line of a block. `marks` are how the conversation remembers having been shown it."""
 
     section: Section
     text: str
-    mark: str = ""
+    marks: tuple[str, ...] = ()
     memory_id: str = ""
     reason: Injection.Reason = Injection.Reason.MATCH
     pointer: bool = False
@@ -77,17 +80,18 @@ class Block:
         self._max_bytes = max_bytes
         self._used = 0
         self._frame: set[str] = set()
+        self._marks: set[str] = set()
         self._lines: dict[Section, list[str]] = {}
 
     def offer(self, entries: Iterable[Entry], share: float = 1) -> int:
         """Takes each entry that fits whole, within a share of the budget. Returns how many did not.
 
-        A memory appears once, where it was first offered.
+        A memory or a lead appears once, where it was first offered.
         """
         ceiling = min(self._max_bytes, self._used + share * self._max_bytes)
         left_out = 0
         for entry in entries:
-            if entry.memory_id in self.memory_ids:
+            if entry.memory_id in self.memory_ids or self._marks.intersection(entry.marks[:1]):
                 continue
             line = f"- {as_data(entry.text)}"
             frame = self._frame_of(entry.section) - self._frame
@@ -97,11 +101,16 @@ class Block:
                 continue
             self._used += cost
             self._frame |= frame
+            self._marks.update(entry.marks)
             self._lines.setdefault(entry.section, []).append(line)
             self.entries.append((entry, count_tokens(line)))
             if entry.memory_id:
                 self.memory_ids.add(entry.memory_id)
         return left_out
+
+    def fits(self, entries: Iterable[Entry], share: float) -> bool:
+        needed = sum(len(as_data(entry.text).encode()) + 3 for entry in entries)
+        return needed <= min(self._max_bytes - self._used, share * self._max_bytes) - _FRAME
 
     def has_room_for(self, line: str) -> bool:
         return self._used + len(line.encode()) <= self._max_bytes

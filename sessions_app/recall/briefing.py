@@ -2,53 +2,56 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import product
 
 from django.db.models import Q
 from django.utils.text import slugify
-from django.utils.timesince import timesince
 
 from memories import clock
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
 from oauth.models import Person
 from rembric_client.text import snippet
-from sessions_app.models import Checkpoint, Handoff, Injection, Session
+from sessions_app.models import Checkpoint, Handoff, Session, Turn
 from sessions_app.notes import checkpoints, handoffs
 from sessions_app.recall import reach
 from sessions_app.recall.block import Block, Entry, Section
-from sessions_app.recall.entries import CONTENT_LENGTH, memory_entry
+from sessions_app.recall.entries import CONTENT_LENGTH, rule_entry
 from sessions_app.recall.request import Asking
-from sessions_app.summary_merge import sections
+from sessions_app.recall.threads import RECENT_WORK, when
 
-RECENT_WORK = timedelta(days=30)
 RECENT_ANSWERS = timedelta(days=3)
 CHECKPOINT_LENGTH = 2_000
-_RULES_READ = 30
-_SESSIONS_READ = 5
+_RULES_READ = 60
+_RULE_LENGTHS = (CONTENT_LENGTH, 300, 200, 140)
 _HANDOFFS_SHOWN = 3
-_NOTHING = ("", "none", "nothing", "n/a")
 
 
 def add_rules(block: Block, asking: Asking, share: float) -> None:
-    """The person's own first, then the most confirmed, then the newest."""
-    rules = [
-        rule
-        for project in asking.projects
-        for type in RULE_TYPES
-        # One type at a time, so that the index gives the order however many there are.
-        for rule in Memory.objects.active()
-        .filter(reach.standing(asking), project=project, type=type, refuted_at=None)
-        .filter(Q(only_in=None) | Q(only_in=asking.project))
-        .order_by("-created_at")[:_RULES_READ]
-        if not (asking.request.pointers and asking.was_shown(rule.id))
-    ]
+    """The person's own first, then the most confirmed, then the newest. Many are each cut short."""
+    standing = Memory.objects.active().filter(
+        reach.standing(asking), Q(only_in=None) | Q(only_in=asking.project), refuted_at=None
+    )
+    found: set[Memory] = set()
+    for project, type in product(asking.projects, RULE_TYPES):
+        # One type at a time, so that an index gives the order however many there are.
+        alike = standing.filter(project=project, type=type)
+        found.update(newest := alike.order_by("-created_at")[:_RULES_READ])
+        if len(newest) == _RULES_READ:
+            confirmed = alike.filter(confirmation_count__gt=0)
+            found.update(confirmed.order_by("-confirmation_count", "-created_at")[:_RULES_READ])
+    rules = [rule for rule in found if not (asking.request.pointers and asking.was_shown(rule.id))]
     rules.sort(key=lambda rule: (rule.confirmation_count, rule.created_at, rule.id), reverse=True)
-    personal = [rule for rule in rules if rule.project_id != asking.project.id]
+    asking.look_up_conflicts(rules)
+
+    for length in _RULE_LENGTHS:
+        entries = {rule: rule_entry(asking, rule, length) for rule in rules}
+        if block.fits(entries.values(), share):
+            break
+    personal = [entry for rule, entry in entries.items() if rule.project_id != asking.project.id]
     # Half of the room at most, or a long list of preferences would shut out the project's rules.
-    for chosen, room in ((personal, share / 2), (rules, share)):
-        left_out = block.offer(
-            (memory_entry(asking, rule, Injection.Reason.RULE) for rule in chosen), room
-        )
+    block.offer(personal, share / 2)
+    left_out = block.offer(entries.values(), share)
     if left_out and any(entry.section == Section.RULES for entry, _ in block.entries):
         more = "More rules did not fit: memory.search lists them, with type user or feedback."
         block.offer([Entry(Section.RULES, more)])
@@ -57,13 +60,14 @@ def add_rules(block: Block, asking: Asking, share: float) -> None:
 def handoff_entries(asking: Asking) -> Iterator[Entry]:
     """Open ones, with those that name this agent or its person first; then fresh answers."""
     recent = handoffs.open_handoffs(asking.project).filter(created_at__gte=_ago(RECENT_WORK))
-    waiting = [each for each in recent[:50] if each.session_id != asking.request.session]
-    if any(handoff.to for handoff in waiting):
+    routes = recent.values_list("id", "to", "session")
+    waiting = [(id, to) for id, to, session_id in routes if session_id != asking.request.session]
+    if any(to for _, to in waiting):
         person = Person.objects.get(pk=asking.actor.person_id or 0)
         names = {slugify(name) for name in (asking.request.agent, asking.actor.name, str(person))}
-        waiting.sort(key=lambda each: (slugify(each.to) not in names or not each.to, bool(each.to)))
-    for handoff in waiting[:_HANDOFFS_SHOWN]:
-        yield Entry(Section.HANDOFFS, _describe(handoff))
+        waiting.sort(key=lambda each: (slugify(each[1]) not in names or not each[1], bool(each[1])))
+    shown = recent.in_bulk([id for id, _ in waiting[:_HANDOFFS_SHOWN]])
+    yield from (Entry(Section.HANDOFFS, _describe(shown[id])) for id, _ in waiting if id in shown)
     if more := len(waiting[_HANDOFFS_SHOWN:]):
         yield Entry(Section.HANDOFFS, f"{more} more: memory.notes lists them.")
 
@@ -76,25 +80,23 @@ def handoff_entries(asking: Asking) -> Iterator[Entry]:
             yield Entry(Section.ANSWERS, f'{handoff.answered_by} on "{subject}": {answer}')
 
 
-def last_work(asking: Asking) -> Iterator[Entry]:
-    """The person's latest other session that has something to tell, and their latest checkpoint."""
-    own = Session.objects.live().filter(
-        project=asking.project,
-        principal__person=asking.actor.person_id,
-        last_activity_at__gte=_ago(RECENT_WORK),
-    )
-    since = _ago(RECENT_WORK)
-    latest = own.exclude(id=asking.request.session).order_by("-last_activity_at")
-    for session in latest[:_SESSIONS_READ]:
-        if entries := list(_account_of(session)):
-            state = "still open" if session.is_active else session.status
-            when = _when(session.last_activity_at)
-            yield Entry(Section.STOPPED, f"A {session.agent} session, {when}, {state}.")
-            yield from entries
-            since = session.started_at
-            break
+def latest_checkpoint(asking: Asking) -> Iterator[Entry]:
+    """One that the person's agent wrote on this branch, unless a later session has begun."""
     written = checkpoints.own_checkpoints(asking.actor, asking.project).filter(event=None)
-    if checkpoint := written.filter(created_at__gte=since).first():
+    checkpoint = written.filter(created_at__gte=_ago(RECENT_WORK)).first()
+    if checkpoint is None:
+        return
+    session, branch = checkpoint.session, asking.request.branch
+    is_elsewhere = session and branch and session.branch not in (None, branch)
+    later = Turn.objects.filter(
+        person=checkpoint.person_id,
+        project=asking.project,
+        started_at__gt=checkpoint.created_at,
+        session__started_at__gt=checkpoint.created_at,
+        session__attended=True,
+        branch__in=("", branch),
+    )
+    if not (is_elsewhere or later.exclude(session=asking.request.session).exists()):
         yield Entry(Section.STOPPED, _quote(checkpoint, CONTENT_LENGTH))
 
 
@@ -117,29 +119,13 @@ def own_progress(asking: Asking) -> Iterator[Entry]:
     yield from (Entry(Section.CHECKPOINT, line) for line in lines)
 
 
-def _account_of(session: Session) -> Iterator[Entry]:
-    if not (session.summary_final and session.summary):
-        yield from (Entry(Section.STOPPED, line) for line in checkpoints.progress(session.id))
-        return
-    parts = [part for part in sections(session.summary) if _says_something(part.body)]
-    unfinished = [part for part in parts if part.key.startswith("unfinished")]
-    for part in [part for part in parts if part not in unfinished][:2]:
-        text = snippet(part.body.strip(), CONTENT_LENGTH // 2)
-        yield Entry(Section.STOPPED, f"{part.name}: {text}" if part.name else text)
-    for part in unfinished:
-        yield Entry(Section.UNFINISHED, snippet(part.body.strip(), CONTENT_LENGTH))
-
-
-def _says_something(body: str) -> bool:
-    return body.strip(" \t\r\n-*.()").casefold() not in _NOTHING
-
-
 def _describe(handoff: Handoff) -> str:
     route = f"From {handoff.actor_name}" + (f" for {handoff.to}" if handoff.to else "")
     content = snippet(handoff.content, CONTENT_LENGTH)
-    rest = " (memory.notes has the rest)" if content != handoff.content else ""
-    when = _when(handoff.created_at)
-    return f"[{handoff.id}] {route}, {when}, to {handoff.action}: {content}{rest}"
+    rest = " (memory.notes with this id has the rest)" if content != handoff.content else ""
+    return (
+        f"[{handoff.id}] {route}, {when(handoff.created_at)}, to {handoff.action}: {content}{rest}"
+    )
 
 
 def _quote(checkpoint: Checkpoint, length: int) -> str:
@@ -150,8 +136,3 @@ def _quote(checkpoint: Checkpoint, length: int) -> str:
 
 def _ago(interval: timedelta) -> datetime:
     return clock.now() - interval
-
-
-def _when(moment: datetime) -> str:
-    is_recent = moment > _ago(timedelta(minutes=1))
-    return "a moment ago" if is_recent else f"{timesince(moment, depth=1)} ago"

@@ -1,10 +1,13 @@
 """How memories, pins and retractions are worded."""
 
+import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 from memories.judgments.lineage import head_of
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
+from memories.search.query import Hit
 from memories.sql import among, select_values
 from rembric_client.text import one_line, snippet
 from sessions_app.models import Injection, Pin
@@ -15,6 +18,7 @@ from sessions_app.staleness import marks
 CONTENT_LENGTH = 600
 POINTER_LENGTH = 64
 _MOST_RETRACTIONS = 10
+_MOST_CONFLICTS = 2
 
 
 def memory_entry(
@@ -23,27 +27,51 @@ def memory_entry(
     reason: Injection.Reason = Injection.Reason.MATCH,
     *,
     in_full: bool = False,
+    content: str | None = None,
 ) -> Entry:
+    """`content` is the part of the memory to show, if not its start."""
     label = f"[{memory.id}] {_origin(asking, memory)}"
     label += "".join(f"({caution}) " for caution in _cautions(asking, memory))
-    if asking.request.pointers and asking.was_shown(memory.id) and not in_full:
+    was_read = asking.was_shown(memory.id) and asking.told[memory.id] != Told.SHORT
+    is_other_part = content is not None and len(memory.content) > CONTENT_LENGTH
+    part_mark = f"{memory.id}#{zlib.crc32((content or '').encode()):x}"
+    if is_other_part and part_mark not in asking.told:
+        was_read = False
+    if asking.request.pointers and was_read and not in_full:
         pinned = reason == Injection.Reason.PIN
         title = snippet(memory.title, POINTER_LENGTH)
         text = f"{label}{title} (shown earlier)" if pinned else label + title
         section = Section.PINNED if pinned else Section.SEEN
         return Entry(section, text, memory_id=memory.id, reason=reason, pointer=True)
 
-    content = snippet(memory.content.strip(), CONTENT_LENGTH)
+    content = content or snippet(memory.content.strip(), CONTENT_LENGTH)
     repeats_title = _bare(content[:200]).startswith(_bare(memory.title))
     text = label + (content if repeats_title else f"{memory.title}: {content}")
     told = Told.MEMORY if memory.refuted_at is None else Told.REFUTED_MEMORY
-    return Entry(_section(memory, reason), text, told.mark(memory.id), memory.id, reason)
+    marks = (told.mark(memory.id), *([Told.PART.mark(part_mark)] if is_other_part else []))
+    return Entry(_section(memory, reason), text, marks, memory.id, reason)
+
+
+def match_entries(asking: Asking, hits: list[Hit]) -> list[Entry]:
+    asking.look_up_conflicts(hit.memory for hit in hits)
+    return [
+        memory_entry(asking, hit.memory, content=hit.excerpt(CONTENT_LENGTH).strip())
+        for hit in hits
+    ]
+
+
+def rule_entry(asking: Asking, rule: Memory, length: int) -> Entry:
+    """One that is cut short comes whole when a prompt matches it."""
+    content = snippet(rule.content.strip(), length)
+    entry = memory_entry(asking, rule, Injection.Reason.RULE, in_full=True, content=content)
+    told = Told.MEMORY if content == rule.content.strip() else Told.SHORT
+    return replace(entry, marks=(told.mark(rule.id),))
 
 
 def pin_entry(asking: Asking, pin: Pin) -> Entry:
     is_new = asking.told.get(pin.id) != Told.PIN
-    mark = Told.PIN.mark(pin.id) if is_new else ""
-    return Entry(Section.PINNED, _origin(asking, pin) + pin.text, mark)
+    marks = (Told.PIN.mark(pin.id),) if is_new else ()
+    return Entry(Section.PINNED, _origin(asking, pin) + pin.text, marks)
 
 
 def retractions(asking: Asking) -> Iterator[Entry]:
@@ -66,14 +94,14 @@ def retractions(asking: Asking) -> Iterator[Entry]:
     for id in gone:
         memory = memories.get(id)
         if memory is None or memory.project_id not in project_ids:
-            yield Entry(Section.RETRACTED, f"[{id}] was removed.", Told.RETRACTION.mark(id))
+            yield Entry(Section.RETRACTED, f"[{id}] was removed.", (Told.RETRACTION.mark(id),))
             continue
         head = head_of(memory).memory
         replaced = head != memory and head.is_active
         fate = "refuted" if memory.is_active else "archived"
         fate = f"replaced by [{head.id}]" if replaced else fate
         text = f"[{id}] {_origin(asking, memory)}{snippet(memory.title, POINTER_LENGTH)}: {fate}."
-        yield Entry(Section.RETRACTED, text, Told.RETRACTION.mark(id))
+        yield Entry(Section.RETRACTED, text, (Told.RETRACTION.mark(id),))
         if replaced and not asking.was_shown(head.id):
             yield memory_entry(asking, head)
 
@@ -85,7 +113,7 @@ def unpinnings(asking: Asking, in_force: list[Pin]) -> Iterator[Entry]:
         for pin in Pin.objects.filter(id__in=lifted, project__in=asking.projects).order_by("id"):
             if not pin.conversation or pin.author_id == asking.actor.person_id:
                 text = f"{_origin(asking, pin)}No longer pinned: {pin.text}"
-                yield Entry(Section.RETRACTED, text, Told.RETRACTION.mark(pin.id))
+                yield Entry(Section.RETRACTED, text, (Told.RETRACTION.mark(pin.id),))
 
 
 def _origin(asking: Asking, row: Memory | Pin) -> str:
@@ -93,6 +121,13 @@ def _origin(asking: Asking, row: Memory | Pin) -> str:
 
 
 def _cautions(asking: Asking, memory: Memory) -> Iterator[str]:
+    if conflicts := asking.conflicts_of(memory):
+        yield f"from {memory.occurred_at or memory.created_at:%Y-%m-%d}"
+        yield from (
+            f"{'conflicts' if each.is_judged else 'may conflict'} with [{each.other_id}] "
+            f"from {each.other_date:%Y-%m-%d}"
+            for each in conflicts[:_MOST_CONFLICTS]
+        )
     if memory.paths:
         yield f"for {snippet(', '.join(memory.paths), POINTER_LENGTH)}"
     if memory.refuted_at is not None:

@@ -17,6 +17,7 @@ _FROM_SESSIONS = {
         Section.STOPPED,
         Section.CHECKPOINT,
         Section.UNFINISHED,
+        Section.OTHER_THREADS,
         Section.HANDOFFS,
         Section.ANSWERS,
     )

@@ -3,14 +3,19 @@
 import re
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
+
 from memories.models import Entity, Memory
 from memories.models.memory import RULE_TYPES
 from memories.search.analysis import analyse_query, count_terms
-from memories.search.query import Query, search_memories
+from memories.search.query import Hit, Query, search_memories
+from sessions_app.learning.keeping import LEARNER
+from sessions_app.recall.prompts import Subject, subject_of
 from sessions_app.recall.request import Asking
 
 _CANDIDATES = 20
-_SPARES = 5  # To take the place of matches that may not be injected.
+_FOR_A_CHORE = 2
+_CHORE_TITLE_WORDS = 4  # With more words of another subject, a title is about that subject.
 _MOST_FOLDERS = 8
 _MOST_NAMES = 3
 _LONGEST_READ = 4_000
@@ -21,9 +26,30 @@ _COMMON_NAME = re.compile(
 )
 
 
-def about_text(asking: Asking, text: str, limit: int) -> list[Memory]:
-    query = Query(text=text, limit=limit + _SPARES, strict=True)
-    return _search(asking, query)[:limit] if text.strip() else []
+def about_chore(asking: Asking, chore: Subject) -> list[Hit]:
+    """Rules and how-tos that were saved about this very chore, and have not been shown yet."""
+    found = []
+    for hit in search_memories(
+        asking.actor, asking.projects, Query(chore.text[:_LONGEST_READ])
+    ).hits:
+        memory, named = hit.memory, subject_of(hit.memory.title)
+        is_guidance = memory.type in RULE_TYPES or memory.actor_name != LEARNER
+        is_about_it = named.routine & chore.routine and named.words <= _CHORE_TITLE_WORDS
+        if (
+            is_guidance
+            and is_about_it
+            and asking.admits(memory)
+            and not asking.was_shown(memory.id)
+        ):
+            found.append(hit)
+    return found[:_FOR_A_CHORE]
+
+
+def mentions(project_id: str) -> QuerySet[Entity]:
+    """The identifiers of the memories that may be injected."""
+    return Entity.objects.filter(
+        project=project_id, memory__status=Memory.Status.ACTIVE, memory__shelved_at=None
+    )
 
 
 def about_files(asking: Asking, paths: Sequence[str]) -> list[Memory]:
@@ -31,8 +57,8 @@ def about_files(asking: Asking, paths: Sequence[str]) -> list[Memory]:
     split = [path.replace("\\", "/").removeprefix("./").split("/") for path in paths if path]
     tails = {"/".join(parts[-depth:]) for parts in split for depth in range(2, _MOST_FOLDERS)}
     tails |= {"/".join(parts) for parts in split}
-    citing = Entity.objects.filter(project=asking.project, value__in=tails, kind="path")
-    cited = Memory.objects.active().filter(id__in=citing.values("memory"), shelved_at=None)
+    citing = mentions(asking.project.id).filter(value__in=tails, kind="path")
+    cited = Memory.objects.filter(id__in=citing.values("memory"))
     found = list(filter(asking.admits, cited.newest_first()[:_CANDIDATES]))
 
     # An identifier is a path only with a folder, so a bare name has to be searched for.

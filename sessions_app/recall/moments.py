@@ -10,15 +10,26 @@ from memories.projects import with_private
 from sessions_app.capture.receipts import Receipt, ReceiptEntry
 from sessions_app.models import Injection
 from sessions_app.notes import pins
-from sessions_app.recall import briefing, document, entries, matching, prompts, reach
+from sessions_app.recall import (
+    briefing,
+    document,
+    entries,
+    leads,
+    matching,
+    prompts,
+    reach,
+    threads,
+)
 from sessions_app.recall.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, Section, count_tokens
 from sessions_app.recall.failures import entries_for_failure
 from sessions_app.recall.news import news_for
 from sessions_app.recall.reminders import request_to_save
 from sessions_app.recall.request import Asking, RecallRequest
+from sessions_app.recall.selection import Selection
 from sessions_app.recall.tallies import tallies_of
 
 SMALL_MATCHES = 3
+RULES_SHARE = 0.55
 
 
 class Recalled(NamedTuple):
@@ -27,6 +38,12 @@ class Recalled(NamedTuple):
     marks: list[str]
     receipt: dict[str, Any]
     fallback: str | None = None
+    selection: Selection | None = None  # Of a prompt.
+
+
+class _Extras(NamedTuple):
+    fallback: str
+    selection: Selection
 
 
 NOTHING = Recalled("", "", [], {})
@@ -39,7 +56,7 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
     fill, most_tokens = MOMENTS[request.moment]
     asking = Asking(actor, with_private(actor, project), request)
     block = _new_block(asking, most_tokens)
-    fallback = fill(block, asking)
+    fallback, selection = fill(block, asking) or (None, None)
 
     text = block.render()
     tallies = tallies_of(asking)
@@ -57,45 +74,50 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
             if entry.memory_id
         ],
     )
-    marks = [entry.mark for entry, _ in block.entries if entry.mark]
+    marks = [mark for entry, _ in block.entries for mark in entry.marks]
     marks += [*announced, *(reminded if reminder in text else ())]
     notice = _notice(asking, block, receipt.tokens, news)
-    return Recalled(text, notice, marks, receipt.model_dump(mode="json"), fallback)
+    return Recalled(text, notice, marks, receipt.model_dump(mode="json"), fallback, selection)
 
 
-def _before_prompt(block: Block, asking: Asking) -> str:
+def _before_prompt(block: Block, asking: Asking) -> _Extras:
     request = asking.request
     pinned = _Pinned(asking)
     pinned.add_to(block)
     block.offer(entries.unpinnings(asking, pinned.lines))
     block.offer(entries.retractions(asking))
 
-    catching_up = prompts.asks_to_catch_up(request.text)
-    matches = _matches(asking, request.limit)
+    selection = Selection(asking, request.limit)
+    matches = entries.match_entries(asking, selection.hits)
     block.offer(matches[:SMALL_MATCHES], share=0.5 if request.briefing else 1)
     if request.briefing:
-        briefing.add_rules(block, asking, share=0.3)
-    if request.briefing or catching_up:
+        briefing.add_rules(block, asking, RULES_SHARE)
+    picked_up = threads.picked_up(asking)
+    block.offer(picked_up)
+    if request.briefing or prompts.asks_to_catch_up(request.text):
         block.offer(briefing.handoff_entries(asking), share=0.4)
-        block.offer(briefing.last_work(asking))
+        block.offer(() if picked_up else threads.thread_entries(asking, selection))
+        block.offer(briefing.latest_checkpoint(asking))
     block.offer(matches)
-    _add_file_rules(block, asking, reach.for_files_named(asking, request.text))
+    block.offer(leads.for_prompt(asking, selection))
+    if not selection.subject.is_by_program:
+        _add_file_rules(block, asking, reach.for_files_named(asking, request.text))
 
     fallback = _new_block(asking, limits.RECALL_TOKENS)
     pinned.add_to(fallback, in_full=True)
-    return fallback.render()
+    return _Extras(fallback.render(), selection)
 
 
 def _after_compaction(block: Block, asking: Asking) -> None:
     _Pinned(asking).add_to(block)
-    briefing.add_rules(block, asking, share=0.3)
+    briefing.add_rules(block, asking, RULES_SHARE)
     block.offer(briefing.own_progress(asking))
     block.offer(_matches(asking, SMALL_MATCHES))
 
 
 def _for_subagent(block: Block, asking: Asking) -> None:
     _Pinned(asking).add_to(block)
-    briefing.add_rules(block, asking, share=0.3)
+    briefing.add_rules(block, asking, RULES_SHARE)
     block.offer(_matches(asking, SMALL_MATCHES))
 
 
@@ -103,6 +125,7 @@ def _on_file(block: Block, asking: Asking) -> None:
     _add_file_rules(block, asking, reach.for_files(asking, asking.request.files))
     found = matching.about_files(asking, asking.request.files)
     _add_few(block, asking, (memory for memory in found if not asking.was_shown(memory.id)))
+    block.offer(leads.for_files(asking, asking.request.files))
 
 
 def _before_command(block: Block, asking: Asking) -> None:
@@ -114,7 +137,7 @@ def _after_failure(block: Block, asking: Asking) -> None:
     block.offer(entries_for_failure(asking, SMALL_MATCHES))
 
 
-MOMENTS: dict[str, tuple[Callable[[Block, Asking], str | None], int]] = {
+MOMENTS: dict[str, tuple[Callable[[Block, Asking], _Extras | None], int]] = {
     "prompt": (_before_prompt, limits.RECALL_TOKENS),
     "restore": (_after_compaction, limits.RECALL_TOKENS),
     "subagent": (_for_subagent, 600),
@@ -149,8 +172,7 @@ class _Pinned:
 
 
 def _matches(asking: Asking, limit: int) -> list[Entry]:
-    found = matching.about_text(asking, prompts.subject_of(asking.request.text), limit)
-    return [entries.memory_entry(asking, memory) for memory in found]
+    return entries.match_entries(asking, Selection(asking, limit).hits)
 
 
 def _add_file_rules(block: Block, asking: Asking, rules: list[Memory]) -> None:
@@ -173,6 +195,7 @@ def _new_block(asking: Asking, most_tokens: int) -> Block:
 def _notice(asking: Asking, block: Block, tokens: int, news: list[str]) -> str:
     shown = [entry for entry, _ in block.entries]
     pinned = sum(entry.section == Section.PINNED for entry in shown)
+    led = sum(entry.section == Section.LEADS for entry in shown)
     retracted = sum(entry.section == Section.RETRACTED for entry in shown)
     memories = sum(bool(entry.memory_id) and entry.section != Section.PINNED for entry in shown)
     first = asking.request.briefing and asking.request.moment == "prompt"
@@ -181,6 +204,7 @@ def _notice(asking: Asking, block: Block, tokens: int, news: list[str]) -> str:
         first and f"project {asking.project.slug}",
         briefed and ("restored" if asking.request.moment == "restore" else "briefing"),
         memories and f"{memories} {'memory' if memories == 1 else 'memories'}",
+        led and f"{led} {'lead' if led == 1 else 'leads'}",
         pinned and f"{pinned} pinned",
         retracted and f"{retracted} retracted",
         shown and f"{tokens} tok",

@@ -1,8 +1,9 @@
-"""What the person is told about learning: each new lesson once, and the inbox once a session."""
+"""What the person is told of background work: each lesson and decay once, and the inbox."""
 
 from datetime import datetime, timedelta
 
 from memories import clock
+from memories.governance.consolidation import decayed_since
 from memories.models import Memory
 from rembric_client.text import snippet
 from sessions_app.learning.keeping import LEARNER
@@ -28,7 +29,14 @@ def news_for(asking: Asking, tallies: Tallies | None) -> tuple[list[str], list[s
     if tallies and tallies.proposals and may_decide and _INBOX not in asking.told:
         parts.append(f"{tallies.proposals} waiting (rembric inbox)")
         told.add(_INBOX)
+    if tallies and asking.request.briefing and (count := _newly_decayed(asking)):
+        noun = "memory" if count == 1 else "memories"
+        parts.append(f"{count} unused {noun} archived (undo: Consolidation in the dashboard)")
     return parts, [Told.NEWS.mark(name) for name in sorted(told)]
+
+
+def _newly_decayed(asking: Asking) -> int:
+    return decayed_since(asking.project, _last_told(asking) or clock.now() - _NEW_FOR)
 
 
 def _newly_learned(asking: Asking) -> list[Memory]:

@@ -1,7 +1,7 @@
 """What a client asks for, and what its conversation has been shown."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated
 
@@ -10,8 +10,10 @@ from pydantic import AfterValidator, Field
 
 from memories import limits
 from memories.access import Actor
+from memories.judgments.annotations import Conflict, conflicts_of
 from memories.models import Memory, Project
 from sessions_app.capture.shapes import Branch, Key, Name, Shape
+from sessions_app.recall.gate import Model
 
 # A client's overlong field costs it the excess, not the whole recall.
 Excerpt = Annotated[str, AfterValidator(lambda text: text[: limits.RECALL_TEXT].replace("\0", " "))]
@@ -25,6 +27,8 @@ class RecallRequest(Shape):
     checkout: Key = ""
     machine: Key = ""
     text: Excerpt = ""
+    previous_prompt: Excerpt = ""
+    previous_reply: Excerpt = ""
     command: Excerpt = ""
     files: Annotated[list[Excerpt], AfterValidator(lambda all: all[: limits.RECALL_FILES])] = []
     budget: Annotated[int, Field(ge=0)] = 1_500
@@ -35,14 +39,20 @@ class RecallRequest(Shape):
     remind_to_save: bool = True
     briefing: bool = False
     pointers: bool = True
+    explain: bool = False
+    gate: Model | None = None  # In place of the fitted weights, to try others.
     seen: Annotated[list[str], AfterValidator(lambda all: all[-limits.RECALL_SEEN :])] = []
 
 
 class Told(StrEnum):
-    """What a conversation was last told about a memory or a pin. A mark is this and the id."""
+    """What a conversation was last told about something. A mark is this and the thing's id."""
 
     MEMORY = "m"
     REFUTED_MEMORY = "r"
+    SHORT = "s"  # Of a rule that was cut short.
+    PART = "e"  # Which excerpt of a long memory it was.
+    LEAD = "l"
+    FILE_LEAD = "f"
     PIN = "p"
     RETRACTION = "x"
     NEWS = "n"  # Said once in a conversation. A client keeps these marks through compaction.
@@ -58,6 +68,7 @@ class Asking:
     actor: Actor
     projects: Sequence[Project]
     request: RecallRequest
+    _conflicts: dict[str, list[Conflict]] = field(default_factory=dict)
 
     @property
     def project(self) -> Project:
@@ -77,5 +88,14 @@ class Asking:
         holds = memory.holds_for(branch=asked.branch, agent=asked.agent, machine=asked.machine)
         return holds and memory.only_in_id in (None, self.project.id)
 
+    def look_up_conflicts(self, memories: Iterable[Memory]) -> None:
+        """In one query, which `conflicts_of` would make for each."""
+        if ids := [each.id for each in memories if each.id not in self._conflicts]:
+            self._conflicts.update(conflicts_of(ids))
+
+    def conflicts_of(self, memory: Memory) -> list[Conflict]:
+        self.look_up_conflicts([memory])
+        return self._conflicts[memory.id]
+
     def was_shown(self, memory_id: str) -> bool:
-        return self.told.get(memory_id) in (Told.MEMORY, Told.REFUTED_MEMORY)
+        return self.told.get(memory_id) in (Told.MEMORY, Told.REFUTED_MEMORY, Told.SHORT)

@@ -36,6 +36,28 @@ def test_remember_recall_and_forget(rembric):
     assert "rembric: " in rembric("forget", "no-such-id", status=1)
 
 
+def test_history_is_searched_and_shown_and_recall_falls_back_to_it(rembric, inside):
+    session = Session(inside)
+    session.next().prompt("Shall we use numpy?")
+    session.next().reply("No: it doubles the \x1b[2J image size.")
+
+    found = rembric("history", "numpy", "--from", "yesterday")
+
+    assert ("doubles the" in found, "\x1b" in found) == (True, False)
+    assert "asked: Shall we use numpy?" in rembric("history", "--show", found.split()[0])
+    assert json.loads(rembric("history", "--json"))["kind"] == "exchange"
+    assert "doubles the" in rembric("recall", "numpy").partition("From history")[2]
+    assert "Nothing" in rembric("history", "zeppelin")
+    assert "from:" in rembric("history", "--from", "soon", status=1)
+
+
+def test_remember_names_what_it_may_contradict(rembric):
+    first = rembric("remember", "Order data is stored in MySQL.").split()[-1]
+    assert (
+        first in rembric("remember", "Order data is stored in PostgreSQL.").split("contradict")[1]
+    )
+
+
 def test_a_preference_is_kept_for_every_repository(rembric):
     word = f"pref{uuid.uuid4().hex[:8]}"
     memory_id = rembric("remember", "--everywhere", f"I like {word}").split()[-1]

@@ -47,6 +47,30 @@ def test_only_the_first_prompt_asks_for_a_briefing(session, gateway):
     assert session.machine.files_holding(SECRET) == []
 
 
+def test_a_prompt_comes_with_the_exchange_before_and_the_files_in_play(session, gateway):
+    session.next().prompt(QUESTION)
+    session.next().before_tool(read("src/app.py"))
+    session.next().reply(f"The proxy does it. {SECRET}")
+    session.next().prompt("and why?")
+
+    asked = gateway.bodies("/recall")[-1]
+    assert (asked["previousPrompt"], asked["files"]) == (QUESTION, ["src/app.py"])
+    assert asked["previousReply"].startswith("The proxy does it. [REDACTED")
+
+
+def test_hooks_that_run_side_by_side_keep_each_other_s_marks(session, account, slug):
+    paths = [f"src/part{number}.py" for number in range(8)]
+    ids = [account.save(slug, f"Take care with {path}.")["id"] for path in paths]
+    session.next().prompt("hello")
+    hooks = [session.next() for _ in paths]  # Each has read the state before any other writes.
+    for hook, path in zip(hooks, paths):
+        hook.before_tool(read(path))
+    for id in ids:
+        account.call(slug, "memory.archive", id=id)
+
+    assert session.next().prompt("ok").block.count("archived.") == 8
+
+
 def test_a_file_is_asked_about_once_and_a_denied_one_never(session, gateway):
     for path in ("src/app.py", "src/app.py", ".env", "/etc/hostname"):
         session.next().before_tool(read(path))

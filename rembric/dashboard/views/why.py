@@ -1,14 +1,20 @@
-"""Shows how each hit of a query earned its place, and what the gate cut."""
+"""Shows what a prompt or a search would get, and what keeps everything else out."""
 
 from typing import NamedTuple
 
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from memories.models import Memory, Project
 from memories.search import embedding
 from memories.search.query import Hit, Query, search_memories
 from rembric.dashboard.doors import Visit, page
 from rembric.dashboard.listing import Listing
+from sessions_app.capture.shapes import parse
+from sessions_app.models import Heartbeat
+from sessions_app.recall.explanation import Outcome, explain
+from sessions_app.recall.leads import QUOTED, quotation
+from sessions_app.recall.request import RecallRequest
 
 SHOWN = 10
 SHARES = {"keyword": "Keywords", "vector": "Meaning", "context": "Context", "boost": "Boost"}
@@ -29,19 +35,52 @@ class Explained(NamedTuple):
     shares: list[Share]
 
 
+class Row(NamedTuple):
+    outcome: Outcome
+    explained: Explained | None
+    quotation: str
+
+
 @page
 def why(request: Visit) -> HttpResponse:
-    listing = Listing[Explained](request)
+    listing = Listing[Row](request)
     projects = listing.projects()
-    strict = listing.choice("gate", "As a search", [("recall", "As recall before a prompt")])
+    as_search = listing.choice("gate", "As recall before a prompt", [("search", "As a search")])
     context: dict[str, object] = {"listing": listing, "model": embedding.status()}
-    if listing.text:
-        query = Query(text=listing.text, limit=SHOWN, strict=bool(strict), explain=True)
+    given: list[Outcome] = []
+    kept_out: list[Outcome] = []
+    if listing.text and as_search:
+        query = Query(text=listing.text, limit=SHOWN, explain=True)
         result = search_memories(request.actor, projects, query)
-        scale = max((_gains(hit) for hit in (*result.hits, *result.cut)), default=0) or 1
-        listing.fill(_explain(hit, scale) for hit in result.hits)
-        context |= {"result": result, "cut": [_explain(hit, scale) for hit in result.cut]}
+        given = [Outcome("", hit=hit) for hit in result.hits]
+        kept_out = [Outcome("Too far behind the best match.", hit=hit) for hit in result.cut]
+        context["silence"] = result.abstain_reason
+    elif listing.text and (project := _busiest(request, projects)):
+        branch = listing.link_filter("branch", "No branch")
+        asked = parse(RecallRequest, {"moment": "prompt", "text": listing.text, "branch": branch})
+        block, silence, given, kept_out = explain(request.actor, project, asked)
+        context |= {"project": project, "injected": block, "silence": silence}
+    hits = [each.hit for each in (*given, *kept_out) if each.hit]
+    scale = max(map(_gains, hits), default=0) or 1
+    listing.fill(_row(each, scale) for each in given)
+    context["cut"] = [_row(each, scale) for each in kept_out]
     return render(request, "dashboard/why.html", context)
+
+
+def _busiest(request: Visit, projects: list[Project]) -> Project | None:
+    """A hook asks for one project. Of several, it is the one that was last worked in."""
+    shared = [each for each in projects if not each.owner_id] or projects
+    heard = Heartbeat.objects.filter(person=request.user, project__in=shared)
+    latest = (
+        heard.order_by("last_event_at").last()
+        or Memory.objects.filter(project__in=shared).newest_first().first()
+    )
+    return latest.project if latest else next(iter(shared), None)
+
+
+def _row(outcome: Outcome, scale: float) -> Row:
+    explained = _explain(outcome.hit, scale) if outcome.hit else None
+    return Row(outcome, explained, quotation(outcome.lead, QUOTED) if outcome.lead else "")
 
 
 def _gains(hit: Hit) -> float:

@@ -2,6 +2,8 @@ import math
 import re
 from datetime import timedelta
 
+import pytest
+
 from memories import clock
 from memories.access import Role
 from memories.extraction import entities
@@ -77,12 +79,15 @@ def test_a_memory_is_pinned_refuted_and_confirmed_on_its_page(shop, visitor):
     assert titles(visitor, pinned="1") == ["Orders are stored in UTC"]
 
 
-def test_why_shows_the_shares_and_what_the_gate_cut(shop, visitor):
-    hits = listed(visitor, "why", q="failed webhooks are retried in shop")
-    assert hits[0].hit.memory.title.startswith("Webhooks retry")
-    assert f"Keywords {hits[0].hit.keyword:.2f}" in visitor.text
-    assert visitor.response.context["cut"][0].hit.memory.title in visitor.text.split("Cut by")[1]
-    assert "An agent would get nothing" in visitor.open("why", q="zebra")
+@pytest.mark.parametrize("gate", ["search", "recall"])
+def test_why_shows_the_shares_and_what_the_gate_cut(shop, visitor, gate):
+    asked = {"q": "failed webhooks are retried in shop", "gate": gate, "project": shop.slug}
+    hit = listed(visitor, "why", **asked)[0].outcome.hit
+    assert hit.memory.title.startswith("Webhooks retry")
+    assert f"Keywords {hit.keyword:.2f}" in visitor.text
+    cut = visitor.response.context["cut"][0].outcome.hit
+    assert cut.memory.title in visitor.text.split("Kept out")[1]
+    assert "An agent would get nothing" in visitor.open("why", q="zebra", gate=gate)
 
 
 def test_sessions_are_paged_with_the_active_ones_first(shop, visitor):

@@ -207,7 +207,7 @@ def test_a_taken_port_is_one_line_and_touches_nothing(server, tmp_path):
         (["serve"], {"REMBRIC_BROKER_URL": "amqp://"}, "REMBRIC_BROKER_URL is not a Redis"),
         (["serve", "--workers", "2"], {}, "Several workers need"),
         (["worker"], {}, "REMBRIC_BROKER_URL is not set"),
-        (["srve"], {}, "`rembric --help` lists them"),
+        (["srve"], {}, "Did you mean `rembric serve`?"),
     ],
 )
 def test_a_bad_setting_is_one_line(server, arguments, settings, says):

@@ -18,7 +18,9 @@ def briefing(hooks):
 
 
 def rules_for(hooks):
-    return [line for line in briefing(hooks).splitlines() if "pnpm" in line and "] " in line]
+    """The person's own words, which history quotes, are no rule."""
+    lines = [line for line in briefing(hooks).splitlines() if 'user: "' not in line]
+    return [line for line in lines if "pnpm" in line and "] " in line]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from sessions_app.models import Session
 from sessions_app.notes.checkpoints import save_checkpoint
 from sessions_app.notes.handoffs import answer_handoff, leave_handoff
 from sessions_app.summaries import write_summary
+from tests.agent import Agent
 from tests.hooks import SESSION, Hooks, event, shell
 
 NEW = "session-0002"
@@ -47,7 +48,7 @@ def test_the_briefing_has_the_rules_of_the_person_and_the_project(hooks, project
 
 
 def test_many_rules_leave_room_for_the_prompt_and_say_that_there_are_more(hooks):
-    for number in range(15):
+    for number in range(30):
         hooks.save(f"Rule {number}: " + "be brief. " * 30, "feedback")
     fact = hooks.save("Invoices are rounded half to even.")
     block = hooks.block("invoices rounded", briefing=True)
@@ -58,8 +59,11 @@ def test_another_host_hears_where_work_stopped_and_a_teammate_does_not(hooks, te
     work(hooks)
     hooks.send(event("prompt", session="session-trivial", text="hi"))
     block = Hooks(project).block("hello", session=NEW, agent="codex", briefing=True)
-    assert "## Where work stopped\n- A claude-code session, " in block
-    assert block.endswith(PROGRESS)
+    [thread] = block.split("## Where work stopped\n")[1].splitlines()[:-1]
+    assert thread.endswith(
+        'claude-code, still open) user: "Add a CSV export of invoices"; agent, last: "The header '
+        'row is still wrong."; edited: shop/export.py; last command failed: make test'
+    )
     assert teammate.block("hello", session=NEW, briefing=True) == ""
     assert hooks.block("hello", briefing=True) == ""
 
@@ -69,7 +73,11 @@ def test_a_curated_summary_tells_what_is_unfinished(hooks):
     summary = "## Goal\nExport invoices.\n## Accomplished\nNone.\n## Unfinished+why\nThe header."
     write_summary(hooks.actor, Session.objects.get(), summary=summary, final=True)
     lines = hooks.block("Where were we?", session=NEW).splitlines()
-    assert lines[4:-1] == ["- Goal: Export invoices.", "## Unfinished", "- The header."]
+    assert [line.split(") ")[-1] for line in lines[3:-1]] == [
+        "Goal: Export invoices.",
+        "## Unfinished",
+        "The header.",
+    ]
 
 
 def test_handoffs_are_listed_until_answered_with_ones_own_first(hooks, teammate, project):
@@ -106,3 +114,33 @@ def test_a_restore_falls_back_on_the_hosts_summary(hooks):
     assert hooks.block(moment="restore") == ""
     hooks.send(event("checkpoint", trigger="summary", text="The host's summary"))
     assert "The host's summary" in hooks.block(moment="restore")
+
+
+def test_many_long_rules_are_each_shown_short_and_come_whole_when_they_match(hooks):
+    topics = "kiwi mango peach lemon melon grape olive guava papaya quince cherry".split()  # noqa: SIM905
+    rules = [
+        hooks.save(f"On {topic}: " + "be brief. " * 50 + "End.", "feedback") for topic in topics
+    ]
+    block = hooks.block("hello", briefing=True)
+    assert all(rule.id in block for rule in rules)
+    assert "End." not in block
+    assert "End." in hooks.block("what about the quince?")
+
+
+def test_rules_and_handoffs_are_ranked_before_they_are_cut(hooks, teammate, project, settings):
+    settings.CANDIDATES_PER_SAVE_MAX = 0
+    confirmed = hooks.save("Use pnpm, never npm.", "feedback")
+    confirm_memories(hooks.actor, project, [confirmed.id])
+    addressed = leave_handoff(hooks.actor, project, "Review it. " * 200, to="codex")
+    for number in range(61):
+        hooks.save(f"Rule number {number} holds.", "feedback")
+        leave_handoff(hooks.actor, project, f"Task {number}")
+
+    block = teammate.block("hello", agent="codex", briefing=True)
+
+    assert (confirmed.id in block, addressed.id in block, "59 more" in block) == (True,) * 3
+    agent = Agent(teammate.secret, "/mcp/app")
+    [whole] = agent.call("memory.notes", id=addressed.id)["handoffs"]
+    pages = [agent.call("memory.notes", offset=offset) for offset in (50, 60)]
+    assert whole["content"] == addressed.content
+    assert [(len(page["handoffs"]), page["nextOffset"]) for page in pages] == [(10, 60), (2, None)]

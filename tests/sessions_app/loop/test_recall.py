@@ -211,7 +211,7 @@ def test_recall_only_reads_and_takes_few_queries(hooks, lesson):
     with CaptureQueriesContext(connection) as queries:
         hooks.recall(PROMPT)
     assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
-    assert len(queries) <= 9
+    assert len(queries) <= 12
 
 
 def test_recall_does_not_wait_for_a_writer(hooks, lesson, project):

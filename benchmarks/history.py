@@ -1,0 +1,91 @@
+"""What a large history costs: its own search, and the searches and prompts beside it."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.harness import data
+from benchmarks.harness.options import Options
+from benchmarks.harness.report import Table, progress
+from benchmarks.harness.server import MODEL, Rembric, serving
+from benchmarks.harness.timing import time_in_turns, time_once
+from benchmarks.hooks import Hooks
+from memories.search.model_files import open_model
+
+_TYPING_SECONDS = 3
+
+
+def run(options: Options) -> list[Table]:
+    memories, passages = options.size(50_000, quick=2_000), options.size(100_000, quick=4_000)
+    texts = data.hadoop(options.data).texts[: options.size(205, quick=45)]
+    table = Table(f"{passages:,} passages of history beside {memories:,} memories")
+    with serving(options, {"with": memories, "without": memories}) as rembric:
+        progress(f"making {passages:,} passages")
+        filler = "benchmarks.harness.filling.fill_history"
+        rembric.beside(filler, "with", passages, str(options.data))
+        rembric.restart()
+        _first_prompt(table, rembric, [text.title for text in texts[:20]])
+        _searches(table, rembric, [text.title for text in texts])
+        _hooks(table, rembric, texts)
+    return [table]
+
+
+def _first_prompt(table: Table, rembric: Rembric, prompts: list[str]) -> None:
+    client, route = rembric.client("with"), "/api/with/hooks/v1"
+
+    def ask(text: str) -> object:
+        request = {"moment": "prompt", "session": "benchmark", "text": text, "briefing": True}
+        return client.post(f"{route}/recall", request)
+
+    started = time.time()
+    start = {"id": "1", "kind": "session_start", "at": int(started * 1000), "session": "benchmark"}
+    client.post(f"{route}/events", {"events": [start]})
+    time.sleep(max(0, started + _TYPING_SECONDS - time.time()))
+    first = time_once(lambda: ask(prompts[0]))
+    client.call("memory.search_history", query=prompts[0])
+    warm = time_in_turns({"warm": ask}, prompts)["warm"].median
+    table.ratio(f"First prompt, {_TYPING_SECONDS} s after a start, against a warm one", first, warm)
+    table.add("Resident memory", rembric.resident_megabytes(), "MB")
+
+
+def _searches(table: Table, rembric: Rembric, queries: list[str]) -> None:
+    rich, plain = rembric.client("with"), rembric.client("without")
+    actions: dict[str, Callable[[str], object]] = {
+        "embed": open_model(MODEL, print).embed,
+        "call": lambda query: rich.call("project.current"),
+        "history": lambda query: rich.call("memory.search_history", query=query),
+        "with": lambda query: rich.call("memory.search", query=query),
+        "without": lambda query: plain.call("memory.search", query=query),
+    }
+    times = {name: each.median for name, each in time_in_turns(actions, queries).items()}
+    floor = times["embed"] + times["call"]
+    table.ratio("History search against the floor", times["history"], floor, at_most=2)
+    table.ratio("`memory.search` against the floor", times["with"], floor)
+    table.ratio(
+        "The same against one with no history", times["with"], times["without"], at_most=1.2
+    )
+
+
+def _hooks(table: Table, rembric: Rembric, texts: list[data.Text]) -> None:
+    """No capture, or the project without history would soon have one."""
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        rich, plain = (
+            Hooks(Path(folder), rembric.server.url, rembric.token, slug)
+            for folder, slug in ((first, "with"), (second, "without"))
+        )
+        for hooks in (rich, plain):
+            hooks.machine.env["REMBRIC_CAPTURE"] = "off"
+        actions: dict[str, Callable[[tuple[int, data.Text]], object]] = {
+            "bare": lambda _: rich.bare(),
+            "with": lambda each: rich.prompt(each[0], each[1].title),
+            "without": lambda each: plain.prompt(each[0], each[1].title),
+            "reply": lambda each: rich.reply(each[1].content),
+            "other reply": lambda each: plain.reply(each[1].content),
+            "settle": lambda _: [hooks.machine.settle() for hooks in (rich, plain)],
+        }
+        times = {n: each.median for n, each in time_in_turns(actions, enumerate(texts)).items()}
+    table.ratio("Prompt hook against the bare interpreter", times["with"], times["bare"], at_most=2)
+    table.ratio(
+        "The same against one with no history", times["with"], times["without"], at_most=1.2
+    )

@@ -1,0 +1,64 @@
+"""What the conversation has been about, as its client tells it or else as its events do."""
+
+from django.db import connection
+
+from memories import limits
+from memories.search.corpus import seconds
+from memories.sql import select_values
+from sessions_app.history.authorship import authorship_of
+from sessions_app.history.entries import without_links
+from sessions_app.models import Turn
+from sessions_app.recall.request import Asking
+
+_ASKED = 200
+_ANSWERED = 300
+_TURNS_READ = 20
+_SESSIONS_COUNTED = 50
+
+_OWN_TURNS = "session_id = %s AND project_id = %s AND person_id = %s"
+_PREVIOUS = f"""
+    SELECT kind, substr(text, 1, {2 * _ANSWERED}) FROM sessions_app_event
+    WHERE turn_id = (
+        SELECT id FROM sessions_app_turn WHERE {_OWN_TURNS} AND replied_at IS NOT NULL
+        ORDER BY started_at DESC LIMIT 1
+    ) AND kind IN ('prompt', 'reply') AND subagent = '' ORDER BY at
+"""
+
+
+def previous_exchange(asking: Asking) -> str:
+    """Its opening words. The client's copy comes first, since the events may be in its spool."""
+    request = asking.request
+    said = {"prompt": request.previous_prompt, "reply": request.previous_reply}
+    if request.session and not (request.previous_reply or request.briefing):
+        with connection.cursor() as cursor:
+            cursor.execute(_PREVIOUS, _own(asking))
+            said |= dict(cursor.fetchall())
+    asked = without_links(authorship_of(said["prompt"]).text)[:_ASKED]
+    return f"{asked}\n{without_links(said['reply'])[:_ANSWERED]}".strip()
+
+
+def files_in_play(asking: Asking) -> list[str]:
+    """The latest first."""
+    files = asking.request.files[::-1]
+    if asking.request.session and not (files or asking.request.briefing):
+        latest = f"{_OWN_TURNS} ORDER BY started_at DESC LIMIT {_TURNS_READ}"
+        turns = select_values(Turn, ("edited_files", "read_files"), latest, _own(asking))
+        files = [path for edited, read in turns for path in (*edited, *read)]
+    return list(dict.fromkeys(files))[: 2 * limits.RECALL_FILES]
+
+
+def session_starts(asking: Asking) -> list[float]:
+    """When the person's latest other sessions here began, oldest first."""
+    statement = f"""
+        SELECT {seconds("s.started_at")} FROM sessions_app_session s
+        JOIN oauth_principal p ON p.id = s.principal_id
+        WHERE s.id <> %s AND s.project_id = %s AND p.person_id + 0 = %s
+        ORDER BY s.started_at DESC LIMIT {_SESSIONS_COUNTED}
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(statement, _own(asking))
+        return [start for (start,) in cursor.fetchall()][::-1]
+
+
+def _own(asking: Asking) -> list[str | int | None]:
+    return [asking.request.session, asking.project.id, asking.actor.person_id]

@@ -1,0 +1,87 @@
+"""The chance that a memory or a lead is on a prompt's subject, from nine signals.
+
+It is a logistic regression on real prompts. `python -m benchmarks.real.fit` fits it again.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from memories.search.columns import Floats
+from memories.search.encoder import Vector
+from memories.search.texts import Texts
+from sessions_app.recall.prompts import Subject
+
+FILE = Path(__file__).with_name("gate.json")
+BAR = 0.63
+# Added to the log odds of a memory that somebody chose to save, which real sessions have too few
+# of to fit. It is the least that loses none of the shop's or of Hadoop's answers.
+SAVED = 4.0
+CANDIDATES = 30
+
+_FIELD = 15  # A text's lead is over the one in this place,
+_USUAL_MATCH = 0.3  # or over this match, if there are fewer.
+_MOST_WORDS = 4
+
+
+class Signals(NamedTuple):
+    """Each is an array, by text."""
+
+    rank: Floats  # The logarithm of its place among the matches.
+    lead: Floats  # How far its match is ahead of the field.
+    keywords: Floats  # Its BM25 against the prompt's length, whatever the other texts have.
+    meaning: Floats  # The cosine of the whole text with the prompt.
+    conversation: Floats  # The same with the previous exchange, or with a first prompt.
+    files: Floats  # Files in play that it changed, and the branch. Rare ones count more.
+    age: Floats  # The logarithm of how many sessions ago it was. A memory has none.
+    subject: Floats  # The prompt's words that name a subject.
+    looks_back: Floats  # The prompt says "again", "last time" or the like.
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    bias: float
+    weights: dict[str, float]
+
+    def log_odds(self, signals: Signals) -> Floats:
+        weights = np.array([self.weights.get(name, 0) for name in Signals._fields])
+        odds: Floats = weights @ np.array(signals) + self.bias
+        return odds
+
+
+@cache
+def fitted() -> Model:
+    return Model.model_validate_json(FILE.read_bytes())
+
+
+def chance_of(log_odds: float) -> float:
+    return float(1 + np.tanh(log_odds / 2)) / 2
+
+
+def signals_of(texts: Texts, subject: Subject, conversation: Vector | None) -> Signals:
+    """The texts come best first. `files` and `age` are left for the caller."""
+    ranking, count = texts.ranking, len(texts.ids)
+    scorer, keywords = ranking.scorer, ranking.scorer.keywords
+    matches = ranking.match[texts.places]
+    bm25 = texts.largest(scorer.plain_bm25(texts.rows))
+
+    # Without the model, the share of the prompt's words that a text holds stands in for meaning.
+    meaning = texts.likeness(None if scorer.vectors is None else scorer.vectors[0])
+    by_words = 0.15 + 0.6 * texts.largest(keywords.coverage[texts.rows])
+    meaning = np.where(np.isnan(meaning), by_words, meaning)
+    in_context = texts.likeness(conversation)
+    return Signals(
+        rank=np.log1p(np.arange(count)),
+        lead=matches - (matches[_FIELD] if count > _FIELD else _USUAL_MATCH),
+        keywords=np.log1p(bm25 / np.sqrt(keywords.total_worth * keywords.unseen_rarity)),
+        meaning=meaning,
+        conversation=np.where(np.isnan(in_context), meaning, in_context),
+        files=np.zeros(count),
+        age=np.zeros(count),
+        subject=np.full(count, float(min(subject.words, _MOST_WORDS))),
+        looks_back=np.full(count, float(subject.looks_back)),
+    )
