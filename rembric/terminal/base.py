@@ -19,7 +19,7 @@ FARTHEST_ROW = 1_000_000
 
 
 class InProjects(Shape):
-    projects = Texts(child=Text(), max_length=limits.IMPORT_PROJECTS, default=list)
+    projects = Texts(child=Text(), max_length=limits.IMPORT_PROJECTS, help_text="Empty for all.")
 
 
 class Paged(InProjects):

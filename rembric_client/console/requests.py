@@ -19,7 +19,7 @@ _WHOLE_ID = 26
 def ask(
     connection: Connection, route: str, seconds: float = server.PATIENCE, **body: object
 ) -> Json:
-    given = {name: value for name, value in body.items() if value is not None}
+    given = {name: value for name, value in {"projects": [], **body}.items() if value is not None}
     try:
         return connection.post(f"{ROUTES}/{route}", given, seconds)
     except Trouble as trouble:

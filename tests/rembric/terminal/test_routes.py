@@ -24,7 +24,9 @@ class Typist(Talker):
         self.person.save()
 
     def post_to(self, route, **body):
-        return self.client.post(f"/api/terminal/v1/{route}", body, "application/json")
+        return self.client.post(
+            f"/api/terminal/v1/{route}", {"projects": [], **body}, "application/json"
+        )
 
     def ask(self, route, **body):
         return self.post_to(route, **body).json()

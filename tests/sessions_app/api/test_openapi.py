@@ -25,9 +25,9 @@ enabled = false
 [parameters]
 slug = "default"
 session_id = "{SESSION_ID}"
-# These two need no body, and take one that is not JSON for none.
+# These need no body, and take one that is not JSON for none.
 [[operations]]
-include-operation-id = ["sessions_end", "sessions_resume"]
+include-operation-id = ["sessions_end", "sessions_resume", "distillations"]
 checks.negative_data_rejection.enabled = false
 """
 
