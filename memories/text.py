@@ -9,19 +9,17 @@ from rembric_client.text import repair
 
 
 def clean(field: str, text: str, limit: int) -> str:
-    """The text as it will be stored. It is refused when blank, too long or holding a NUL."""
+    """The text as it will be stored. It is refused when blank or too long."""
     if len(text) > limit:
         raise InvalidInput(f"{field}: has {len(text):,} characters; the limit is {limit:,}.")
-    if "\0" in text:
-        raise InvalidInput(f"{field}: holds a NUL character.")
-    if not text.strip():
+    if not (text := repair(text)).strip():
         raise InvalidInput(f"{field}: is blank.")
     # A redaction marker can be longer than the secret that it stands for.
-    return redact(repair(text))[:limit]
+    return redact(text)[:limit]
 
 
 def clean_optional(field: str, text: str | None, limit: int) -> str | None:
-    return clean(field, text, limit) if text and not text.isspace() else None
+    return clean(field, text, limit) if text and repair(text).strip() else None
 
 
 def clean_json(field: str, value: Any, limit: int) -> Any:

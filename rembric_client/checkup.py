@@ -11,6 +11,7 @@ from rembric_client import (
     config,
     drainer,
     files,
+    git,
     hosts,
     limits,
     projects,
@@ -58,6 +59,8 @@ class Checkup:
         names = self.names or [name for name in hosts.NAMES if name in self.stored["hosts"]]
         for problem in Settings({}, self.place.file).problems:
             yield Finding("bad_setting", "settings", problem)
+        if refusal := git.refusal(self.place.root):
+            yield Finding.of("checkout", refusal)
         for name in names:
             yield from self._host(name)
         yield from self._distiller(names)
@@ -89,6 +92,10 @@ class Checkup:
             detail = f"Missing or out of date: {', '.join(missing)}."
             yield Finding("not_configured", name, detail, fix)
             return
+        try:
+            host.try_hook()
+        except Trouble as trouble:
+            problems.append(trouble)
         yield from (Finding.of(name, problem) for problem in problems)
         heard = states.last_heard(name)
         connected = config.of_host(self.stored, name).get("connectedAt", 0)
@@ -101,7 +108,9 @@ class Checkup:
                 f"{host.next_step} If it lasts, run `rembric connect {name}` again.",
             )
         elif not problems:
-            yield Finding("ok", name, f"Its hooks are in place. Last run: {_ago(heard)}.")
+            yield Finding(
+                "ok", name, f"Its hooks are in place and answer. Last run: {_ago(heard)}."
+            )
 
     def _distiller(self, names: list[str]) -> Iterator[Finding]:
         caps = [each.cap for name in names if (each := choice.of_host(self.stored, name))]

@@ -26,6 +26,7 @@ _CONSEQUENCES = {
     "no_project": "Memory is off here.",
     "auth_failed": "Memory is not working.",
     "refused": "Memory is not working.",
+    "git_refuses": "Reads and edits are not captured.",
     "unreachable": "No recall for now; your work is kept and sent later.",
     "not_responding": "No recall for now; your work is kept and sent later.",
 }
@@ -294,6 +295,7 @@ class Conversation:
         place = Place(self.directory)
         known = {"directory": place.directory, "root": place.root, "file": place.file}
         self.state.update({"host": self.host, **known})
+        self.state.update({"gitRefuses": bool(git.refusal(place.root)) or None})
         self._find_project()
         self._note_attendance()
 
@@ -336,6 +338,9 @@ class Conversation:
             troubles.append(Trouble(f"Events are not arriving. {stuck['cause']}", "spool_stuck"))
         if spool.set_aside():
             troubles.append(Trouble("Some events could not be stored.", "spool_stuck"))
+        if self.state.get("gitRefuses") and self.captures and (refusal := git.refusal(self.root)):
+            troubles.append(refusal)
+        self.state.update({"trouble": troubles[0].state if troubles else None})
         told = self.state.items("told")
         for trouble in troubles:
             if trouble.state not in told:

@@ -16,6 +16,26 @@ def home(*names: str) -> str:
     return os.path.join(os.path.abspath(folder), *names)
 
 
+def scratch(*names: str) -> str:
+    """Like `home`, for what may be lost. With a read-only home it is in a temporary folder."""
+    if not _is_writable(home()) and sys.platform != "win32":
+        name = f"rembric-client-{os.getuid()}-{key_for(home())}"
+        folder = os.path.join(os.environ.get("TMPDIR") or "/tmp", name)
+        if _is_writable(folder):
+            found = os.lstat(folder)  # Anybody could have made it first.
+            if (found.st_uid, found.st_mode & 0o170077) == (os.getuid(), 0o040000):
+                return os.path.join(folder, *names)
+    return home(*names)
+
+
+def _is_writable(folder: str) -> bool:
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)
+
+
 def key_for(*parts: str) -> str:
     """A short file name that stands for the parts."""
     number = int.from_bytes("\0".join(parts).encode(errors="replace"), "big")
@@ -101,8 +121,8 @@ def write_record(path: str, record: Json, *, durable: bool = False) -> None:
 class Lock:
     """`with Lock(name, seconds) as held:`. The system frees it however its process ends."""
 
-    def __init__(self, name: str, patience: float = 0) -> None:
-        self.path = home("locks", name)
+    def __init__(self, name: str, patience: float = 0, *, folder: str = "") -> None:
+        self.path = os.path.join(folder or home(), "locks", name)
         self.patience = patience
 
     def __enter__(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from rembric_client import files
+from rembric_client.errors import Trouble
 from rembric_client.processes import output_of
 
 
@@ -84,6 +85,20 @@ def ignored(paths: list[str]) -> set[str]:
         # git quotes an unusual name, and then there is no telling which path it was.
         found.update(inside if has_failed or not named.issubset(inside) else named)
     return found
+
+
+def refusal(root: str) -> Trouble | None:
+    """Says so if git will not work in the checkout, where every file then counts as ignored."""
+    if not root or _ask(root, 1, "check-ignore", "--", ".git")[0] in (0, 1, None):
+        return None
+    import shlex
+
+    return Trouble(
+        "git refuses this checkout, so its ignored files cannot be told from the rest.",
+        "git_refuses",
+        fix="If another user owns it and you trust it, run `git config --global --add "
+        f"safe.directory {shlex.quote(root)}`. Otherwise `git status` shows the cause.",
+    )
 
 
 def _is_installed() -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import json
 import os
 import sys
 import time
@@ -13,6 +14,8 @@ from rembric_client.payloads import encode, parse_object
 
 # The server gets 1.5 s. This is for all else that can hang: a disk, git, or an open pipe.
 LONGEST_SECONDS = 4
+# The one field of the event with which `doctor` tries a hook. It is sent straight back.
+TRIAL = "rembric_trial"
 
 
 def run(arguments: list[str]) -> int:
@@ -38,8 +41,10 @@ def _handle(host: str) -> None:
 
         cause = f"over {limits.PAYLOAD_BYTES:,} bytes" if is_too_large else "no JSON object"
         log.note(f"hook {host}: {cause if host in hosts.NAMES else 'no such host'}")
-    elif reply := hosts.hook(host).handle(payload):
-        sys.stdout.buffer.write(encode(reply) + b"\n")
+    elif reply := payload if TRIAL in payload else hosts.hook(host).handle(payload):
+        # PowerShell passes output through the console's code page, which only ASCII survives.
+        line = json.dumps(reply).encode() if os.name == "nt" else encode(reply)
+        sys.stdout.buffer.write(line + b"\n")
         sys.stdout.buffer.flush()
 
 

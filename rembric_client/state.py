@@ -18,7 +18,7 @@ _KEPT_SECONDS = {"sessions": 30 * _DAY, "calls": 3600}
 
 class State:
     def __init__(self, session: str) -> None:
-        self.path = files.home("sessions", f"{session}.json")
+        self.path = files.scratch("sessions", f"{session}.json")
         self.values = files.read_record(self.path)
 
     def get(self, name: str) -> Any:
@@ -36,7 +36,7 @@ class State:
             return
         self.values |= changes
         try:
-            with files.Lock("sessions", 0.2):
+            with files.Lock("sessions", 0.2, folder=files.scratch()):
                 merged = files.read_record(self.path) | changes
                 files.write_record(self.path, {n: v for n, v in merged.items() if v is not None})
         except OSError:
@@ -54,7 +54,7 @@ class State:
 
         self.values[name] = joined(self.values)
         try:
-            with files.Lock("sessions", 0.5):
+            with files.Lock("sessions", 0.5, folder=files.scratch()):
                 stored = files.read_record(self.path)
                 files.write_record(self.path, {**stored, name: joined(stored)})
         except OSError:
@@ -63,7 +63,7 @@ class State:
 
 def recent() -> list[tuple[str, Json]]:
     """Each conversation's id and state, the latest first."""
-    paths = [path for path in files.listed(files.home("sessions")) if path.endswith(".json")]
+    paths = [path for path in files.listed(files.scratch("sessions")) if path.endswith(".json")]
     paths.sort(key=files.modified, reverse=True)
     return [(os.path.basename(path)[:-5], files.read_record(path)) for path in paths[:200]]
 
@@ -77,11 +77,11 @@ def last_heard(host: str) -> float:
 
 def claim_call(call_id: str, session: str) -> None:
     """Tells the bridge which conversation is about to call one of our tools."""
-    files.write(files.home("calls", files.key_for(call_id)), session.encode())
+    files.write(files.scratch("calls", files.key_for(call_id)), session.encode())
 
 
 def session_of_call(call_id: str) -> str:
-    path = files.home("calls", files.key_for(call_id))
+    path = files.scratch("calls", files.key_for(call_id))
     session = files.read(path).decode()
     files.remove(path)
     return session
@@ -89,7 +89,7 @@ def session_of_call(call_id: str) -> str:
 
 def forget_old() -> None:
     drafts = [path for path in files.listed(files.home("spool")) if path.endswith(".draft")]
-    groups = [(files.listed(files.home(name)), kept) for name, kept in _KEPT_SECONDS.items()]
+    groups = [(files.listed(files.scratch(name)), kept) for name, kept in _KEPT_SECONDS.items()]
     for paths, kept in (*groups, (drafts, _DAY)):
         for path in paths:
             if files.modified(path) < time.time() - kept:

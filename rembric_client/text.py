@@ -2,7 +2,8 @@
 
 
 def repair(text: str) -> str:
-    """Replaces half an emoji, which a cut in UTF-16 leaves behind and UTF-8 cannot hold."""
+    """Drops NULs, which PostgreSQL cannot hold, and replaces half an emoji, which UTF-8 cannot."""
+    text = text.replace("\0", "")
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

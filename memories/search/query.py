@@ -84,16 +84,12 @@ class Query:
             text = f"{text[: limits.QUERY // 2]} {text[-limits.QUERY // 2 :]}"
         return replace(
             self,
-            text=repair(text).replace("\0", " ").strip(),
-            entity=self.entity and (_storable(self.entity).strip() or " "),
-            tag=self.tag and spelled_tag(_storable(self.tag)),
-            topic_key=self.topic_key and _storable(self.topic_key),
+            text=repair(text).strip(),
+            entity=self.entity and (repair(self.entity).strip() or " "),
+            tag=self.tag and spelled_tag(repair(self.tag)),
+            topic_key=self.topic_key and repair(self.topic_key),
             offset=min(self.offset, _FURTHEST_OFFSET),
         )
-
-
-def _storable(text: str) -> str:
-    return repair(text).replace("\0", "\ufffd")
 
 
 @dataclass(frozen=True)

@@ -57,14 +57,6 @@ class Arguments(BaseModel):
                 return parsed
         return [item.strip() for item in value.split(",") if item.strip()]
 
-    @field_validator("*")
-    @classmethod
-    def _refuse_nul(cls, value: Any) -> Any:
-        texts = value if isinstance(value, list) else [value]
-        if any(isinstance(text, str) and "\0" in text for text in texts):
-            raise ValueError("holds a NUL character")
-        return value
-
 
 def _is_list(annotation: Any) -> bool:
     return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
@@ -104,9 +96,7 @@ SessionId = Annotated[Id | None, Field(alias="sessionId")]
 RelationsLimit = Annotated[int, Field(ge=1, le=limits.RELATIONS_SHOWN)]
 # Any page this far out is empty, and a database refuses a much larger number.
 Offset = Annotated[int, Field(ge=0), AfterValidator(lambda offset: min(offset, 2**31))]
-QueryText = Annotated[
-    str, AfterValidator(lambda text: text[: limits.QUERY].replace("\0", " ").strip())
-]
+QueryText = Annotated[str, AfterValidator(lambda text: text[: limits.QUERY].strip())]
 Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 DayOrMoment = Annotated[datetime, AfterValidator(_in_utc)]
 

@@ -87,7 +87,7 @@ def _initialize(call: Call, request_id: object, params: Message) -> HttpResponse
     with writing():
         connection = Connection.objects.create(
             principal_id=call.actor.principal_id or "",
-            client_name=params["clientInfo"]["name"].replace("\0", "")[: limits.NAME],
+            client_name=params["clientInfo"]["name"][: limits.NAME],
             roots=Connection.Roots.WANTED if has_roots else Connection.Roots.UNSUPPORTED,
         )
     response = json_response(result_message(request_id, result))

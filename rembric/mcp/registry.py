@@ -35,6 +35,7 @@ class Tool:
     needs: Needs
     read_only: bool
     idempotent: bool
+    destructive: bool
     toolsets: tuple[str, ...]
     handler: Callable[[Call, Any], Any]
     failure: Callable[[Refusal], dict[str, Any]]
@@ -80,6 +81,7 @@ def tool(
     *,
     read_only: bool | None = None,
     idempotent: bool = False,
+    destructive: bool = False,
     toolsets: tuple[str, ...] = (ALL,),
     failure: Callable[[Refusal], dict[str, Any]] = Refusal.as_payload,
 ) -> Callable[[Handler], Handler]:
@@ -91,7 +93,7 @@ def tool(
 
     def register(handler: Handler) -> Handler:
         TOOLS[name] = Tool(
-            name, title, needs, reads, idempotent or reads, toolsets, handler, failure
+            name, title, needs, reads, idempotent or reads, destructive, toolsets, handler, failure
         )
         return handler
 
@@ -132,7 +134,7 @@ def _describe(each: Tool, *, with_output: bool, underscores: bool) -> dict[str, 
         "annotations": {
             "title": each.title,
             "readOnlyHint": each.read_only,
-            "destructiveHint": False,
+            "destructiveHint": each.destructive,
             "idempotentHint": each.idempotent,
             "openWorldHint": False,
         },

@@ -34,6 +34,8 @@ def are_awaited(call: Call) -> bool:
     connection = call.connection
     if connection is None or connection.roots not in _UNANSWERED:
         return False
+    if call.fingerprint is not None:  # A bridge has looked already, and no folder may choose.
+        return False
     if "text/event-stream" not in (call.header("Accept") or ""):
         return False
     return _question_is_due(connection) or _answer_is_due(connection)

@@ -67,6 +67,7 @@ def _discover(call: Call) -> Message:
 def _lacks_roots(call: Call, capabilities: Message, method: str, params: Message) -> bool:
     return (
         call.slug is None
+        and call.fingerprint is None
         and capabilities.get("roots") is not None
         and methods.depends_on_project(method, params)
         and params.get("inputResponses") is None

@@ -5,18 +5,20 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rembric_client import files
+from rembric_client import files, hook
 from rembric_client.errors import Trouble
-from rembric_client.payloads import Json, as_list, as_object, as_text
-from rembric_client.setup import edits, releases
+from rembric_client.payloads import Json, as_list, as_object, as_text, encode, parse_object
+from rembric_client.setup import edits, releases, shells
 from rembric_client.setup.edits import Edit, JsonItem
 
 SERVER_NAME = "rembric"
 PERMISSION = "permission to use the memory tools"
+TRIAL_SECONDS = 30
 OTHER_MEMORY_TOOLS = (
     "claude-mem",
     "mubit",
@@ -38,6 +40,10 @@ class Host:
     transcripts = ""
     # Files below `folder` that `connect` leaves alone, and that may name another memory tool.
     other_settings: tuple[str, ...] = ()
+    # Whether code of ours, inside the host, starts the hook. Otherwise one of these shells does.
+    has_plugin = False
+    posix_shell = shells.Posix()
+    windows_shell: shells.Posix | shells.PowerShell = shells.PowerShell()
 
     @property
     def folder(self) -> Path:
@@ -70,9 +76,32 @@ class Host:
         ]
 
     @property
+    def shell(self) -> shells.Posix | shells.PowerShell:
+        return self.windows_shell if shells.IS_WINDOWS else self.posix_shell
+
+    @property
     def hook_command(self) -> str:
-        """For a shell. Python exits 2 when its script is gone, and 2 would block the agent."""
-        return f"{releases.shell_line(releases.command('hook', self.name))} || exit 0"
+        return self.shell.harmless(releases.command("hook", self.name))
+
+    def hook_call(self, event: bytes) -> tuple[list[str], bytes]:
+        """The process that the host starts for an event, and its standard input."""
+        if self.has_plugin:
+            return releases.command("hook", self.name), event
+        return self.shell.command(self.hook_command), event
+
+    def try_hook(self) -> None:
+        """Runs the installed hook as the host would. Raises unless an event gets there and back."""
+        trial = {hook.TRIAL: os.urandom(4).hex()}
+        command, event = self.hook_call(encode(trial))
+        try:
+            done = subprocess.run(command, input=event, capture_output=True, timeout=TRIAL_SECONDS)
+            if parse_object(done.stdout) == trial:
+                return
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        except (OSError, subprocess.TimeoutExpired) as error:
+            said = str(error)
+        cause = f"Its hook does not answer when run as {self.title} runs it. {said[:300]}"
+        raise Trouble(cause.strip(), "hook_broken", fix=f"Run `rembric connect {self.name}`.")
 
     def bridge(self, *options: str) -> Json:
         """The `command` and `args` of the MCP server."""
@@ -90,14 +119,14 @@ class Host:
         ]
         return edits.PluginFile(path, "the plugin", "\n".join(parts))
 
-    def is_our_hook(self, hook: Any) -> bool:
-        command = as_text(as_object(hook).get("command"))
+    def is_our_hook(self, entry: Any) -> bool:
+        command = as_text(as_object(entry).get("command"))
         return releases.LAUNCHER in command and f" hook {self.name}" in command
 
     def hook_edit(self, path: Path, event: str, timeout: int, matcher: str = "") -> JsonItem:
         """One entry in a hooks file of Claude Code's shape."""
-        hook = {"type": "command", "command": self.hook_command, "timeout": timeout}
-        group = {**({"matcher": matcher} if matcher else {}), "hooks": [hook]}
+        entry = {"type": "command", "command": self.hook_command, "timeout": timeout}
+        group = {**({"matcher": matcher} if matcher else {}), "hooks": [entry]}
 
         def is_ours(item: Any) -> bool:
             hooks = as_list(as_object(item).get("hooks"))

@@ -17,13 +17,6 @@ class Text(serializers.CharField):
         return data
 
 
-class LooseText(Text):
-    """Text that a host passes on as it found it. A NUL in it reads as a space."""
-
-    def to_internal_value(self, data: Any) -> str:
-        return super().to_internal_value(data).replace("\0", " ")
-
-
 class Flag(serializers.BooleanField):
     def to_internal_value(self, data: Any) -> bool:
         if not isinstance(data, bool):

@@ -13,7 +13,7 @@ from memories.search.query import Query, search_memories
 from rembric_client.text import one_line, snippet
 from sessions_app import counters
 from sessions_app.api.base import ProjectView, SessionView, ok
-from sessions_app.api.fields import Count, Flag, LooseText, Reply, Shape, Text, Texts
+from sessions_app.api.fields import Count, Flag, Reply, Shape, Text, Texts
 from sessions_app.plugins import hints
 
 MEMORIES_RECALLED = 5
@@ -34,7 +34,7 @@ class RecallMemories(ProjectView):
     writes = False
 
     class Takes(Shape):
-        query = LooseText(help_text=f"Its first {limits.QUERY:,} characters are read.")
+        query = Text(allow_blank=True, help_text=f"Its first {limits.QUERY:,} characters are read.")
         limit = Count(min_value=1, default=MEMORIES_RECALLED, help_text="Lowered to 5.")
 
     class Returns(Reply):
@@ -69,7 +69,7 @@ class RecallHints(SessionView):
     writes = False
 
     class Takes(Shape):
-        prompt = LooseText(allow_blank=True)
+        prompt = Text(allow_blank=True)
 
     class Returns(Reply):
         lines = serializers.ListField(child=Text())
@@ -86,9 +86,9 @@ class FileRecall(SessionView):
     writes = False
 
     class Takes(Shape):
-        path = LooseText(allow_blank=True, max_length=limits.FILE_PATH)
+        path = Text(allow_blank=True, max_length=limits.FILE_PATH)
         siblings = Texts(
-            child=LooseText(allow_blank=True, max_length=limits.FILE_PATH),
+            child=Text(allow_blank=True, max_length=limits.FILE_PATH),
             required=False,
             max_length=limits.SIBLINGS,
         )

@@ -14,7 +14,7 @@ from memories.clock import iso
 from memories.errors import Conflict, Held
 from sessions_app import lifecycle
 from sessions_app.api.base import ProjectView, SessionView, ok
-from sessions_app.api.fields import ClosedShape, Flag, LooseText, Reply, Shape, Text
+from sessions_app.api.fields import ClosedShape, Flag, Reply, Shape, Text
 from sessions_app.models import Session
 from sessions_app.plugins import hints, nudges, subagents
 from sessions_app.summaries import write_summary
@@ -66,11 +66,9 @@ class StartSession(ProjectView):
                 RegexValidator(r"^[A-Za-z0-9_-]{8,128}\Z", "Must be 8 to 128 of A-Z a-z 0-9 _ -.")
             ]
         )
-        cwd = LooseText(required=False, allow_blank=True, max_length=limits.FOLDER_PATH)
+        cwd = Text(required=False, allow_blank=True, max_length=limits.FOLDER_PATH)
         agent = Text(required=False, max_length=limits.NAME)
-        description = LooseText(
-            required=False, allow_blank=True, max_length=limits.SESSION_DESCRIPTION
-        )
+        description = Text(required=False, allow_blank=True, max_length=limits.SESSION_DESCRIPTION)
 
     class Returns(Reply):
         sessionId = Text()
@@ -215,7 +213,7 @@ class CaptureLearnings(SessionView):
     """Saves each item under the "Key Learnings" heading of a subagent's report."""
 
     class Takes(Shape):
-        report = LooseText()
+        report = Text()
         agentType = Text(required=False, max_length=limits.NAME)
 
     class Returns(HoldableReply):

@@ -11,12 +11,12 @@ from memories.bodies import compact_json, storable
 from memories.errors import InvalidInput
 from memories.models import Memory
 from rembric_client.redaction import redact
+from rembric_client.text import repair
 from sessions_app.models import Event
 from sessions_app.models.session import SESSION_ID
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST_MILLISECOND = 32_503_680_000_000  # The year 3000.
-_NO_NUL = r"^[^\x00]*$"
 _LONGEST_NAMED_SECRET = 1_000
 
 
@@ -29,8 +29,7 @@ def to_milliseconds(moment: datetime) -> int:
 
 
 def scrub(text: str) -> str:
-    """A tool's output can hold a NUL, which PostgreSQL cannot store."""
-    return redact(text.replace("\0", "\ufffd"))
+    return redact(repair(text))
 
 
 def _scrub_json(value: Any, name: str = "") -> Any:
@@ -63,7 +62,7 @@ def _scrubbed_to(limit: int) -> AfterValidator:
 Text = Annotated[str, Field(max_length=limits.EVENT_TEXT), AfterValidator(scrub)]
 Name = Annotated[str, Field(max_length=limits.NAME), _scrubbed_to(limits.NAME)]
 Branch = Annotated[str, Field(max_length=limits.BRANCH), _scrubbed_to(limits.BRANCH)]
-Key = Annotated[str, Field(max_length=limits.EVENT_ID, pattern=_NO_NUL)]
+Key = Annotated[str, Field(max_length=limits.EVENT_ID)]
 
 
 class Shape(BaseModel):

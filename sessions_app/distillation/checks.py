@@ -185,4 +185,4 @@ def _terms(*texts: str) -> set[int]:
 
 
 def _storable(value: object) -> str:
-    return one_line(redact(repair(as_text(value)).replace("\0", "")))
+    return one_line(redact(repair(as_text(value))))

@@ -61,7 +61,7 @@ class HistoryQuery:
             )
         return replace(
             self,
-            text=repair(self.text).replace("\0", " ").strip(),
+            text=repair(self.text).strip(),
             file=self.file.strip().replace("\\", "/").removeprefix("./"),
             branch=self.branch.strip(),
         )

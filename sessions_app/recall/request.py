@@ -16,7 +16,7 @@ from sessions_app.capture.shapes import Branch, Key, Name, Shape
 from sessions_app.recall.gate import Model
 
 # A client's overlong field costs it the excess, not the whole recall.
-Excerpt = Annotated[str, AfterValidator(lambda text: text[: limits.RECALL_TEXT].replace("\0", " "))]
+Excerpt = Annotated[str, AfterValidator(lambda text: text[: limits.RECALL_TEXT])]
 
 
 class RecallRequest(Shape):

@@ -6,13 +6,9 @@ import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import pytest
-
 from tests.hosts import isolation
 from tests.hosts.model import Call
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-TOOLS = Path(os.environ.get("REMBRIC_TEST_TOOLS") or CACHE / "rembric-test-tools")
+from tests.tools import TOOLS, tool
 
 
 class Driver:
@@ -21,9 +17,7 @@ class Driver:
     program: str
 
     def __init__(self, machine, model, account):
-        if not (TOOLS / self.program).exists():
-            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-            give_up(f"{self.name} is missing. Run .ci/install-tools.")
+        tool(self.program)
         self.machine, self.model, self.account = machine, model, account
         (machine.home / "tmp").mkdir(exist_ok=True)
         self.configure()

@@ -153,3 +153,35 @@ def test_a_hook_imports_nothing_slow(connected, event):
     slow = {"argparse", "dataclasses", "hashlib", "http", "pathlib", "socket", "ssl", "typing"}
     assert "rembric_client.conversation" in imported
     assert imported.isdisjoint(slow)
+
+
+def test_a_checkout_that_git_refuses_is_named_once_with_its_fix(connected):
+    connected.env["GIT_TEST_ASSUME_DIFFERENT_OWNER"] = "1"
+    connected.run("init", "--yes")
+    session, read = Session(connected), {"tool_name": "Read", "tool_input": {"file_path": "a.py"}}
+
+    notice = session.hook("UserPromptSubmit", prompt="One")["systemMessage"]
+    session.hook("PostToolUse", **read)
+
+    assert "Reads and edits are not captured" in notice
+    assert session.hook("UserPromptSubmit", prompt="Two") == {}
+    assert connected.activity("--kind", "tool") == []
+    assert "git refuses" in connected.attempt("doctor").stdout
+    connected.run(notice.split("`")[1], command=["sh", "-c"])
+    session.hook("PostToolUse", **read)
+    assert len(connected.activity("--kind", "tool")) == 1
+
+
+def test_with_a_home_that_cannot_be_written_the_briefing_comes_once(
+    inside, account, slug, tmp_path, monkeypatch
+):
+    account.save(slug, "Never edit the vendored zlib_patch folder.", type="feedback")
+    inside.client_dir.touch()  # Unlike a permission, a file in its place stops root too.
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    session = Session(inside)
+
+    first, second = session.next().prompt("Tidy up."), session.next().prompt("Go on.")
+
+    assert "zlib_patch" in first.block
+    assert first.notice
+    assert (second.block, second.notice) == ("", "")

@@ -59,7 +59,7 @@ class ArchiveResult(TypedDict):
     status: str
 
 
-@tool("memory.archive", "Archive a memory", Needs.WRITE, toolsets=(ALL, CORE))
+@tool("memory.archive", "Archive a memory", Needs.WRITE, destructive=True, toolsets=(ALL, CORE))
 def archive(call: Call, arguments: ArchiveArguments) -> ArchiveResult:
     """Retire a memory, only when the user asks to forget it. A person can undo this."""
     archive_memories(call.actor, call.project, [arguments.id])

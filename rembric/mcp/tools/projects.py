@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 from memories import projects
 from memories.errors import Conflict, NotFound
 from memories.models import Memory, Project
+from memories.repositories.identity import FINGERPRINT
 from rembric.mcp.arguments import Arguments, NoArguments, Slug
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs, tool
@@ -95,16 +96,29 @@ def list_projects(call: Call, arguments: ListArguments) -> ListResult:
     }
 
 
+class Repository(TypedDict):
+    fingerprint: str | None
+
+
 class CurrentResult(TypedDict):
     slug: str | None
     projectId: str | None
     source: str
     suggestedSlugs: list[str]
+    repository: NotRequired[Repository]
 
 
 @tool("project.current", "Name the current project", Needs.NOTHING)
 def current(call: Call, arguments: NoArguments) -> CurrentResult:
     """Say which project calls work in, and how it was chosen."""
+    result = _current(call)
+    if call.fingerprint is not None:
+        is_known = FINGERPRINT.fullmatch(call.fingerprint)
+        result["repository"] = {"fingerprint": call.fingerprint if is_known else None}
+    return result
+
+
+def _current(call: Call) -> CurrentResult:
     if call.is_unbound:
         return {"slug": None, "projectId": None, "source": "unbound", "suggestedSlugs": []}
     try:

@@ -99,9 +99,7 @@ def _samples(source: Source) -> list[dict[str, str]]:
     memories = (each.fields for each in shared if each.kind == kinds.MEMORY.name)
     return [
         {
-            name: snippet(
-                redact(repair(str(fields.get(name, "")).replace("\0", ""))), SAMPLE_LENGTH
-            )
+            name: snippet(redact(repair(str(fields.get(name, "")))), SAMPLE_LENGTH)
             for name in ("title", "content", "type", "created_at")
         }
         for fields in islice(memories, SAMPLES)

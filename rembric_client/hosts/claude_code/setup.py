@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rembric_client.errors import Trouble
-from rembric_client.setup import edits, jsonc, skills
+from rembric_client.setup import edits, jsonc, shells, skills
 from rembric_client.setup.edits import Edit, JsonItem, JsonValue, OwnFile
 from rembric_client.setup.host import PERMISSION, SERVER_NAME, Host, folder_from
 
@@ -29,6 +29,8 @@ class ClaudeCode(Host):
     title = "Claude Code"
     program = "claude"
     transcripts = "projects/*/*.jsonl"
+    # Cursor runs these hooks too. On Windows, Claude Code runs them in Git's bash.
+    posix_shell = windows_shell = shells.Grouped()
 
     @property
     def folder(self) -> Path:

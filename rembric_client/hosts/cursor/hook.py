@@ -31,7 +31,7 @@ def handle(payload: Json) -> Json | None:
     fields: Json = {"continue": True} if name == "beforeSubmitPrompt" else {}
     # These hooks run in ~/.cursor, so the working directory says nothing.
     roots = [*as_list(payload.get("workspace_roots")), os.environ.get("CURSOR_PROJECT_DIR")]
-    directory = next(filter(None, map(as_text, roots)), "")
+    directory = _as_path(next(filter(None, map(as_text, roots)), ""))
     session = as_text(payload.get("conversation_id")) or as_text(payload.get("session_id"))
     if session and directory:
         turn = "" if name == "sessionStart" else as_text(payload.get("generation_id"))
@@ -72,6 +72,12 @@ def read_call(payload: Json) -> ToolCall | None:
     return call
 
 
+def _as_path(root: str) -> str:
+    """On Windows a root is the path of a URI, such as `/c:/Users`."""
+    has_drive = root[:1] == "/" and root[1:2].isalpha() and root[2:4] in (":", ":/")
+    return root[1:] if has_drive else root
+
+
 def _answer(conversation: Conversation, name: str, payload: Json) -> Answer:
     if name == "sessionStart":
         # The one place where Cursor's documentation promises that context reaches the model.
@@ -81,13 +87,10 @@ def _answer(conversation: Conversation, name: str, payload: Json) -> Answer:
         prompt = as_text(payload.get("prompt"))
         return lifecycle.with_restore(conversation, lambda: conversation.prompt(prompt))
     call = read_call(payload)
-    if name == "postToolUse" and call:
+    if name in ("postToolUse", "postToolUseFailure") and call:
         return lifecycle.with_restore(
             conversation, lambda: lifecycle.after_tool(conversation, call)
         )
-    if name == "postToolUseFailure" and call:
-        conversation.settings.recall = False  # This hook takes no context.
-        return conversation.after_tool(call)
     if name == "afterAgentResponse":
         return conversation.reply(as_text(payload.get("text")))
     if name == "preCompact":

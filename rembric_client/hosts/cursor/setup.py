@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from rembric_client.setup import jsonc, skills
+from rembric_client.setup import jsonc, shells, skills
 from rembric_client.setup.edits import Edit, JsonItem, JsonValue
 from rembric_client.setup.host import SERVER_NAME, Host
 
@@ -37,6 +37,7 @@ class Cursor(Host):
     program = "cursor"
     transcripts = "projects/*/agent-transcripts/*/*.jsonl"
     next_step = "Restart Cursor."
+    posix_shell = shells.Grouped()
 
     @property
     def folder(self) -> Path:
@@ -56,6 +57,14 @@ class Cursor(Host):
             ),
             *skills.edits(self.folder / "skills"),
         ]
+
+    def hook_call(self, event: bytes) -> tuple[list[str], bytes]:
+        """Cursor writes the event into the command."""
+        if shells.IS_WINDOWS:
+            line = f"@'\n{event.decode()}\n'@ | & {self.hook_command}"
+        else:
+            line = f"{self.hook_command} <<'CURSOR_HOOK_EOF'\n{event.decode()}\nCURSOR_HOOK_EOF"
+        return self.shell.command(line), b""
 
 
 HOST = Cursor()

@@ -20,6 +20,7 @@ class Hermes(Host):
     name = "hermes"
     title = "Hermes"
     program = "hermes"
+    has_plugin = True
     next_step = (
         "Start a new session. `hermes memory setup rembric` gives a profile a project of its own, "
         "and turns Rembric on in another profile."

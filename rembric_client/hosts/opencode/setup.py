@@ -13,6 +13,7 @@ class Opencode(Host):
     name = "opencode"
     title = "opencode"
     program = "opencode"
+    has_plugin = True
     other_settings = ("opencode.json", "opencode.jsonc")
 
     @property

@@ -11,6 +11,7 @@ class Pi(Host):
     name = "pi"
     title = "Pi"
     program = "pi"
+    has_plugin = True
     transcripts = "sessions/*/*.jsonl"
     other_settings = ("mcp.json",)
 

@@ -22,7 +22,6 @@ def test_a_secret_does_not_survive():
     [
         (["!?"], "no letter"),
         ([" "], "blank"),
-        (["a\0"], "NUL"),
         (["a" * 101], "limit is 100"),
         (["庄" * 50], "in ASCII"),
         (["a"] * 65, "limit is 64"),

@@ -93,6 +93,14 @@ def answer_roots(agent, uri):
     agent.post({"jsonrpc": "2.0", "id": question["id"], "result": {"roots": [{"uri": uri}]}})
 
 
+def test_a_bridge_that_names_its_repository_is_not_asked_for_roots(agent):
+    headers = {"X-Rembric-Repo-Fingerprint": "unavailable"}
+    bridge = Agent(agent.secret, "/mcp", **headers).connect(roots={})
+
+    assert not bridge.request("tools/list").streaming
+    assert bridge.call("project.current")["source"] == "unbound"
+
+
 def test_roots_choose_once_and_then_only_suggest(agent, other_project):
     rooted = Agent(agent.secret, "/mcp").connect(roots={"listChanged": True})
     answer_roots(rooted, "file:///code/Unknown%20Thing/")

@@ -48,7 +48,7 @@ def test_every_tool_has_strict_schemas_and_annotations(agent):
         assert 0 < len(tool["description"]) <= 1_900
         hints = tool["annotations"]
         assert hints["title"]
-        assert not hints["destructiveHint"]
+        assert hints["destructiveHint"] is (tool["name"] == "memory.archive")
         assert not hints["openWorldHint"]
     hints = {tool["name"]: tool["annotations"] for tool in listed(agent)}
     for name, read_only, idempotent in [

@@ -37,6 +37,12 @@ def test_an_unbound_repository_is_never_filed_by_a_guess(bridge, project, finger
     assert Memory.objects.get(id=agent.save("A fact.")).project == project
 
 
+@pytest.mark.parametrize(("header", "named"), [(ROOT, ROOT), ("unavailable", None)])
+def test_the_current_project_names_the_repository(bridge, project, header, named):
+    for path in ("/mcp", "/mcp/app"):
+        assert bridge(header, path).call("project.current")["repository"] == {"fingerprint": named}
+
+
 def test_the_header_never_selects_a_project(bridge, project, other_project):
     bridge().call("project.bind_repository", slug="other")
     assert bridge(path="/mcp/app").call("project.current")["slug"] == "app"

@@ -80,7 +80,7 @@ def test_lists_and_numbers_may_come_as_strings(agent, tags):
         ({"title": " \n"}, "title"),
         ({"title": 5}, "title"),
         ({"content": None}, "content"),
-        ({"content": "a\0b"}, "NUL"),
+        ({"content": "\0"}, "content"),
         ({"content": "x" * (limits.MEMORY_CONTENT + 1)}, "100,000"),
         ({"tags": ["!!!"]}, "tags"),
         ({"tags": ["a"] * 65}, "tags"),

@@ -72,6 +72,23 @@ def test_cursor_is_restored_once_by_the_first_hook_after_a_compaction(cursor, ac
     assert cursor("postToolUse", **call) == {}
 
 
+def test_cursor_is_given_the_known_fix_when_a_tool_fails(cursor, account, slug):
+    error = "ModuleNotFoundError: No module named 'replay_store'"
+    account.save(slug, f"`make` fails with {error}. Run pip install -e . first.", type="procedural")
+    call = {"tool_name": "Shell", "tool_input": {"command": "make"}, "error_message": error}
+
+    assert "pip install" in cursor("postToolUseFailure", **call)["additional_context"]
+
+
+def test_cursors_root_on_windows_loses_its_first_slash(cursor, inside):
+    (inside.home / "c:").mkdir()
+    inside.repository = inside.repository.rename(inside.home / "c:/shop")
+
+    cursor("beforeSubmitPrompt", prompt="Tidy up.", workspace_roots=["/c:/shop"])
+
+    assert "prompt" in kinds(inside.activity())
+
+
 def test_cursors_model_is_asked_once_to_say_that_memory_is_down(cursor, gateway):
     gateway.set("down")
 

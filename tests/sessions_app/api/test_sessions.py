@@ -127,10 +127,9 @@ def test_long_text_is_redacted_and_then_cut(plugin, session, route):
     [
         ({}, "summary"),
         ({"summary": " \n"}, "summary"),
-        ({"summary": "a\0b"}, "summary"),
+        ({"summary": "\0"}, "summary"),
         ({"summary": 5}, "summary"),
         ({"summary": "a", "title": None}, "title"),
-        ({"summary": "a", "title": "a\0"}, "title"),
         ({"summary": "a", "final": "true"}, "final"),
         (["summary"], "body"),
     ],
@@ -148,6 +147,12 @@ def test_any_plain_text_comes_back_whole(plugin, session):
         assert plugin.ok(f"{SESSION}/summary", {"summary": text})["summary"] == text
 
     check()
+
+
+def test_a_nul_is_dropped_and_the_session_ends(plugin, session):
+    plugin.ok(f"{SESSION}/end", {"summary": "Bui\0lt it.", "title": "A\0B", "final": True})
+
+    assert (stored().status, stored().summary, stored().title) == ("ended", "Built it.", "AB")
 
 
 def test_a_reader_cannot_start_a_session(administrator, project):

@@ -129,7 +129,7 @@ BAD = [
     (event("prompt", session="session-1\n", text="x"), "session"),
     (event("prompt", session=None, text="x"), "session"),
     (event("prompt", text="x", envelope={"at": 10**30}), "at"),
-    (event("prompt", text="x", envelope={"id": "a\0b"}), "id"),
+    (event("prompt", text="x", envelope={"id": 7}), "id"),
     (event("tool", name="x", input={"n": float("nan")}), "number"),
     (event("tool", name="x", input=json.loads('{"a":' * 80 + "1" + "}" * 80)), "nested"),
     (event("remember", text=" "), "blank"),

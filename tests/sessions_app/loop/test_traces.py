@@ -55,7 +55,7 @@ def test_pages_hold_each_event_once_even_within_one_millisecond(hooks, order):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"limit": 501}, {"cursor": "x"}, {"since": "soon"}, {"order": "up"}, {"kind": "\0"}]
+    "bad", [{"limit": 501}, {"cursor": "x"}, {"since": "soon"}, {"order": "up"}]
 )
 def test_a_bad_parameter_is_named(hooks, bad):
     response = hooks.get("activity", **bad)

@@ -62,9 +62,17 @@ class Envelope(TypedDict):
 
 
 def open_mem_tool(
-    name: str, title: str, needs: Needs, *, read_only: bool | None = None
+    name: str, title: str, needs: Needs, *, read_only: bool | None = None, destructive: bool = False
 ) -> Callable[[Handler], Handler]:
-    return tool(name, title, needs, read_only=read_only, toolsets=("open-mem",), failure=_failure)
+    return tool(
+        name,
+        title,
+        needs,
+        read_only=read_only,
+        destructive=destructive,
+        toolsets=("open-mem",),
+        failure=_failure,
+    )
 
 
 def envelope(**data: Any) -> Envelope:

@@ -93,7 +93,7 @@ class RemoveArguments(Arguments):
     reason: Reason | None = None
 
 
-@open_mem_tool("mem-remove", "Remove an observation", Needs.WRITE)
+@open_mem_tool("mem-remove", "Remove an observation", Needs.WRITE, destructive=True)
 def remove(call: Call, arguments: RemoveArguments) -> Envelope:
     """Archive an observation that no longer holds. A person can restore it."""
     memory = get_current(call, arguments.id)
@@ -107,7 +107,9 @@ class MaintenanceArguments(Arguments):
     ]
 
 
-@open_mem_tool("mem-maintenance", "Maintain AGENTS.md", Needs.NOTHING, read_only=False)
+@open_mem_tool(
+    "mem-maintenance", "Maintain AGENTS.md", Needs.NOTHING, read_only=False, destructive=True
+)
 def maintain(call: Call, arguments: MaintenanceArguments) -> Envelope:
     """Rebuild or remove the managed section of AGENTS.md. Hand-written text always stays. Works
     only through `rembric mcp`, since the file is on the agent's machine.
