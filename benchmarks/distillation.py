@@ -56,7 +56,7 @@ def _samples(options: Options) -> list[Repository]:
     """Each has a project of its own, so that no prompt depends on another's answer."""
     found = [
         replace(repository, sessions=[session], labels=labels)
-        for repository in repositories(options)
+        for repository in repositories(replace(options, quick=False))
         for session in repository.sessions
         if (labels := [q for q in repository.questions if q["session"] == session["session"]])
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shlex
 import subprocess
@@ -50,7 +51,7 @@ def _open(path: str) -> None:
 
 def _read(data: bytes, names: list[str]) -> Json:
     try:
-        text = data.decode(files.encoding_of(data)).lstrip("\ufeff").replace("\r\n", "\n")
+        text = io.TextIOWrapper(io.BytesIO(data), files.encoding_of(data)).read().lstrip("\ufeff")
     except UnicodeError:
         raise Trouble("The file is neither UTF-8 nor UTF-16.") from None
     if not text.strip():

@@ -86,11 +86,13 @@ def test_the_start_of_an_id_is_enough(rembric, inside, account, slug):
     assert "[archived]" in rembric("list", "--status", "archived")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_an_edit_saves_a_successor(rembric, account, slug, monkeypatch, encoding):
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\r"), ("utf-8-sig", "\n"), ("utf-16", "\r\n")]
+)
+def test_an_edit_saves_a_successor(rembric, account, slug, monkeypatch, encoding, end):
     id = account.save(slug, "Deploy on Fridays.\n\n  Tags: stay.")["id"]
     changed = (
-        "text.replace('\\nTags:', '\\nTags: ops').replace('Fri', 'Mön').replace('\\n', '\\r\\n')"
+        f"text.replace('\\nTags:', '\\nTags: ops').replace('Fri', 'Mön').replace('\\n', {end!r})"
     )
     monkeypatch.setenv("EDITOR", editor(f"({changed} + '{SECRET}').encode('{encoding}')"))
     rembric("edit", id[:-2])
