@@ -24,6 +24,10 @@ def run(job: str, *arguments: str) -> int:
                     survey.run(*arguments)
                 finally:
                     updates.send(host, state.State(session).text("project"), directory)
+        elif job == "server":
+            from rembric_client import local_server
+
+            local_server.restart()
         elif job == "renew":
             from rembric_client import renewal
 

@@ -25,7 +25,7 @@ VERBS: dict[str, str] = {
     "activity": "Print what was captured, as JSON Lines.",
     "agents-md": "Write the project's memory into AGENTS.md, for agents without hooks.",
     "adapter": "Capture any platform's events, as JSON Lines or over HTTP.",
-    "service": "Keep a local server running across reboots.",
+    "service": "Start or stop the local server, or keep it running across reboots.",
     "completion": "Print the script that completes these commands in your shell.",
     "hook": "Handle one event of an agent. Agents run this.",
     "mcp": "Bridge MCP on standard input and output to the server. Agents run this.",

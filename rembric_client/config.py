@@ -7,6 +7,7 @@ directories   The projects of folders that could not be bound on the server
 agentsMd      For each checkout, the `file` and `budget` of its section, and whether it is `auto`
 autoProjects  Whether a new repository gets a project of its own
 follows       For each checkout, and each of its projects, what is sent as it changes
+localServer   The `command`, `environment` and `url` of a server that the client may start
 machine       A random name, by which the server knows where a host loads its own memories
 """
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 FIXES = {
     "not_configured": "Run `rembric connect`.",
-    "unreachable": "Start the server (`rembric serve`), or check its address and your network.",
+    "unreachable": "Run `rembric service start`, or check the server's address and your network.",
     "not_responding": "Try again in a moment. If it lasts, read the server's log.",
     "auth_failed": "Run `rembric connect` to sign in again.",
     "no_project": "Run `rembric init` in the repository.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from rembric_client import __version__, config
+from rembric_client import __version__, config, files, processes
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_object, as_text, encode, parse_object, plain_text
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 ENVIRONMENT = "environment"
 PRIVATE_PROJECT = "~"
 PATIENCE = 30.0
+# How long a call waits for a local server to start. One with a hook's little time does not.
+_START_SECONDS = 15
+_HOOK_SECONDS = 2
 
 
 class Connection:
@@ -65,6 +68,48 @@ class Connection:
         headers: dict[str, str] | None = None,
         seconds: float = PATIENCE,
     ) -> Response:
+        began, is_starting = time.monotonic(), False
+        while True:
+            try:
+                return self._send(method, path, body, headers, began + seconds - time.monotonic())
+            except Trouble as trouble:
+                if trouble.code != "connection_refused" or not (
+                    is_starting or self._start_server()
+                ):
+                    raise
+            is_starting = True
+            if seconds <= _HOOK_SECONDS or time.monotonic() + 0.5 > began + min(
+                seconds, _START_SECONDS
+            ):
+                fix = f"If that lasts, read {files.home('server.log')}."
+                raise Trouble("The server on this machine is starting.", "unreachable", fix=fix)
+            time.sleep(0.1)
+
+    def check(self, response: Response) -> None:
+        """Raises what a reply other than a success means."""
+        status = response.status
+        if status < 300:
+            return
+        fields = parse_object(response.body)
+        if status == 401:
+            raise Trouble("The server refused the token.", "auth_failed", status=status)
+        if status < 500 and "code" in fields:
+            raise _refusal(fields, status)
+        if location := response.headers.get("location"):
+            cause = f"{self.url} redirects to {location.partition('?')[0][:200]}."
+            raise Trouble(cause, "unreachable", fix="Connect to the server's final address.")
+        raise Trouble(f"{self.url} answered with status {status}.", "not_responding", status=status)
+
+    def _start_server(self) -> bool:
+        """Only the server on this machine, and only if the user has agreed to that."""
+        if as_object(config.load().get("localServer")).get("url") != self.url:
+            return False
+        processes.in_background("server")
+        return True
+
+    def _send(
+        self, method: str, path: str, body: bytes, headers: dict[str, str] | None, seconds: float
+    ) -> Response:
         from rembric_client import transport
 
         deadline = time.monotonic() + seconds
@@ -88,21 +133,6 @@ class Connection:
             seconds=deadline - time.monotonic(),
             authority_file=as_text(self.record.get("caFile")),
         )
-
-    def check(self, response: Response) -> None:
-        """Raises what a reply other than a success means."""
-        status = response.status
-        if status < 300:
-            return
-        fields = parse_object(response.body)
-        if status == 401:
-            raise Trouble("The server refused the token.", "auth_failed", status=status)
-        if status < 500 and "code" in fields:
-            raise _refusal(fields, status)
-        if location := response.headers.get("location"):
-            cause = f"{self.url} redirects to {location.partition('?')[0][:200]}."
-            raise Trouble(cause, "unreachable", fix="Connect to the server's final address.")
-        raise Trouble(f"{self.url} answered with status {status}.", "not_responding", status=status)
 
     def _read(self, response: Response) -> Json:
         self.check(response)

@@ -1,17 +1,23 @@
 """Turns text into the terms that keyword search matches."""
 
 import re
+import sys
 import threading
 import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
-import Stemmer
-
 from memories.search.english import IRREGULAR_FORMS, STOP_WORDS
+
+if sys.version_info < (3, 15):
+    from Stemmer import Stemmer
+
+    EnglishStemmer = partial(Stemmer, "english", 0)
+else:
+    from snowballstemmer.english_stemmer import EnglishStemmer
 
 # Raise it whenever the same memory would get other terms: stored ones are then made again.
 ANALYSER_VERSION = 1
@@ -158,5 +164,5 @@ def _stem_term(word: str) -> int:
     if len(word) > _LONGEST_STEMMED:
         return term_of(word)
     if not hasattr(_stemmers, "english"):
-        _stemmers.english = Stemmer.Stemmer("english", 0)
+        _stemmers.english = EnglishStemmer()
     return term_of(_stemmers.english.stemWord(IRREGULAR_FORMS.get(word, word)))

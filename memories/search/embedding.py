@@ -1,5 +1,6 @@
 """This process's embedding model, which loads in the background. Nothing waits for it."""
 
+import importlib.util
 import logging
 import os
 import threading
@@ -20,8 +21,11 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 State = Literal["off", "loading", "ready", "failed"]
 
+NO_RUNTIME = "ONNX Runtime has no build for this system and Python; Python 3.13 has one"
+
 _FIRST_RETRY_SECONDS = 30
 _LAST_RETRY_SECONDS = 3600
+_HAS_RUNTIME = importlib.util.find_spec("onnxruntime") is not None
 
 
 @dataclass(frozen=True)
@@ -87,12 +91,12 @@ def load(timeout: float | None = None) -> ModelStatus:
 
 
 def is_off() -> bool:
-    return settings.EMBEDDING_MODEL.lower() == "off"
+    return settings.EMBEDDING_MODEL.lower() == "off" or not _HAS_RUNTIME
 
 
 def status() -> ModelStatus:
     if is_off():
-        return ModelStatus("off", "off")
+        return ModelStatus("off", "off", "" if _HAS_RUNTIME else NO_RUNTIME)
     loader = _configured_loader()
     return loader.status if loader else ModelStatus(settings.EMBEDDING_MODEL, "loading")
 

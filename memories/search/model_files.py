@@ -12,6 +12,8 @@ logger = logging.getLogger(__name__)
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
+# Search's thresholds were measured on these weights. Any other model is taken at its latest.
+REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
 
 Progress = Callable[[str], None]
 
@@ -50,7 +52,7 @@ def _cached_files(name: str) -> tuple[Path, Path] | None:
     from huggingface_hub import try_to_load_from_cache
 
     def cached(file: str) -> Path | None:
-        path = try_to_load_from_cache(name, file)
+        path = try_to_load_from_cache(name, file, revision=REVISIONS.get(name))
         return Path(path) if isinstance(path, str) else None
 
     weights, tokenizer = next(filter(None, map(cached, _WEIGHTS)), None), cached(_TOKENIZER)
@@ -63,7 +65,11 @@ def _download(name: str, report: Progress, *, again: bool) -> tuple[Path, Path]:
 
     def fetch(file: str) -> Path:
         bar = _progress_bar(file, report)
-        return Path(hf_hub_download(name, file, force_download=again, tqdm_class=bar))
+        return Path(
+            hf_hub_download(
+                name, file, revision=REVISIONS.get(name), force_download=again, tqdm_class=bar
+            )
+        )
 
     report("downloading")
     tokenizer = fetch(_TOKENIZER)

@@ -1,12 +1,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 import subprocess
 import time
 from dataclasses import asdict
 
-from rembric_client import config, hosts, settings, spool
-from rembric_client.commands import shared
+from rembric_client import config, hosts, local_server, projects, server, settings, spool
+from rembric_client.commands import init, service, shared
 from rembric_client.distillation import choice
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object
@@ -17,17 +18,26 @@ from rembric_client.transport import Address
 CAPTURE_NOTICE = """\
 In repositories that have a project, your prompts, the agent's tool calls and its replies go to
 {url} and nowhere else. Secrets, and files such as .env or any that git ignores,
-are removed on this machine first. Prompts and replies are kept for a year and tool output for 30
-days, unless the project says otherwise. You alone can search them, and you can delete them; an
+are removed on this machine first. Prompts and replies are kept for a year and tool output for
+30 days, unless the project says otherwise. You alone can search them, and you can delete them; an
 administrator's look at them is journaled. Memories are shared with everyone in the project, and so
 are commit messages and a short summary of what each session asked and did."""
+
+SERVER_NOTICE = """\
+No server is running on this machine. Rembric can start one in the background, and start it again
+whenever an agent or a command needs it."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     names = ", ".join(hosts.NAMES)
     add("host", nargs="*", type=shared.host_name, help=f"{names} (default: those that it finds)")
-    add("-y", "--yes", action="store_true", help="do not ask before changing files")
+    add(
+        "-y",
+        "--yes",
+        action="store_true",
+        help="do not ask before changing files or starting a server",
+    )
     add("--server", default="", metavar="URL", help="the server (default: the local one)")
     add("--ca-file", default="", metavar="FILE", help="a private certificate authority, as PEM")
     add("--no-browser", action="store_true", help="ask for a token, although OAuth is on")
@@ -56,17 +66,44 @@ def run(options: argparse.Namespace) -> int:
             print(f"{host.title} is up to date.")
         return 0
     flags = _flags(options)
-    connected = [host for host in _chosen(options.host) if _connect(host, flags, options)]
-    if not connected:
-        raise Trouble("Nothing was changed.")
+    chosen = _chosen(options.host)
+    _offer_server(chosen[0], options)
+    if not [host for host in chosen if _connect(host, flags, options)]:
+        raise Trouble("No agent was connected.")
     if not command.is_on_path():
         print(
             "The `rembric` command is in ~/.local/bin, which a new terminal has on its PATH."
             if command.reaches_new_terminals()
             else "To use the `rembric` command, add ~/.local/bin to your PATH."
         )
-    if not config.load().get("autoProjects"):
-        print("Next, run `rembric init` in each repository that should have memory.")
+    if config.load().get("autoProjects"):
+        return 0
+    status = 0 if options.yes else _offer_project()
+    print("Run `rembric init` in each repository that should have memory and has none yet.")
+    return status
+
+
+def _offer_server(host: Host, options: argparse.Namespace) -> None:
+    is_named = options.server or os.environ.get("REMBRIC_SERVER_URL")
+    if is_named or credentials.known_url(host.name) != local_server.url():
+        return
+    if service.could_start():
+        print(SERVER_NOTICE)
+        if options.yes or terminal.confirm("Start it, and keep it running?"):
+            service.start()
+        print()
+
+
+def _offer_project() -> int:
+    place = projects.Place(os.getcwd())
+    if not place.root:
+        return 0
+    try:
+        projects.resolve(place, config.load(), shared.connection(), server.PATIENCE)
+    except Trouble as trouble:
+        question = f"Give {terminal.short(place.root)} memory now?"
+        if trouble.state == "no_project" and terminal.confirm(question):
+            return init.run(argparse.Namespace(slug=None, yes=False, seed=False))
     return 0
 
 

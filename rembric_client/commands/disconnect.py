@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import argparse
 
-from rembric_client import config, drainer, files, hosts, spool
+from rembric_client import config, drainer, files, hosts, local_server, spool
 from rembric_client.commands import shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import as_list
@@ -18,6 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     for name in options.host:
         _disconnect(name)
+    if not config.load()["hosts"] and local_server.consent():
+        print("The local server stays. `rembric service stop` stops it.")
     if not config.load()["hosts"] and (waiting := spool.waiting()):
         print(f"{len(waiting)} unsent events stay in {terminal.short(files.home('spool'))}.")
 
@@ -32,8 +34,9 @@ def _disconnect(name: str) -> None:
     created = as_list(entry.get("created"))
     for change in changes:
         change.carry_out(backups, created)
-    # Where there is only the client, the command is the one way to connect again.
-    if set(stored["hosts"]) == {name} and command.server_command():
+    # Where there is only the client, the command is the one way to connect again. It is also
+    # the way to stop a server that `connect` started.
+    if set(stored["hosts"]) == {name} and command.server_command() and not local_server.consent():
         changes += command.carry_out(command.changes(undoing=True), backups)
     print(f"Removed from {host.title}:")
     shared.show(changes)

@@ -1,4 +1,4 @@
-"""Keeps `rembric serve` running: a systemd user unit on Linux, a launchd agent on macOS."""
+"""Keeps `rembric serve` running: on demand, as a systemd user unit or as a launchd agent."""
 
 from __future__ import annotations
 
@@ -9,28 +9,21 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rembric_client import files, settings
+from rembric_client import files, local_server
 from rembric_client.errors import Trouble
-from rembric_client.setup import command, credentials, terminal
+from rembric_client.setup import command, terminal
 from rembric_client.setup.host import folder_from
 
 UNIT = "rembric.service"
 LABEL = "rembric.server"
 
-_CLIENT_NAMES = (
-    *settings.NAMES,
-    "server_url",
-    "api_token",
-    "project_slug",
-    "client_dir",
-    "ca_file",
-)
-_SERVER_PREFIXES = ("REMBRIC_", "HF_", "AUTH_LOCKOUT_", "RATE_LIMIT_", "JUDGMENT_", "CANDIDATES_")
-_SERVER_NAMES = ("LOG_LEVEL", "MAX_BODY_BYTES", "SESSION_ABANDON_AFTER_MS")
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
+    actions.add_parser(
+        "start", help="(re)start it with today's settings, and whenever it is needed"
+    )
+    actions.add_parser("stop", help="stop it, and no longer start it when it is needed")
     install = actions.add_parser("install", help="start it now and at boot, with today's settings")
     install.add_argument("--print", action="store_true", help="only print the service's file")
     actions.add_parser("status", help="say whether it is running")
@@ -38,14 +31,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if sys.platform not in ("linux", "darwin"):
-        raise Trouble("A service needs systemd or launchd.", fix="Run `rembric serve` at sign-in.")
-    manager = Launchd() if sys.platform == "darwin" else Systemd()
+    manager = _manager()
     if options.action == "install":
         _install(manager, only_print=options.print)
     elif not manager.path.exists():
-        print("The service is not installed.")
-        return int(options.action == "status")
+        return _on_demand(options.action)
+    elif options.action == "start":
+        manager.start()
+        print("The service is started, with the settings that it was installed with.")
+    elif options.action == "stop":
+        manager.stop()
+        print("The service is stopped. `rembric service start` starts it again.")
     elif options.action == "status":
         is_running = manager.is_running()
         print(f"The service is {'running' if is_running else 'stopped'}. Its log: {manager.log}")
@@ -57,15 +53,64 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _install(manager: Systemd | Launchd, *, only_print: bool) -> None:
+def could_start() -> bool:
+    """Whether this machine has a server that is stopped, and that nothing else would start."""
+    if sys.platform == "win32" or not command.server_command() or _manager().path.exists():
+        return False
+    return not (local_server.consent() or local_server.is_running())
+
+
+def start() -> None:
+    url = local_server.keep_running(_server_command(), local_server.environment())
+    print(f"The server is running at {url}. `rembric service stop` stops it.")
+    folder = terminal.short(local_server.data_folder())
+    print(f"Its data is in {folder}, and `admin-token` there signs you in at {url}/dashboard/.")
+    for line in files.read(local_server.log_path()).decode(errors="replace").splitlines():
+        if "keywords alone" in line:
+            print(terminal.printable(line))
+
+
+def _on_demand(action: str) -> int:
+    is_agreed = bool(local_server.consent())
+    if action == "start":
+        if is_agreed:
+            local_server.stop()
+        start()
+    elif not is_agreed:
+        print("The service is not installed, and the server is not started on demand.")
+        return int(action == "status")
+    elif action == "status":
+        state = "running" if (is_running := local_server.is_running()) else "stopped"
+        log = terminal.short(local_server.log_path())
+        print(f"The server is {state}, and starts when it is needed. Its log: {log}")
+        return int(not is_running)
+    else:
+        local_server.stop()
+        print("The server is stopped, until `rembric service start`. Your data stays.")
+    return 0
+
+
+def _manager() -> Systemd | Launchd:
+    return Launchd() if sys.platform == "darwin" else Systemd()
+
+
+def _server_command() -> list[str]:
+    if sys.platform == "win32":
+        raise Trouble("The server needs Linux or macOS.", fix="Run it in WSL, or elsewhere.")
     if not (server := command.server_command()):
         raise Trouble("This machine has only the client, so there is no server to run.")
-    text = manager.describe([*server, "serve"], _server_environment())
+    return server
+
+
+def _install(manager: Systemd | Launchd, *, only_print: bool) -> None:
+    text = manager.describe([*_server_command(), "serve"], local_server.environment())
     if only_print:
         print(text, end="")
         return
-    is_new = not manager.path.exists()
-    if is_new and _a_server_is_running():
+    is_new, agreed = not manager.path.exists(), local_server.consent()
+    if agreed:
+        local_server.stop()
+    if is_new and local_server.is_running():
         raise Trouble("A server is running on this data folder.", fix="Stop it, and try again.")
     files.write(str(manager.path), text.encode(), durable=True)
     try:
@@ -73,6 +118,8 @@ def _install(manager: Systemd | Launchd, *, only_print: bool) -> None:
     except Trouble:
         if is_new:
             manager.path.unlink()
+        if agreed:
+            local_server.keep_running(agreed["command"], agreed["environment"])
         raise
     print(f"Installed and started {terminal.short(manager.path)}. Its log: {manager.log}")
 
@@ -141,27 +188,6 @@ class Launchd:
             return "state = running" in _call("launchctl", "print", f"{self.domain}/{LABEL}")
         except Trouble:
             return False
-
-
-def _server_environment() -> dict[str, str]:
-    chosen = {
-        name: value
-        for name, value in sorted(os.environ.items())
-        if (name.startswith(_SERVER_PREFIXES) or name in _SERVER_NAMES)
-        and name.removeprefix("REMBRIC_").lower() not in _CLIENT_NAMES
-    }
-    return chosen | {"REMBRIC_DATA_DIR": str(credentials.data_folder())}
-
-
-def _a_server_is_running() -> bool:
-    import fcntl
-
-    try:
-        with open(credentials.data_folder() / "server.lock") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 def _call(*arguments: str) -> str:

@@ -7,33 +7,28 @@ import os
 import platform
 import re
 import subprocess
-from pathlib import Path
 
-from rembric_client import config, files, server
+from rembric_client import config, files, local_server, server
 from rembric_client.errors import Trouble
-from rembric_client.payloads import Json, as_text
+from rembric_client.payloads import Json, as_object
 from rembric_client.server import Connection
 from rembric_client.setup import command, signin, terminal
 from rembric_client.transport import Address
 
 
-def data_folder() -> Path:
-    return Path(os.environ.get("REMBRIC_DATA_DIR") or "~/.rembric").expanduser().absolute()
-
-
-def local_url() -> str:
-    """The address of the server that last ran on this machine's data folder."""
-    return as_text(files.read_record(str(data_folder() / "server.json")).get("url"))
+def known_url(host: str) -> str:
+    """That of the host's own server, another host's, or the local one. "" if there is none."""
+    # A local server's own note is fresher than ours: it may have moved to another port.
+    urls = (
+        local_server.url() if each.get("tokenName") else each.get("url") for each in _records(host)
+    )
+    return next(filter(None, urls), local_server.url())
 
 
 def locate(host: str, given: str, ca_file: str) -> Json:
     """A connection's record, without a token, for a server that has answered."""
-    stored = config.load()
-    known = [config.of_host(stored, host).get("connection", {})]
-    known += [each.record for each in reversed(server.stored_connections(stored))]
-    # A local server's own note is fresher than ours: it may have moved to another port.
-    urls = (local_url() if each.get("tokenName") else each.get("url") for each in known)
-    url = given or os.environ.get("REMBRIC_SERVER_URL") or next(filter(None, urls), local_url())
+    known = _records(host)
+    url = given or os.environ.get("REMBRIC_SERVER_URL") or known_url(host)
     if not url and terminal.is_interactive():
         url = terminal.ask("The server's address")
     if not url:
@@ -87,9 +82,15 @@ def give_up(record: Json) -> None:
         signin.sign_out(record)
 
 
+def _records(host: str) -> list[Json]:
+    stored = config.load()
+    own = config.of_host(stored, host).get("connection", {})
+    return [own, *(each.record for each in reversed(server.stored_connections(stored)))]
+
+
 def _is_local(record: Json) -> bool:
     url = record["url"].replace("://localhost", "://127.0.0.1")
-    return url == local_url().replace("://localhost", "://127.0.0.1") and bool(
+    return url == local_server.url().replace("://localhost", "://127.0.0.1") and bool(
         command.server_command()
     )
 
@@ -103,6 +104,7 @@ def _mint(host: str) -> Json:
 def _run_server(*arguments: str) -> str:
     done = subprocess.run(
         [*command.server_command(), *arguments],
+        env=os.environ | as_object(local_server.consent().get("environment")),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
@@ -115,7 +117,9 @@ def _run_server(*arguments: str) -> str:
 
 
 def _checked(host: str, record: Json) -> Json:
-    admin_token = files.read(str(data_folder() / "admin-token")).decode(errors="replace").strip()
+    admin_token = (
+        files.read(str(local_server.data_folder() / "admin-token")).decode(errors="replace").strip()
+    )
     if record["token"] in filter(None, (admin_token, os.environ.get("REMBRIC_ADMIN_TOKEN"))):
         raise Trouble(
             "That is the admin token, which no agent should hold.",

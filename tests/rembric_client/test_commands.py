@@ -140,12 +140,17 @@ def test_a_service_is_installed_with_the_servers_settings_alone(rembric, inside,
         (programs / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(programs))
     monkeypatch.setenv("REMBRIC_PORT", "9000")
+    network = {"https_proxy": "http://proxy.test:3128", "SSL_CERT_FILE": "/etc/ours.pem"}
+    for name, value in network.items():
+        monkeypatch.setenv(name, value)
 
     rembric("service", "install")
 
     unit = Systemd().path
     assert '"-m" "rembric" "serve"' in unit.read_text()
     assert 'Environment="REMBRIC_PORT=9000"' in unit.read_text()
+    for name, value in {**network, "PATH": programs}.items():
+        assert f'Environment="{name}={value}"' in unit.read_text()
     assert "REMBRIC_API_TOKEN" not in unit.read_text()
     assert unit.stat().st_mode & 0o777 == 0o600
     assert "--user enable rembric.service" in (inside.home / "calls").read_text()

@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandParser
 
 from memories import heap, limits
+from memories.search import embedding
 from rembric.management.base import Verb
 from rembric.server import admin_token, background, data_folder, installation, siblings, web
 from rembric.transfer.imports import shelf
@@ -56,6 +57,8 @@ class Command(Verb):
 
             def on_ready() -> None:
                 self._welcome(url, token_source)
+                if embedding.status().detail == embedding.NO_RUNTIME:
+                    logger.warning("Search uses keywords alone: %s.", embedding.NO_RUNTIME)
                 others.start()
                 background.start_beside_requests()
 

@@ -10,7 +10,9 @@ from huggingface_hub import try_to_load_from_cache
 from memories.models import IndexEntry
 from memories.search import embedding, indexing
 from memories.search.encoder import Encoder
-from tests.server import Server
+from memories.search.model_files import REVISIONS
+from tests.machine import Account
+from tests.server import CHECKOUT, Server
 
 PHOTOS = "where do we keep photos of merchandise?"
 IMAGES = "Product images are stored in an S3 bucket."
@@ -18,7 +20,21 @@ FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 
 
 def cached(model, file):
-    return Path(try_to_load_from_cache(model, file))
+    return Path(try_to_load_from_cache(model, file, revision=REVISIONS[model]))
+
+
+@pytest.mark.slow
+def test_without_onnx_runtime_the_server_runs_on_keywords_and_says_so(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['onnxruntime'] = None")
+    path = f"{tmp_path}:{CHECKOUT}"
+
+    with Server(REMBRIC_EMBEDDING_MODEL="some/model", PYTHONPATH=path) as server:
+        account = Account(server)
+        account.save(slug := account.new_project(), IMAGES)
+
+        assert len(account.call(slug, "memory.search", query="product images")["memories"]) == 1
+        assert "ONNX Runtime has no build" in str(account.call(slug, "memory.doctor")["warnings"])
+        assert "keywords alone: ONNX Runtime has no build" in server.log
 
 
 def test_a_model_that_cannot_load_leaves_keywords_and_names_the_cause(shelf, settings, tmp_path):
