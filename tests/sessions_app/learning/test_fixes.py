@@ -11,6 +11,7 @@ from sessions_app.capture.retention import expire_traces
 from sessions_app.learning.outcomes import report_outcome
 from sessions_app.learning.upgrade import judge_old_fixes
 from sessions_app.models import Lesson, Repair, Turn
+from sessions_app.tasks import history_backlog
 from tests.agent import Agent
 from tests.hooks import Hooks
 from tests.sessions_app.learning.conftest import FIX, live, play, prove
@@ -231,3 +232,12 @@ def test_a_doubted_fix_gives_way_to_one_that_is_borne_out(hooks):
     prove(hooks, RECIPE)
     assert after_failure(hooks).count("make schema") == 1
     assert LESSON in after_failure(hooks)
+
+
+@pytest.mark.model
+def test_a_fix_that_was_explained_once_reaches_a_related_first_prompt(hooks):
+    play(hooks, FIX)
+    play(hooks, "user: Make the footer darker.\nedit: footer.css\nreply: It is darker now.")
+    history_backlog(30)
+    prompt = "Add a second replay target and make sure the signature still verifies."
+    assert "raw bytes were stored" in hooks.block(prompt, briefing=True)
