@@ -1,4 +1,6 @@
 import argparse
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,13 @@ class Options:
 
     def size(self, full: int, *, quick: int) -> int:
         return quick if self.quick else full
+
+    def write_dump(self, name: str, rows: Iterable[object]) -> None:
+        """As JSON lines, for a reader to judge."""
+        if self.dump:
+            self.dump.mkdir(parents=True, exist_ok=True)
+            lines = (f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows)
+            (self.dump / f"{name}.jsonl").write_text("".join(lines), "utf-8")
 
 
 def argument_parser(program: str) -> argparse.ArgumentParser:

@@ -1,6 +1,5 @@
 """What is learned from real sessions with no language model, and whether outcomes tell."""
 
-import json
 import time
 from typing import Any
 
@@ -39,9 +38,9 @@ def run(options: Options) -> list[Table]:
 
     live = [lesson for lesson in lessons if lesson["state"] == "live"]
     answered = [failure for failure in failures if failure["block"]]
-    _dump(options, "live-lessons", live)
-    _dump(options, "waiting-lessons", [lesson for lesson in lessons if lesson not in live])
-    _dump(options, "blocks-after-failures", answered)
+    options.write_dump("live-lessons", live)
+    options.write_dump("waiting-lessons", [lesson for lesson in lessons if lesson not in live])
+    options.write_dump("blocks-after-failures", answered)
     table = Table(f"Learning with no model, from the real sessions of {len(chosen)} repositories")
     table.add("Lessons that go live", len(live), at_least=20)
     table.add("Lessons that wait in the inbox", len(lessons) - len(live))
@@ -72,14 +71,6 @@ def _add_share(table: Table, measure: str, cases: list[bool], **target: Any) -> 
     table.add(
         measure, sum(cases) / (len(cases) or 1), note=f"{sum(cases)} of {len(cases)}", **target
     )
-
-
-def _dump(options: Options, name: str, rows: list[Json]) -> None:
-    """Whether a lesson is worth keeping, or a block helps, is for a reader to say."""
-    if options.dump:
-        options.dump.mkdir(parents=True, exist_ok=True)
-        lines = (f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows)
-        (options.dump / f"{name}.jsonl").write_text("".join(lines), "utf-8")
 
 
 def _simulate(client: Client) -> Table:

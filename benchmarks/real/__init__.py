@@ -1,5 +1,6 @@
 """Real people's sessions, played into a real server. The data's README defines the scores."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from benchmarks.real.database import Database
 from benchmarks.real.player import Played, play
 from benchmarks.real.scores import Credits, Scores
 from benchmarks.real.sessions import Repository, repositories
+
+_BLOCKS_READ = 100
+_CONTEXT = 1_000
 
 # For each score: its name, what it is multiplied by, its unit, and its lower and upper target.
 _SHOWN: dict[str, tuple[str, int, str, float | None, float | None]] = {
@@ -39,6 +43,7 @@ def run(options: Options) -> list[Table]:
     chosen = repositories(options)
     with player_for(options, chosen) as measure:
         results = [measure(repository) for repository in chosen]
+    _dump_blocks(options, results)
     return [*tables_of(results, "Real sessions"), use.measure(chosen)]
 
 
@@ -64,6 +69,21 @@ def tables_of(results: list[Result], title: str) -> list[Table]:
     total = sum((each.scores for each in results), Scores())
     parts = [_table(f"{title}: {each.repository.name}", each.scores) for each in results]
     return [*parts, _table(f"{title}: all", total, judged=True)]
+
+
+def _dump_blocks(options: Options, results: list[Result]) -> None:
+    """A sample of the blocks with matches at typed prompts, for a reader to judge."""
+    rows = []
+    for result in results:
+        turns = result.repository.turns
+        for (session, number), reply in result.played.replies.items():
+            turn, before = turns[session, number], turns.get((session, number - 1), {})
+            entries = result.credits.entries(reply["block"], (session, number))
+            if (matches := [e.text for e in entries if e.is_match]) and turn["origin"] == "typed":
+                said = {"previous": before.get("reply", ""), **turn}
+                context = {key: said[key][:_CONTEXT] for key in ("previous", "prompt", "reply")}
+                rows.append({"repository": result.repository.name, **context, "matches": matches})
+    options.write_dump("blocks", random.Random(0).sample(rows, min(len(rows), _BLOCKS_READ)))
 
 
 def _ask(client: Client, question: str) -> str:

@@ -20,6 +20,10 @@ BAR = 0.63
 # Added to the log odds of a memory that somebody chose to save, which real sessions have too few
 # of to fit. It is the least that loses none of the shop's or of Hadoop's answers.
 SAVED = 4.0
+# In a new project little can match by chance, so its leads get up to this much, less with each
+# passage. Real sessions have too few such prompts to fit it, and bear it out as far as they go.
+_NEW_PROJECT = 1.8
+_NEW_UNTIL = 60  # Passages.
 CANDIDATES = 30
 
 _FIELD = 15  # A text's lead is over the one in this place,
@@ -58,6 +62,10 @@ def fitted() -> Model:
     return Model.model_validate_json(FILE.read_bytes())
 
 
+def head_start(passages: int) -> float:
+    return _NEW_PROJECT * max(0, 1 - passages / _NEW_UNTIL)
+
+
 def chance_of(log_odds: float) -> float:
     return float(1 + np.tanh(log_odds / 2)) / 2
 
@@ -68,16 +76,15 @@ def signals_of(texts: Texts, subject: Subject, conversation: Vector | None) -> S
     scorer, keywords = ranking.scorer, ranking.scorer.keywords
     matches = ranking.match[texts.places]
     bm25 = texts.largest(scorer.plain_bm25(texts.rows))
-
-    # Without the model, the share of the prompt's words that a text holds stands in for meaning.
+    wording = np.log1p(bm25 / np.sqrt(keywords.total_worth * keywords.unseen_rarity))
     meaning = texts.likeness(None if scorer.vectors is None else scorer.vectors[0])
-    by_words = 0.15 + 0.6 * texts.largest(keywords.coverage[texts.rows])
-    meaning = np.where(np.isnan(meaning), by_words, meaning)
+    # Without a vector, it is the cosine that such wording has on real prompts.
+    meaning = np.where(np.isnan(meaning), 0.17 + 0.36 * wording, meaning)
     in_context = texts.likeness(conversation)
     return Signals(
         rank=np.log1p(np.arange(count)),
         lead=matches - (matches[_FIELD] if count > _FIELD else _USUAL_MATCH),
-        keywords=np.log1p(bm25 / np.sqrt(keywords.total_worth * keywords.unseen_rarity)),
+        keywords=wording,
         meaning=meaning,
         conversation=np.where(np.isnan(in_context), meaning, in_context),
         files=np.zeros(count),

@@ -110,6 +110,7 @@ class Selection:
             files=self._shared_work(texts), age=np.log1p(later_sessions)
         )
         odds, table = self.model.log_odds(signals), np.array(signals).T
+        odds += gate.head_start(texts.scope.size - texts.scope.absent)
         most = FIRST_LEADS if self.asking.request.briefing else LEADS
         found = []
         for place, at in enumerate(np.argsort(-odds, kind="stable").tolist()):

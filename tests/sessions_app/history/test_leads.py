@@ -67,6 +67,14 @@ def test_a_how_to_about_that_very_chore_comes_once(ana):
     assert ana.block("release it") == ana.block("commit") == ""
 
 
+def test_a_fix_that_was_explained_once_reaches_the_next_related_prompt(ana):
+    cause = "Replayed webhooks verify only when the request's raw bytes were kept unchanged."
+    ana.say("The replay check fails.", cause, fails="SignatureError: digest mismatch")
+    assert ana.block("Add a dark mode to the settings page", session=NEW) == ""
+    prompt = "Add a second replay target; the signature should still verify."
+    assert cause in leads(ana.block(prompt, session=NEW))[0]
+
+
 def test_the_current_conversation_is_never_repeated(ana, past):
     assert leads(ana.block(AGAIN, session=ana.session)) == []
 
