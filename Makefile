@@ -45,9 +45,10 @@ fuzz: .venv/.installed
 	@$(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet "atheris>=3,<4"
 	nice $(BIN)/python -m tests.fuzz $(ARGS)
 
-# Rewrites the pages of the manual that are generated from the code.
+# Rewrites what is generated from the code: pages of the manual, and the plugins' manifests.
 docs: .venv/.installed
 	$(BIN)/python -m rembric.reference docs
+	$(BIN)/python -m rembric_client.setup.plugins
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) $(IS_RECENT) || { \

@@ -66,7 +66,7 @@ def _arguments_of(program: str) -> list[str]:
     for _ in range(_MOST_ANCESTORS):
         pid, words = _process(pid)
         named = [word for word in words if not word.startswith("-")][:2]
-        is_shell = "-c" in words[1:2] or "-lc" in words[1:2]
+        is_shell = bool({"-c", "-lc"} & set(words[1:4])) and words[0].endswith("sh")
         if not is_shell and any(program in os.path.basename(word) for word in named):
             return words[1:]
         if not pid:

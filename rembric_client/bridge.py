@@ -253,6 +253,20 @@ class Bridge:
                 os._exit(0)
 
 
+class EmptyBridge(Bridge):
+    """Offers no tools, for a host that has them from another bridge already."""
+
+    def answer(self, message: Json) -> Json | None:
+        if "id" not in message or (method := message.get("method")) is None:
+            return None
+        if method == "initialize":
+            about = {"serverInfo": {"name": "rembric", "version": __version__}, "capabilities": {}}
+            return _result(message, {**about, "protocolVersion": PROTOCOL})
+        if method in ("ping", "tools/list"):
+            return _result(message, {} if method == "ping" else {"tools": []})
+        return _error(message, -32601, "The tools are those of the other `rembric` server.")
+
+
 def _reply_in(response: Response) -> Json:
     if "text/event-stream" not in response.headers.get("content-type", ""):
         return parse_object(response.body)

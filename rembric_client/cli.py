@@ -39,6 +39,14 @@ def main(argv: list[str]) -> int:
         from rembric_client import hook
 
         return hook.run(arguments)
+    if verb == "plugin":
+        from rembric_client import plugin
+
+        return plugin.run(*arguments)
+    if verb == "status-line":
+        from rembric_client.hosts.claude_code import status_line
+
+        return status_line.run(*arguments)
     if verb == "complete":
         from rembric_client.console.completion import complete
 

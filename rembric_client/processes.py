@@ -16,7 +16,10 @@ _ENTRY = (
 
 def client_command(*arguments: str, folder: str = "") -> list[str]:
     """Runs the copy of the client that is in the folder: by default, this one."""
-    folder = folder or os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    package = os.path.dirname(os.path.abspath(__file__))
+    if not folder and os.path.basename(package) != __package__:  # A host's copy of the plugin.
+        return [sys.executable, "-I", "-S", os.path.join(package, "__main__.py"), *arguments]
+    folder = folder or os.path.dirname(package)
     return [sys.executable, "-I", "-S", "-c", _ENTRY, folder, *arguments]
 
 

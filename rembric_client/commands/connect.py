@@ -10,6 +10,7 @@ from rembric_client import config, hosts, local_server, projects, server, settin
 from rembric_client.commands import init, service, shared
 from rembric_client.distillation import choice
 from rembric_client.errors import Trouble
+from rembric_client.hosts.claude_code.setup import StatusLine
 from rembric_client.payloads import Json, as_list, as_object
 from rembric_client.setup import command, credentials, edits, releases, terminal
 from rembric_client.setup.host import PERMISSION, Host
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-browser", action="store_true", help="ask for a token, although OAuth is on")
     switch = argparse.BooleanOptionalAction
     add("--auto-projects", action=switch, help="give each new repository a project of its own")
+    add("--status-line", action=switch, help="show memory's state under Claude Code's prompt")
     versions = parser.add_mutually_exclusive_group().add_argument
     versions("--update", action="store_true", help="install the server's client for every host")
     versions("--rollback", action="store_true", help="go back to the client before the update")
@@ -67,6 +69,8 @@ def run(options: argparse.Namespace) -> int:
         return 0
     flags = _flags(options)
     chosen = _chosen(options.host)
+    if options.status_line and "claude-code" not in [host.name for host in chosen]:
+        raise Trouble("Only Claude Code has a status line.", fix="Leave --status-line out.")
     _offer_server(chosen[0], options)
     if not [host for host in chosen if _connect(host, flags, options)]:
         raise Trouble("No agent was connected.")
@@ -126,7 +130,11 @@ def _flags(options: argparse.Namespace) -> Json:
 def _connect(host: Host, flags: Json, options: argparse.Namespace) -> bool:
     distiller = choice.chosen(options, choice.of_host(config.load(), host.name))
     located = credentials.locate(host.name, options.server, options.ca_file)
-    changes, command_changes = edits.plan(host.edits()), command.changes()
+    wanted = host.edits()
+    for edit in wanted:
+        if isinstance(edit, StatusLine):
+            edit.is_wanted = options.status_line
+    changes, command_changes = edits.plan(wanted), command.changes()
     flags = as_object(config.of_host(config.load(), host.name).get("settings")) | flags
     _describe(host, located["url"], changes + command_changes, flags)
     if distiller:

@@ -32,7 +32,17 @@ if TYPE_CHECKING:
         def find(self, place: Place) -> Iterator[Store]: ...
 
 
-NAMES = ("claude-code", "codex", "hermes", "opencode", "pi", "cursor", "gemini")
+NAMES = (
+    "claude-code",
+    "codex",
+    "hermes",
+    "opencode",
+    "pi",
+    "cursor",
+    "gemini",
+    "copilot",
+    "vscode",
+)
 WITH_TRANSCRIPTS = ("claude-code", "codex", "hermes", "opencode", "pi")
 WITH_MEMORIES = ("claude-code", "codex", "hermes")
 

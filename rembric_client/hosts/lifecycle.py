@@ -32,7 +32,7 @@ def conversation_of(host: str, payload: Json, turn: str = "") -> Conversation | 
     name, session = payload.get("hook_event_name"), as_text(payload.get("session_id"))
     subagent = as_text(payload.get("agent_type")) if payload.get("agent_id") else ""
     # The summary of a compaction is written by a subagent without a type.
-    if not session or (name == "SubagentStop" and not subagent) or subagent == "rembric-recall":
+    if not session or (name == "SubagentStop" and not subagent) or is_our_subagent(subagent):
         return None
     return Conversation(
         host,
@@ -43,6 +43,11 @@ def conversation_of(host: str, payload: Json, turn: str = "") -> Conversation | 
         subagent_id=as_text(payload.get("agent_id")),
         payload=payload,
     )
+
+
+def is_our_subagent(name: object) -> bool:
+    """As part of the plugin, its name has a prefix."""
+    return as_text(name).removeprefix("rembric:") == "rembric-recall"
 
 
 def after_tool(conversation: Conversation, call: ToolCall) -> Answer:
@@ -64,6 +69,16 @@ def with_restore(conversation: Conversation, step: Callable[[], Answer]) -> Answ
     conversation.state.update({"owesRestore": None})
     conversation.max_bytes //= 2
     return joined(conversation.restore(), step())
+
+
+def relayed(conversation: Conversation, step: Callable[[], Answer]) -> Answer:
+    """For a host that shows no notices: the model has to pass on that memory is not working."""
+    told = conversation.state.items("told")
+    given = step()
+    if not given.notice or conversation.state.items("told") == told:
+        return given
+    news = given.notice.replace("<", "&lt;")
+    return joined(given, Answer(f"<rembric-notice>Tell the user: {news}</rembric-notice>"))
 
 
 def joined(*answers: Answer) -> Answer:

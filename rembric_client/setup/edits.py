@@ -92,6 +92,19 @@ class JsonValue:
         return text if jsonc.is_blank(text) else jsonc.delete(text, self.keys)
 
 
+class JsonVersion(JsonValue):
+    """Every hook in the file needs it, so it stays for as long as any other does."""
+
+    def apply(self, text: str) -> str:
+        return (
+            text if not jsonc.is_blank(text) and jsonc.get(text, self.keys) else super().apply(text)
+        )
+
+    def undo(self, text: str) -> str:
+        is_alone = not jsonc.is_blank(text) and jsonc.get(text) == {"version": self.value}
+        return super().undo(text) if is_alone else text
+
+
 @dataclass
 class JsonItem:
     """Our item in a list that others share. It keeps its position when it changes."""

@@ -17,6 +17,7 @@ from rembric_client.setup import edits, releases, shells
 from rembric_client.setup.edits import Edit, JsonItem
 
 SERVER_NAME = "rembric"
+MARKETPLACE = "rembric-memory"
 PERMISSION = "permission to use the memory tools"
 TRIAL_SECONDS = 30
 OTHER_MEMORY_TOOLS = (
@@ -68,6 +69,7 @@ class Host:
         paths = {edit.path for edit in self.edits() if not isinstance(edit, edits.OwnFile)}
         paths |= {self.folder / name for name in self.other_settings}
         text = "".join(edits.read(path)[0] for path in paths).lower()
+        text = text.replace(f"{SERVER_NAME}@{MARKETPLACE}", "")  # Our plugin gives way by itself.
         starts = ('"', ".", "/", "@")
         return [
             "an earlier Rembric plugin" if name == "rembric@" else name
@@ -108,31 +110,40 @@ class Host:
         program, *arguments = releases.command("mcp", "--host", self.name, *options)
         return {"command": program, "args": arguments}
 
-    def javascript_plugin(self, path: Path) -> Edit:
-        """One module: how to run the client, the runner that hosts share, and the host's part."""
+    def javascript(self, head: str) -> str:
+        """One module: a head that defines `CLIENT`, the shared runner, and the host's part."""
         sources = Path(__file__).parent.parent / "hosts"
+        parts = (sources / "runner.js", sources / self.name / "plugin.js")
+        return "\n".join([head, *(path.read_text(encoding="utf-8") for path in parts)])
+
+    def javascript_plugin(self, path: Path) -> Edit:
         client = {"hook": releases.command("hook", self.name), "bridge": self.bridge()}
-        parts = [
-            f"// {edits.MARK}.\nconst CLIENT = {json.dumps(client)};\n",
-            (sources / "runner.js").read_text(encoding="utf-8"),
-            (sources / self.name / "plugin.js").read_text(encoding="utf-8"),
-        ]
-        return edits.PluginFile(path, "the plugin", "\n".join(parts))
+        head = f"// {edits.MARK}.\nconst CLIENT = {json.dumps(client)};\n"
+        return edits.PluginFile(path, "the plugin", self.javascript(head))
+
+    def has_our_hooks(self) -> bool:
+        first = next(edit for edit in self.edits() if edit.summary in ("hooks", "the plugin"))
+        text = edits.read(first.path)[0]
+        return first.undo(text) != text
 
     def is_our_hook(self, entry: Any) -> bool:
-        command = as_text(as_object(entry).get("command"))
+        fields = as_object(entry)
+        command = as_text(fields.get("command") or fields.get("bash") or fields.get("powershell"))
         return releases.LAUNCHER in command and f" hook {self.name}" in command
 
     def hook_edit(self, path: Path, event: str, timeout: int, matcher: str = "") -> JsonItem:
-        """One entry in a hooks file of Claude Code's shape."""
-        entry = {"type": "command", "command": self.hook_command, "timeout": timeout}
-        group = {**({"matcher": matcher} if matcher else {}), "hooks": [entry]}
-
         def is_ours(item: Any) -> bool:
             hooks = as_list(as_object(item).get("hooks"))
             return bool(hooks) and all(map(self.is_our_hook, hooks))
 
+        group = hook_group(self.hook_command, timeout, matcher)
         return JsonItem(path, "hooks", ("hooks", event), group, is_ours)
+
+
+def hook_group(command: str, timeout: int, matcher: str = "") -> Json:
+    """One entry in a hooks file of Claude Code's shape."""
+    entry = {"type": "command", "command": command, "timeout": timeout}
+    return {**({"matcher": matcher} if matcher else {}), "hooks": [entry]}
 
 
 def folder_from(variable: str, default: str) -> Path:

@@ -13,7 +13,7 @@ def scripted():
 @pytest.fixture
 def start(machine, scripted, account, slug):
     """Connects a host, given its driver's class, on a machine whose repository has a project."""
-    return lambda driver: driver(machine, scripted, account)
+    return lambda driver, **options: driver(machine, scripted, account, **options)
 
 
 @pytest.fixture(params=DRIVERS, ids=lambda driver: driver.name)

@@ -15,13 +15,16 @@ class Driver:
     name: str
     # Below TOOLS, where `.ci/install-tools` puts it.
     program: str
+    # Folders to put first on its PATH.
+    programs = ()
 
-    def __init__(self, machine, model, account):
+    def __init__(self, machine, model, account, *, connects=True):
         tool(self.program)
         self.machine, self.model, self.account = machine, model, account
         (machine.home / "tmp").mkdir(exist_ok=True)
         self.configure()
-        machine.connect(self.name, account)
+        if connects:
+            machine.connect(self.name, account)
 
     def configure(self):
         """Writes the settings that a user would have before connecting."""
@@ -63,6 +66,7 @@ class Driver:
             "TMPDIR": str(self.machine.home / "tmp"),
             **self.environment(),
         }
+        env["PATH"] = os.pathsep.join([*map(str, self.programs), env["PATH"]])
         command = [*through, *(instead or [TOOLS / self.program]), *arguments]
         return isolation.run(command, ports=ports, env=env, cwd=self.machine.repository)
 
@@ -265,4 +269,27 @@ class Gemini(Driver):
         return [Call(f"mcp_rembric_{name}", arguments)]
 
 
-DRIVERS = [ClaudeCode, Codex, Hermes, Opencode, Pi, Gemini]
+class Copilot(Driver):
+    name = "copilot"
+    program = "copilot/node_modules/.bin/copilot"
+
+    def environment(self):
+        return {
+            "PATH": os.pathsep.join([str(TOOLS / "recent-node/env/bin"), os.defpath]),
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "scripted",
+            "COPILOT_MODEL": "scripted",
+        }
+
+    def arguments(self, prompt, resume):
+        return [*(["--continue"] if resume else []), "-p", prompt, "--allow-all-tools"]
+
+    def shell(self, command, **options):
+        return Call("bash", {"command": command, "description": "A command"}, **options)
+
+    def memory_tool(self, name, **arguments):
+        return [Call(f"rembric-{name.replace('.', '_')}", arguments)]
+
+
+DRIVERS = [ClaudeCode, Codex, Hermes, Opencode, Pi, Gemini, Copilot]

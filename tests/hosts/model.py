@@ -100,7 +100,8 @@ class ChatCompletions:
     path = "/v1/chat/completions"
 
     def is_step(self, body):
-        return bool(body.get("tools"))
+        closing = json.dumps(body["messages"][-1])
+        return bool(body.get("tools")) and "create a detailed summary" not in closing
 
     def events(self, step, number):
         is_call = isinstance(step, Call)
@@ -112,7 +113,7 @@ class ChatCompletions:
         else:
             message = {"role": "assistant", "content": step.text}
         usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
-        choice = {"index": 0, "delta": message, "message": message}
+        choice = {"index": 0, "delta": message}
         choice["finish_reason"] = "tool_calls" if is_call else "stop"
         return [{"id": f"chat_{number}", "model": "scripted", "choices": [choice], "usage": usage}]
 
@@ -182,6 +183,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(dialect, ChatCompletions) and not request.get("stream"):
             self.send_header("Content-Type", "application/json")
             self.end_headers()
+            [choice] = events[0]["choices"]
+            choice["message"] = choice.pop("delta")
             self.wfile.write(json.dumps(events[0]).encode())
             return
         self.send_header("Content-Type", "text/event-stream")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rembric_client.hosts import WITH_TRANSCRIPTS
-from tests.hosts.drivers import DRIVERS, Gemini
+from tests.hosts.drivers import DRIVERS, Copilot, Gemini
 from tests.hosts.model import SUMMARY, Say
 from tests.machine import files_holding
 
@@ -67,6 +67,8 @@ def test_rules_survive_compaction(driver, start, machine, account, slug):
     host = start(driver)
 
     script = [host.shell("echo one"), host.shell("echo two", fills_context=True), Say("Done.")]
+    if driver is Copilot:  # It compacts while the turn goes on.
+        script.insert(-1, host.shell("sleep 3"))
     steps = host.ask("Tidy the build scripts.", script)
 
     assert SUMMARY in steps[-1]

@@ -4,10 +4,13 @@ Node plays the host's part; the plugin, the client and the server are the instal
 """
 
 import json
+import re
 import shutil
+import sys
 
 import pytest
 
+from tests.hosts import screen
 from tests.hosts.drivers import Pi
 from tests.hosts.model import Say
 from tests.hosts.test_every_host import of_kind
@@ -115,3 +118,18 @@ def test_pi_resumes_the_row_of_a_reopened_session(start, machine):
     events = machine.activity()
     assert [start["source"] for start in of_kind(events, "session_start")] == ["startup", "resume"]
     assert len({event["session"] for event in events}) == 1
+
+
+def test_pi_shows_our_results_in_one_line_until_they_are_expanded(start, scripted):
+    pi = start(Pi)
+    calls = [*pi.memory_tool("memory.get_batch", ids=7), *pi.memory_tool("project.current")]
+    scripted.follow([pi.shell("sleep 2"), *calls, Say("Finished.")])
+    keys = ["Finished.", "\x0f", "suggestedSlugs", ""]
+
+    done = pi.run(["Which project?"], through=[sys.executable, "-I", screen.__file__, *keys, "--"])
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    collapsed = done.stdout.partition("\f")[0]
+    assert re.search(r"✓ project\.current · \d+ characters · ctrl\+o to expand", collapsed)
+    assert "✗ memory.get_batch" in collapsed
+    assert "suggestedSlugs" not in collapsed

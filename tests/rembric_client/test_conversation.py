@@ -118,7 +118,7 @@ def test_pins_hold_while_the_server_is_away_which_is_told_once(session, account,
     first, second = session.next().prompt(QUESTION), session.next().prompt(QUESTION)
 
     assert "vendored server" in first.block
-    assert "rembric serve" in first.notice
+    assert "rembric service start" in first.notice
     assert (second.block, second.notice) == (first.block, "")
 
 

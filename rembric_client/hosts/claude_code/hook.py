@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import os
+
 from rembric_client.capture.events import ToolCall
 from rembric_client.hosts import lifecycle
 from rembric_client.payloads import Json, as_integer, as_object, as_text, plain_text
@@ -24,12 +26,14 @@ BOOKKEEPING = (
 def handle(payload: Json) -> Json | None:
     if "cursor_version" in payload:  # Cursor runs these hooks as well as its own.
         return None
+    if "timestamp" in payload and "CLAUDE_PROJECT_DIR" not in os.environ:  # So may VS Code.
+        return None
     return lifecycle.handle("claude-code", payload, as_text(payload.get("prompt_id")), read_call)
 
 
 def read_call(payload: Json) -> ToolCall | None:
     name, arguments = as_text(payload.get("tool_name")), as_object(payload.get("tool_input"))
-    if not name or name in BOOKKEEPING or arguments.get("subagent_type") == "rembric-recall":
+    if not name or name in BOOKKEEPING or lifecycle.is_our_subagent(arguments.get("subagent_type")):
         return None
     category = "mcp" if name.startswith("mcp__") else CATEGORIES.get(name, "other")
     call = ToolCall(name, category, arguments, as_text(payload.get("tool_use_id")))

@@ -9,17 +9,18 @@ from rembric_client.setup import edits, skills, toml
 from rembric_client.setup.edits import Edit, JsonItem, TomlTable
 from rembric_client.setup.host import PERMISSION, SERVER_NAME, Host, folder_from
 
-EVENTS = (
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PostToolUse",
-    "SubagentStart",
-    "SubagentStop",
-    "Stop",
-    "PreCompact",
-    "SessionEnd",
-)
+# Each with its timeout.
+EVENTS = {
+    "SessionStart": 5,
+    "UserPromptSubmit": 5,
+    "PreToolUse": 5,
+    "PostToolUse": 5,
+    "SubagentStart": 5,
+    "SubagentStop": 5,
+    "Stop": 5,
+    "PreCompact": 5,
+    "SessionEnd": 3,
+}
 # Codex starts an MCP server with almost none of its own environment.
 PASSED_ON = ["REMBRIC_PROJECT_SLUG", "REMBRIC_PIN_SCOPE", "SSL_CERT_FILE", "SSL_CERT_DIR"]
 PASSED_ON += [
@@ -75,7 +76,7 @@ class Codex(Host):
 
     def _hooks(self) -> list[JsonItem]:
         path = self.folder / "hooks.json"
-        return [self.hook_edit(path, event, 3 if event == "SessionEnd" else 5) for event in EVENTS]
+        return [self.hook_edit(path, event, timeout) for event, timeout in EVENTS.items()]
 
     def _approval_keys(self) -> Iterator[set[str]]:
         for hook in self._hooks():

@@ -36,13 +36,7 @@ def handle(payload: Json) -> Json | None:
     if session and directory:
         turn = "" if name == "sessionStart" else as_text(payload.get("generation_id"))
         conversation = Conversation("cursor", session, directory, turn=turn)
-        told = conversation.state.items("told")
-        answer = _answer(conversation, name, payload)
-        # Cursor shows no notices, so the model has to pass on that memory is not working.
-        if answer.notice and conversation.state.items("told") != told:
-            news = answer.notice.replace("<", "&lt;")
-            relayed = f"<rembric-notice>Tell the user: {news}</rembric-notice>"
-            answer = lifecycle.joined(answer, Answer(relayed))
+        answer = lifecycle.relayed(conversation, lambda: _answer(conversation, name, payload))
         if answer.block:
             fields["additional_context"] = answer.block
     return fields or None

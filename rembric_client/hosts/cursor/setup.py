@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from rembric_client.setup import jsonc, shells, skills
-from rembric_client.setup.edits import Edit, JsonItem, JsonValue
+from rembric_client.setup import shells, skills
+from rembric_client.setup.edits import Edit, JsonItem, JsonValue, JsonVersion
 from rembric_client.setup.host import SERVER_NAME, Host
 
 # One name that Cursor does not know voids the whole file, so these are all documented ones.
@@ -16,19 +16,6 @@ EVENTS = (
     "preCompact",
     "sessionEnd",
 )
-
-
-class Version(JsonValue):
-    """Every hook in the file needs it, so it stays for as long as any other does."""
-
-    def apply(self, text: str) -> str:
-        return (
-            text if not jsonc.is_blank(text) and jsonc.get(text, self.keys) else super().apply(text)
-        )
-
-    def undo(self, text: str) -> str:
-        is_alone = not jsonc.is_blank(text) and jsonc.get(text) == {"version": self.value}
-        return super().undo(text) if is_alone else text
 
 
 class Cursor(Host):
@@ -46,7 +33,7 @@ class Cursor(Host):
     def edits(self) -> list[Edit]:
         path, hook = self.folder / "hooks.json", {"command": self.hook_command, "timeout": 5}
         return [
-            Version(path, "hooks", ("version",), 1),
+            JsonVersion(path, "hooks", ("version",), 1),
             *(JsonItem(path, "hooks", ("hooks", name), hook, self.is_our_hook) for name in EVENTS),
             JsonValue(
                 self.folder / "mcp.json",

@@ -10,10 +10,18 @@ from rembric_client.setup.edits import MARK, Edit, PluginFile
 from rembric_client.setup.host import Host, folder_from
 
 MANIFEST = f"""\
+# {MARK}.
 name: {selection.NAME}
 version: "{__version__}"
 description: Self-hosted memory, shared with your other agents.
 """
+
+
+class ProviderFile(PluginFile):
+    def apply(self, text: str) -> str:
+        """In a copy that `hermes plugins install` made, only the manifest has our mark."""
+        is_ours = MARK in edits.read(self.path.with_name("plugin.yaml"))[0]
+        return self.content if is_ours else super().apply(text)
 
 
 class Hermes(Host):
@@ -36,7 +44,7 @@ class Hermes(Host):
         found: list[Edit] = [*skills.edits(self.folder / "skills")]
         for home in (self.folder, *profiles):
             found += [
-                PluginFile(home / "plugins" / selection.NAME / name, "the plugin", content)
+                ProviderFile(home / "plugins" / selection.NAME / name, "the plugin", content)
                 for name, content in self._plugin().items()
             ]
             found.append(selection.Selection(home / "config.yaml", chooses=home == self.folder))
@@ -47,7 +55,7 @@ class Hermes(Host):
 
     def _plugin(self) -> dict[str, str]:
         sources = sorted(Path(__file__).with_name("plugin").glob("*.py"))
-        texts = {path.name: edits.read(path)[0] for path in sources} | {"plugin.yaml": MANIFEST}
+        texts = {path.name: f"# {MARK}.\n{edits.read(path)[0]}" for path in sources}
         bridge = self.bridge("--names", "underscore")
         commands = {
             "note": f"{MARK}.",
@@ -55,8 +63,10 @@ class Hermes(Host):
             "hook": releases.command("hook", self.name),
             "bridge": [bridge["command"], *bridge["args"]],
         }
-        marked = {name: f"# {MARK}.\n{text}" for name, text in texts.items()}
-        return marked | {"commands.json": json.dumps(commands, indent=2) + "\n"}
+        return texts | {
+            "plugin.yaml": MANIFEST,
+            "commands.json": json.dumps(commands, indent=2) + "\n",
+        }
 
 
 HOST = Hermes()

@@ -1,7 +1,32 @@
 // A reload, and any reason that Pi adds later, is the same session going on.
 const CLOSING = ["quit", "new", "resume", "fork"];
 
-export default function (pi) {
+const OUR_TOOLS = "mcp__rembric__";
+
+/** A result is one line until the user expands it. */
+async function collapseResults(pi) {
+  const { Text } = await import("@earendil-works/pi-tui");
+  pi.registerToolRenderer((tool, next) => {
+    if (!tool.startsWith(OUR_TOOLS)) return next();
+    const name = tool.slice(OUR_TOOLS.length).replace("_", ".");
+    return {
+      renderCall: (_, theme, { isPartial }) =>
+        new Text(isPartial ? theme.fg("toolTitle", name) : "", 0, 0),
+      renderResult({ content }, { expanded, isPartial }, theme, { isError, keyText }) {
+        if (isPartial) return new Text("", 0, 0);
+        const head = `${isError ? theme.fg("error", "✗") : theme.fg("success", "✓")} ${name}`;
+        const text = textOf(content);
+        if (expanded) return new Text(`${head}\n${text}`, 0, 0);
+        const size = `${text.length.toLocaleString("en")} characters`;
+        const hint = ` · ${size} · ${keyText("app.tools.expand")} to expand`;
+        return new Text(head + theme.fg("dim", hint), 0, 0);
+      },
+    };
+  });
+}
+
+export default async function (pi) {
+  if (CLIENT.isNeedless) return;
   const on = (name, handler) => pi.on(name, harmless(handler));
   const hidden = (content) => ({ customType: "rembric", content, display: false });
 
@@ -53,4 +78,6 @@ export default function (pi) {
     if (CLOSING.includes(reason) && !isSame) await tell(ctx, "SessionEnd", { reason });
     await pending;
   });
+
+  await harmless(collapseResults)(pi);
 }

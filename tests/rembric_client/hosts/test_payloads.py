@@ -1,4 +1,4 @@
-"""Hooks on payloads of our own making. For Cursor, which cannot be run, these are all the tests."""
+"""Hooks on payloads of our own making. Cursor and VS Code cannot be run, so have only these."""
 
 import json
 import sys
@@ -101,6 +101,51 @@ def test_cursor_is_not_captured_again_through_claude_codes_hooks(inside):
 
     assert hosts.hook("claude-code").handle(payload) is None
     assert inside.spooled() == []
+
+
+def test_a_vscode_turn(inside, account, slug):
+    account.save(slug, LESSON)
+    session, transcript = Session(inside), inside.home / "transcript.jsonl"
+    transcript.write_text(json.dumps({"type": "assistant.message", "data": {"content": "Done."}}))
+    common = {"sessionId": session.id, "cwd": str(inside.repository), "timestamp": "2026-02-09"}
+
+    def fire(event, **fields):
+        return hosts.hook("vscode").handle({**common, "hookEventName": event, **fields})
+
+    def use(tool, response="", **arguments):
+        fire("PostToolUse", tool_name=tool, tool_input=arguments, tool_response=response)
+
+    fire("SessionStart", source="new")
+    prompted = fire("UserPromptSubmit", prompt=QUESTION)
+    use("run_in_terminal", "No rule\n\nCommand exited with code 2", command="make")
+    use("editFiles", "File edited successfully", files=["src/main.ts"])
+    use("multi_replace_string_in_file", replacements=[{"filePath": ".env", "newString": "A=1"}])
+    use("mcp_rembric_memory_save")
+    fire("Stop", transcript_path=str(transcript))
+
+    assert list(prompted) == ["hookSpecificOutput"]
+    assert "replay_store" in prompted["hookSpecificOutput"]["additionalContext"]
+    events = [event for event in inside.activity() if event["kind"] != "recall"]
+    assert kinds(events) == ["session_start", "prompt", "tool", "tool", "reply"]
+    command, edit, reply = (event["data"] for event in events[2:])
+    assert (command["exitCode"], command["output"]) == (2, "No rule")
+    assert (edit["files"], reply["text"]) == (["src/main.ts"], "Done.")
+
+
+@pytest.mark.parametrize(
+    ("variables", "agent"), [({}, "vscode"), ({"COPILOT_CLI": "1"}, "copilot")]
+)
+def test_of_the_hooks_that_copilot_and_vscode_run_one_captures(
+    inside, monkeypatch, variables, agent
+):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    payload = Session(inside).payload("UserPromptSubmit", prompt="Hi", timestamp="2026-02-09")
+
+    for name in ("claude-code", "copilot", "vscode"):
+        hosts.hook(name).handle(payload)
+
+    assert [event["agent"] for event in inside.activity("--kind", "prompt")] == [agent]
 
 
 def test_gemini_keeps_only_the_users_words_and_restores_after_compress(inside, account, slug):

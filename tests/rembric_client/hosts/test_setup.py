@@ -8,7 +8,10 @@ import pytest
 from rembric_client import commands, hosts
 from rembric_client.checkup import Checkup
 from rembric_client.hosts.hermes.selection import Selection, provider
+from rembric_client.setup import plugins
 from rembric_client.setup.command import server_command
+from tests.rembric_client.helpers import LESSON, QUESTION, Session
+from tests.server import CHECKOUT
 
 OWN_SETTINGS = {
     "hermes": {
@@ -18,6 +21,8 @@ OWN_SETTINGS = {
     "opencode": {".config/opencode/opencode.json": "{}\n"},
     "pi": {".pi/agent/extensions/mine.js": "export default () => {};\n"},
     "cursor": {".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "x"}]}}\n'},
+    "copilot": {".copilot/mcp-config.json": '{"mcpServers": {"mine": {"command": "x"}}}\n'},
+    "vscode": {".config/Code/User/mcp.json": '{\n  // Mine\n  "servers": {"mine": {}}\n}\n'},
     "gemini": {".gemini/settings.json": '{\n  // Mine\n  "theme": "dark"\n}\n'},
 }
 
@@ -75,6 +80,51 @@ def test_cursor_gets_underscores_and_its_workspace(inside):
     assert "memory_save" in names
     assert all("." not in name and len(f"rembric{name}") <= 60 for name in names)
     assert current["result"]["structuredContent"]["slug"].startswith("shop-")
+
+
+def test_the_skills_that_two_hosts_share_go_with_the_last(inside):
+    skill = inside.home / ".copilot/skills/rembric-remember/SKILL.md"
+    assert commands.run("connect", ["copilot", "vscode", "--yes"]) == 0
+
+    assert commands.run("disconnect", ["copilot"]) == 0
+    assert skill.exists()
+    assert commands.run("disconnect", ["vscode"]) == 0
+    assert not skill.exists()
+
+
+@pytest.mark.parametrize("own", ["", "grep -o 'session_id' | sed \"s/_/ /\""])
+def test_the_status_line_keeps_the_users_own_and_makes_no_request(
+    inside, account, slug, gateway, own
+):
+    def shown():
+        command = json.loads(path.read_text())["statusLine"]["command"]
+        event = json.dumps({"session_id": session.id})
+        return inside.run(command, command=["sh", "-c"], input=event).splitlines()
+
+    before = {"statusLine": {"type": "command", "command": own, "padding": 1}} if own else {}
+    inside.write({".claude/settings.json": json.dumps(before)})
+    path, session = inside.home / ".claude/settings.json", Session(inside)
+    account.save(slug, LESSON)
+    for flags in (["--status-line"], ["--status-line"], []):
+        assert commands.run("connect", ["claude-code", "--yes", *flags]) == 0
+
+    session.next().prompt(QUESTION)
+    gateway.set("down")
+    assert shown() == ["session id"] * bool(own) + [f"rembric: {slug} · 1 recalled"]
+    session.next().prompt("Go on.")
+    assert shown()[-1].startswith(f"rembric: {slug} · unreachable · ")
+
+    gateway.set("working")
+    assert commands.run("connect", ["claude-code", "--yes", "--no-status-line"]) == 0
+    assert json.loads(path.read_text()).get("statusLine") == before.get("statusLine")
+    assert commands.run("connect", ["claude-code", "--yes", "--status-line"]) == 0
+    assert commands.run("disconnect", ["claude-code"]) == 0
+    assert json.loads(path.read_text()) == before
+
+
+def test_the_plugins_files_are_those_that_make_docs_writes():
+    for name, text in plugins.generated().items():
+        assert (CHECKOUT / name).read_text(encoding="utf-8") == text, "Run `make docs`."
 
 
 def test_another_plugin_in_our_place_stops_connect(inside, capsys):

@@ -13,7 +13,7 @@ from agent.runtime_cwd import resolve_agent_cwd
 from hermes_constants import get_hermes_home
 
 from . import history, profile
-from .client import Client, Json, Writer
+from .client import Client, Json, Writer, install
 
 logger = logging.getLogger(__name__)
 
@@ -136,8 +136,10 @@ class Rembric(MemoryProvider):  # type: ignore[misc]
         """`hermes memory setup`. Left to itself, it would switch provider before the check."""
         from hermes_cli.config import save_config
 
-        project = profile.ask_project(profile.load(hermes_home)["project"])
         try:
+            if not self.client.is_installed:
+                install()
+            project = profile.ask_project(profile.load(hermes_home)["project"])
             self.save_config({"project": project}, hermes_home)
         except (RuntimeError, OSError) as error:
             raise SystemExit(f"\n  Nothing was changed. {error}") from None

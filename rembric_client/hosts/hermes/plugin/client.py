@@ -6,12 +6,15 @@ import json
 import logging
 import os
 import subprocess
+import sys
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.request import urlopen
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +24,24 @@ HOOK_SECONDS = 5
 HANDSHAKE_SECONDS = 6
 CALL_SECONDS = 130
 BROKEN = "The Rembric client did not answer. Run `rembric doctor`."
+# `rembric connect` writes it. A copy that Hermes installed has none until it is set up.
+COMMANDS = Path(__file__).with_name("commands.json")
+NO_COMMANDS: Json = {"needs": [COMMANDS], "hook": [], "bridge": []}
+
+
+def install() -> None:
+    """Has the server's own installer put its client on this machine, and connect Hermes."""
+    url = os.environ.get("REMBRIC_SERVER_URL") or input("\n  The Rembric server's address: ")
+    try:
+        with urlopen(f"{url.strip().rstrip('/')}/client/install.py", timeout=30) as response:
+            script = response.read()
+    except (OSError, ValueError) as error:
+        raise RuntimeError(f"Cannot get the client from {url}: {error}.") from None
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "install.py")).write_bytes(script)
+        unasked = [] if sys.stdin.isatty() else ["--yes"]
+        if subprocess.run([sys.executable, "-I", path, "hermes", *unasked]).returncode:
+            raise RuntimeError("Hermes was not connected.")
 
 
 class Offer(NamedTuple):
@@ -33,7 +54,7 @@ class Offer(NamedTuple):
 class Client:
     def __init__(self, settings: Json, directory: str) -> None:
         self.settings, self.directory = settings, directory
-        self.commands = json.loads(Path(__file__).with_name("commands.json").read_bytes())
+        self.commands = json.loads(COMMANDS.read_bytes()) if COMMANDS.exists() else NO_COMMANDS
 
     @property
     def is_installed(self) -> bool:
@@ -79,6 +100,8 @@ class Client:
         **variables: str,
     ) -> list[Json]:
         """A hook reads to the end of its input, whereas the bridge takes that for a goodbye."""
+        if not self.is_installed:
+            return []
         if self.settings["project"]:
             variables["REMBRIC_PROJECT_SLUG"] = self.settings["project"]
         data = "".join(f"{json.dumps(message, default=str)}\n" for message in messages).encode()
