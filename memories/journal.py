@@ -74,6 +74,10 @@ def reverts(kind: str, *, locks: Reach | None = None) -> Callable[[Reverter], Re
     return register
 
 
+def has_reverter(kind: str) -> bool:
+    return kind in _reverters
+
+
 def change(
     kind: str, subject_id: object, before: Mapping[str, Any], after: Mapping[str, Any]
 ) -> Change:

@@ -7,4 +7,6 @@ class RembricConfig(AppConfig):
     name = "rembric"
 
     def ready(self) -> None:
-        import_module("rembric.transfer.imports.undoing")  # Registers with the journal and erasure.
+        # Importing these registers their reverters and checks.
+        for module in ("checks", "transfer.imports.edits", "transfer.imports.undoing"):
+            import_module(f"{self.name}.{module}")

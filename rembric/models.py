@@ -4,6 +4,7 @@ from django.db import models
 
 from memories import clock, limits
 from memories.models import JournalEntry, Project, UlidModel
+from memories.policy import WORKING_STATE, Policy
 from oauth.models import Principal
 from sessions_app.models import Session
 
@@ -30,6 +31,8 @@ class Connection(UlidModel):
     roots_asked_at = models.DateTimeField(null=True)
     suggested_slug = models.CharField(max_length=limits.SLUG, blank=True)
     last_used_at = models.DateTimeField(default=clock.now, db_index=True)
+
+    policy = Policy(names="client_name suggested_slug", not_exported=WORKING_STATE, undo="")
 
     def __str__(self) -> str:
         return self.client_name or self.id
@@ -65,6 +68,15 @@ class Import(UlidModel):
     entry = models.OneToOneField(JournalEntry, models.PROTECT, null=True, related_name="+")
     kept = models.PositiveBigIntegerField(default=0, help_text="Rows that an undo had to leave.")
 
+    policy = Policy(
+        text="name choices report error",
+        names="actor_name",
+        codes="format fingerprint",
+        project=None,
+        not_exported=WORKING_STATE,
+        undo="import sync",
+    )
+
     def __str__(self) -> str:
         return self.name
 
@@ -83,6 +95,8 @@ class UploadPiece(models.Model):
     job = models.ForeignKey(Import, models.CASCADE, related_name="pieces")
     content = models.BinaryField()
 
+    policy = Policy(not_exported=WORKING_STATE, undo="")
+
     def __str__(self) -> str:
         return f"Piece {self.pk} of {self.job_id}"
 
@@ -93,6 +107,8 @@ class ImportedRow(models.Model):
     job = models.ForeignKey(Import, models.CASCADE, related_name="rows", db_index=False)
     kind = models.CharField(max_length=16)
     key = models.CharField(max_length=128)
+
+    policy = Policy(codes="kind key", not_exported=WORKING_STATE, undo="")
 
     class Meta:
         indexes = [models.Index(fields=["job", "kind", "id"], name="imported_row_undo")]

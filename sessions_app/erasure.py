@@ -2,19 +2,15 @@
 
 from django.db.models import QuerySet
 
-from memories.governance.erasure import erasable, holds_text
+from memories.governance.erasure import erasable
 from memories.models import Proposal
 from sessions_app.models import (
     Checkpoint,
-    Citation,
     Commit,
     Event,
     Handoff,
     HistoryEntry,
-    Lesson,
-    Passage,
     Pin,
-    Repair,
     Session,
     SummaryVersion,
     Turn,
@@ -33,17 +29,3 @@ erasable(Session, "session", text="summary", remove=_blank_sessions)
 erasable(Handoff, "handoff", title="content", text="content")
 erasable(Commit, "commit", title="subject", text="message")
 erasable(Pin, "pin", title="text", text="text")
-
-holds_text(Session, "title", "summary", "description")
-holds_text(SummaryVersion, "title", "summary", project="session__project")
-holds_text(Event, "text", "data", "branch")
-holds_text(Turn, "branch", "edited_files", "read_files", "errors")
-holds_text(Checkpoint, "label", "text")
-holds_text(Handoff, "content", "comments", "to")
-holds_text(Pin, "text", "branch")
-holds_text(Lesson, "gist", "error", "pattern", "command", "branch")
-holds_text(Repair, "command", "task", "error", "remedy", "sequel", "explanation")
-holds_text(Citation, "path", "branch", "elsewhere")
-holds_text(Commit, "author", "subject", "body", "paths")
-holds_text(HistoryEntry, "author", "branch", "files")
-holds_text(Passage, "text", project="entry__project")

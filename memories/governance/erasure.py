@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from django.apps import apps
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Cast
@@ -18,7 +19,6 @@ from memories import journal, limits
 from memories.access import Actor
 from memories.errors import InvalidInput
 from memories.models import (
-    Confirmation,
     ErasedText,
     JournalEntry,
     Memory,
@@ -27,6 +27,7 @@ from memories.models import (
     Proposal,
     Relation,
 )
+from memories.policy import policy_of
 from memories.search.indexing import force_rebuild
 from memories.text import comparable
 from memories.transactions import compact, writing_to_all
@@ -311,21 +312,6 @@ erasable(Memory, "memory", text="content", remove=_remove_memories)
 erasable(Prompt, "prompt", text="content", remove=_remove_prompts)
 erasable(Proposal, "proposal", text="text")
 
-holds_text(
-    Memory,
-    "title",
-    "content",
-    "tags",
-    "topic_key",
-    "file_marks",
-    "paths",
-    "branch",
-    "loaded_by",
-    "source",
-    whole=True,
-)
-holds_text(Prompt, "title", "content", "tags", whole=True)
-holds_text(Proposal, "title", "text", "details")
-holds_text(Relation, "reason", "evidence", "overruled")
-holds_text(Confirmation, "reason", project="memory__project")
-holds_text(JournalEntry, "reason", project=None)
+for _model in apps.get_models():
+    if (_policy := policy_of(_model)) and _policy.text:
+        holds_text(_model, *_policy.text.split(), project=_policy.project, whole=_policy.whole)

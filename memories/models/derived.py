@@ -5,6 +5,7 @@ from django.db import models
 from memories import clock
 from memories.models.memory import Memory
 from memories.models.project import Project
+from memories.policy import DERIVED, WORKING_STATE, Policy
 
 
 class Entity(models.Model):
@@ -14,6 +15,8 @@ class Entity(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=16)
     value = models.CharField(max_length=300)
+
+    policy = Policy(derived="value", codes="kind", not_exported=DERIVED, undo="")
 
     class Meta:
         verbose_name_plural = "entities"
@@ -44,6 +47,8 @@ class IndexEntry(Indexed):
     )
     is_split = models.BooleanField(default=False, help_text="Its passages are up to date.")
 
+    policy = Policy(codes="model", not_exported=DERIVED, undo="")
+
     class Meta:
         verbose_name_plural = "index entries"
         indexes = [
@@ -63,6 +68,8 @@ class MemoryPassage(Indexed):
     entry = models.ForeignKey(IndexEntry, models.CASCADE, related_name="passages", db_index=False)
     number = models.PositiveSmallIntegerField(help_text="From 1.")
 
+    policy = Policy(codes="model", not_exported=DERIVED, undo="")
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["entry", "number"], name="one_passage_per_number")
@@ -80,6 +87,8 @@ class Removal(models.Model):
     ids = models.JSONField()
     parts = models.JSONField(default=list, help_text="The passages that went, unless all did.")
     created_at = models.DateTimeField(default=clock.now, db_index=True)
+
+    policy = Policy(codes="ids parts", not_exported=WORKING_STATE, undo="")
 
     class Meta:
         indexes = [models.Index(fields=["project", "revision"], name="removal_catch_up")]

@@ -5,6 +5,7 @@ from memories import limits
 from memories.deeds import deed
 from memories.models.base import UlidModel
 from memories.models.project import Project
+from memories.policy import Policy
 
 
 class SweepRun(UlidModel):
@@ -13,6 +14,8 @@ class SweepRun(UlidModel):
     project = models.ForeignKey(Project, models.PROTECT, null=True, related_name="sweep_runs")
     finished_at = models.DateTimeField("finished", null=True)
     counts = models.JSONField(default=dict)
+
+    policy = Policy(codes="counts", not_exported=None, undo="")
 
     def __str__(self) -> str:
         return f"Sweep of {self.created_at:%Y-%m-%d %H:%M}"
@@ -34,6 +37,15 @@ class JournalEntry(UlidModel):
     run = models.ForeignKey(SweepRun, models.PROTECT, null=True, related_name="entries")
     undoable = models.BooleanField(default=True)
     undone_by = models.OneToOneField("self", models.PROTECT, null=True, related_name="undoes")
+
+    policy = Policy(
+        text="reason",
+        names="actor_name",
+        codes="action actor_kind",
+        project=None,
+        not_exported=None,
+        undo="",
+    )
 
     subject = subject_url = ""  # Never stored. A page that lists entries looks them up.
 
@@ -61,6 +73,8 @@ class Change(models.Model):
     subject_id = models.CharField(max_length=128, db_index=True)
     before = models.JSONField(default=dict)
     after = models.JSONField(default=dict)
+
+    policy = Policy(codes="kind subject_id before after", not_exported=None, undo="")
 
     def __str__(self) -> str:
         return f"{self.kind} {self.subject_id}"

@@ -9,6 +9,7 @@ from django.db.models.expressions import RawSQL
 from memories import clock, globs, limits
 from memories.models.base import UlidModel
 from memories.models.project import Project
+from memories.policy import Policy
 
 
 class ShelfLife(NamedTuple):
@@ -168,6 +169,15 @@ class Memory(UlidModel):
 
     objects = MemoryQuerySet.as_manager()
 
+    policy = Policy(
+        text="title content tags topic_key file_marks paths branch loaded_by source",
+        names="actor_name agent",
+        codes="digest",
+        whole=True,
+        not_exported=None,
+        undo="memory memory_copy memory_pin topic_key",
+    )
+
     class Meta:
         verbose_name_plural = "memories"
         constraints = [
@@ -290,6 +300,14 @@ class Confirmation(UlidModel):
     )
     actor_name = models.CharField("given by", max_length=limits.NAME)
     withdrawn = models.BooleanField(default=False, help_text="Set by an undo.")
+
+    policy = Policy(
+        text="reason",
+        names="actor_name",
+        project="memory__project",
+        not_exported=None,
+        undo="confirmation",
+    )
 
     def __str__(self) -> str:
         return f"{self.verdict} {self.memory_id}"

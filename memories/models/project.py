@@ -5,6 +5,7 @@ from django.db import models
 from memories import limits
 from memories.ids import new_id
 from memories.models.base import UlidModel
+from memories.policy import WORKING_STATE, Policy
 
 HISTORY_DAYS = 365
 
@@ -64,6 +65,8 @@ class Project(UlidModel):
 
     objects = ProjectQuerySet.as_manager()
 
+    policy = Policy(names="slug display_name", not_exported=None, undo="project")
+
     class Meta:
         ordering = ["slug"]
         constraints = [
@@ -107,6 +110,8 @@ class ProjectCounter(models.Model):
     last_forgotten = models.BigIntegerField(
         default=0, help_text="Removals up to this revision are no longer listed."
     )
+
+    policy = Policy(codes="epoch", not_exported=WORKING_STATE, undo="")
 
     def __str__(self) -> str:
         return f"{self.project_id} at {self.revision}"

@@ -3,6 +3,7 @@ from django.db import models
 from memories import limits
 from memories.models.base import UlidModel
 from memories.models.project import Project
+from memories.policy import Policy
 
 
 class PromptQuerySet(models.QuerySet["Prompt"]):
@@ -30,6 +31,10 @@ class Prompt(UlidModel):
     deleted_at = models.DateTimeField("deleted", null=True, blank=True)
 
     objects = PromptQuerySet.as_manager()
+
+    policy = Policy(
+        text="title content tags", names="actor_name", whole=True, not_exported=None, undo="prompt"
+    )
 
     class Meta:
         indexes = [models.Index(fields=["project", "created_at", "id"], name="prompt_listing")]

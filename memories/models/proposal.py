@@ -6,6 +6,7 @@ from memories.models.base import UlidModel
 from memories.models.journal import JournalEntry
 from memories.models.memory import Memory
 from memories.models.project import Project
+from memories.policy import Policy
 
 
 class ProposalQuerySet(models.QuerySet["Proposal"]):
@@ -56,6 +57,14 @@ class Proposal(UlidModel):
     decision = models.ForeignKey(JournalEntry, models.PROTECT, null=True, related_name="+")
 
     objects = ProposalQuerySet.as_manager()
+
+    policy = Policy(
+        text="title text details",
+        names="actor_name",
+        codes="kind digest slot actor_kind",
+        not_exported=None,
+        undo="proposal",
+    )
 
     class Meta:
         indexes = [

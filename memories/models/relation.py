@@ -4,6 +4,7 @@ from memories import limits
 from memories.models.base import UlidModel
 from memories.models.memory import Memory
 from memories.models.project import Project
+from memories.policy import Policy
 
 
 class RelationQuerySet(models.QuerySet["Relation"]):
@@ -54,6 +55,14 @@ class Relation(UlidModel):
     )
 
     objects = RelationQuerySet.as_manager()
+
+    policy = Policy(
+        text="reason evidence overruled",
+        names="actor_name",
+        codes="actor_kind",
+        not_exported=None,
+        undo="judgment",
+    )
 
     class Meta:
         verbose_name = "judgment"

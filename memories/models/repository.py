@@ -6,6 +6,7 @@ from django.db import models
 from memories import clock, limits
 from memories.models.base import UlidModel
 from memories.models.project import Project
+from memories.policy import WORKING_STATE, Policy
 
 
 class RepositoryBinding(UlidModel):
@@ -15,6 +16,10 @@ class RepositoryBinding(UlidModel):
     project = models.ForeignKey(Project, models.PROTECT, related_name="repositories")
     remotes = models.JSONField(default=list, blank=True, help_text="Each as `host/path`.")
     created_by = models.CharField("bound by", max_length=limits.NAME)
+
+    policy = Policy(
+        names="remotes created_by", codes="fingerprint", not_exported=None, undo="repository"
+    )
 
     class Meta:
         verbose_name = "repository"
@@ -61,6 +66,13 @@ class PendingRepository(UlidModel):
     discarded_at = models.DateTimeField("discarded", null=True)
 
     objects = PendingRepositoryQuerySet.as_manager()
+
+    policy = Policy(
+        names="remotes root_name",
+        codes="fingerprint",
+        not_exported=WORKING_STATE,
+        undo="pending_repository",
+    )
 
     class Meta:
         verbose_name_plural = "pending repositories"

@@ -1,5 +1,7 @@
 from django.db import models
 
+from memories.policy import WORKING_STATE, Policy
+
 
 class SweepState(models.Model):
     """When a sweep runs next, who is running it, and how it last went."""
@@ -13,6 +15,10 @@ class SweepState(models.Model):
     succeeded_at = models.DateTimeField("last succeeded", null=True)
     failures = models.PositiveIntegerField("failures in a row", default=0)
     error = models.CharField(max_length=100, blank=True)
+
+    policy = Policy(
+        text="error", codes="name lease", project=None, not_exported=WORKING_STATE, undo=""
+    )
 
     def __str__(self) -> str:
         return self.name

@@ -7,6 +7,7 @@ from django.db import models
 from memories import clock, limits
 from memories.access import Actor
 from memories.models import Project, UlidModel
+from memories.policy import CREDENTIAL, Policy
 from oauth.models.people import Principal
 
 
@@ -80,6 +81,10 @@ class Token(Credential):
     )
     deleted_at = models.DateTimeField("deleted", null=True, editable=False)
 
+    policy = Policy(
+        names="name", codes="digest imported_hash", not_exported=CREDENTIAL, undo="token"
+    )
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -111,6 +116,8 @@ class Grant(Credential):
     )
     code_digest = models.CharField(max_length=64, unique=True, editable=False)
     token_family = models.UUIDField(unique=True, default=uuid.uuid4, editable=False)
+
+    policy = Policy(codes="code_digest", not_exported=CREDENTIAL, undo="grant")
 
     def __str__(self) -> str:
         return f"{self.principal} for {self.principal.person}"

@@ -10,6 +10,7 @@ from django.utils.module_loading import import_string
 from memories import clock, limits
 from memories.access import Actor, ActorKind, Role
 from memories.models import Project, UlidModel
+from memories.policy import CREDENTIAL, Policy
 
 
 class Person(AbstractBaseUser):
@@ -28,6 +29,13 @@ class Person(AbstractBaseUser):
     USERNAME_FIELD = "username"
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
+
+    policy = Policy(
+        names="username",
+        codes="password",
+        not_exported="records name people by username; the rest is a password and rights",
+        undo="person",
+    )
 
     class Meta:
         verbose_name_plural = "people"
@@ -61,6 +69,8 @@ class Principal(UlidModel):
     person = models.ForeignKey(Person, models.PROTECT, related_name="principals")
     name = models.CharField(max_length=limits.NAME)
     client_id = models.CharField(max_length=255, null=True, editable=False)
+
+    policy = Policy(names="name", codes="client_id", not_exported=None, undo="")
 
     class Meta:
         constraints = [
@@ -103,6 +113,8 @@ class SignIn(AbstractBaseSession):
 
     person = models.ForeignKey(Person, models.CASCADE, null=True, related_name="sign_ins")
     with_admin_token = models.BooleanField(default=False)
+
+    policy = Policy(codes="session_key session_data", not_exported=CREDENTIAL, undo="")
 
     class Meta:
         verbose_name = "sign-in"

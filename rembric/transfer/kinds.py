@@ -1,4 +1,4 @@
-"""The export format: each kind of record, and why every other field and table is left out.
+"""The export format: each kind of record, and why each of its other fields is left out.
 
 A change here is a change of a stored format. docs/transfer.md says which ones need a new version.
 """
@@ -11,6 +11,7 @@ from django.db import models
 from django.utils.functional import cached_property
 
 from memories import models as memories
+from memories.policy import CREDENTIAL, DERIVED, WORKING_STATE
 from oauth import models as oauth
 from sessions_app import models as sessions
 
@@ -20,10 +21,7 @@ PRIVATE = "~"  # Before a username, it names that person's private project.
 
 Field = Any  # Django's fields and relations share no useful type.
 
-_DERIVED = "worked out again on import"
 _NUMBERED = "numbered by each database"
-_CREDENTIAL = "a credential, or the rights that go with one"
-_WORKING = "working state of one server"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +81,7 @@ PRINCIPAL = Kind(
     "principal",
     oauth.Principal,
     "id created_at person name",
-    {"client_id": _CREDENTIAL},
+    {"client_id": CREDENTIAL},
     project="",
 )
 # It is imported from another server's database, and never written to a file or read from one.
@@ -109,7 +107,7 @@ MEMORY = Kind(
     "actor_name agent status pinned_at usefulness shelved_at stale_at file_marks files_noted "
     "confirmation_count affirmed_at refuted_at paths branch loaded_by source",
     {
-        **dict.fromkeys(("digest", "revision", "review_after", "entities_version"), _DERIVED),
+        **dict.fromkeys(("digest", "revision", "review_after", "entities_version"), DERIVED),
         "last_seen_at": "an import counts as being seen",
         "replaces": "in `replacement` records",
     },
@@ -157,7 +155,7 @@ PROPOSAL = Kind(
     memories.Proposal,
     "id created_at kind title text details memories slot origin actor_name actor_kind person "
     "principal session status decision",
-    {"digest": _DERIVED},
+    {"digest": DERIVED},
 )
 _CHECKPOINT = "id created_at person session trigger label text"
 
@@ -179,8 +177,8 @@ EXPORTED = (
         "id created_at session key person agent branch backfill started_at replied_at changed_at "
         "edited_files read_files errors",
         {
-            **dict.fromkeys(("reflect_at", "reflect_attempts"), _WORKING),
-            **dict.fromkeys(("exchange", "is_indexed", "is_trimmed"), _DERIVED),
+            **dict.fromkeys(("reflect_at", "reflect_attempts"), WORKING_STATE),
+            **dict.fromkeys(("exchange", "is_indexed", "is_trimmed"), DERIVED),
         },
         personal=True,
     ),
@@ -245,30 +243,6 @@ EXPORTED = (
 )
 KINDS = {kind.name: kind for kind in (PROJECT, PRINCIPAL, TOKEN, *EXPORTED)}
 KIND_OF = {kind.model: kind for kind in KINDS.values()}
-
-TABLES_LEFT_OUT = {
-    "sessions_app.Distillation": _WORKING,
-    "memories.Entity": _DERIVED,
-    "memories.IndexEntry": _DERIVED,
-    "memories.MemoryPassage": _DERIVED,
-    "memories.Removal": _WORKING,
-    "memories.ErasedText": "only this server's secret key can match it",
-    "memories.PendingRepository": _WORKING,
-    "memories.ProjectCounter": _WORKING,
-    "memories.SweepState": _WORKING,
-    "oauth.Person": "records name people by username; the rest is a password and rights",
-    "oauth.Token": _CREDENTIAL,
-    "oauth.Grant": _CREDENTIAL,
-    "oauth.SignIn": _CREDENTIAL,
-    "rembric.Connection": _WORKING,
-    "rembric.Import": _WORKING,
-    "rembric.ImportedRow": _WORKING,
-    "rembric.UploadPiece": _WORKING,
-    "sessions_app.Heartbeat": _WORKING,
-    "sessions_app.HistoryEntry": _DERIVED,
-    "sessions_app.Passage": _DERIVED,
-    "sessions_app.Repair": _WORKING,
-}
 
 
 def name_of(project: memories.Project) -> str:

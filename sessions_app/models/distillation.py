@@ -1,5 +1,7 @@
 from django.db import models
 
+from memories.policy import WORKING_STATE, Policy
+
 
 class Distillation(models.Model):
     """How far a language model has got with one session. It holds no text."""
@@ -16,6 +18,8 @@ class Distillation(models.Model):
     attempts = models.PositiveSmallIntegerField(default=0)
     held_until = models.DateTimeField(help_text="Nobody else is given the session before then.")
     known = models.JSONField(default=list, help_text="The ids of the memories in its prompt.")
+
+    policy = Policy(codes="known", not_exported=WORKING_STATE, undo="")
 
     def __str__(self) -> str:
         return f"{self.session_id}: {self.state}"

@@ -5,6 +5,7 @@ from django.db import models
 
 from memories import limits
 from memories.models import Indexed, Project, UlidModel
+from memories.policy import DERIVED, Policy
 from sessions_app.models.notes import Checkpoint, Handoff
 
 
@@ -28,6 +29,10 @@ class Commit(UlidModel):
     subject = models.TextField()
     body = models.TextField(blank=True)
     paths = models.JSONField(default=list)
+
+    policy = Policy(
+        text="author subject body paths", codes="fingerprint sha", not_exported=None, undo=""
+    )
 
     class Meta:
         indexes = [models.Index(fields=["project", "fingerprint"], name="commit_duplicates")]
@@ -78,6 +83,10 @@ class HistoryEntry(UlidModel):
     files = models.JSONField(default=list, help_text="Those that it changed.")
     revision = models.BigIntegerField(help_text="The project's counter when it last changed.")
 
+    policy = Policy(
+        text="author branch files", names="agent", codes="origin", not_exported=DERIVED, undo=""
+    )
+
     class Meta:
         verbose_name_plural = "history entries"
         indexes = [
@@ -103,6 +112,10 @@ class Passage(Indexed):
     position = models.PositiveIntegerField()
     role = models.CharField(max_length=8, choices=Role)
     text = models.TextField(blank=True)
+
+    policy = Policy(
+        text="text", codes="model", project="entry__project", not_exported=DERIVED, undo=""
+    )
 
     class Meta:
         indexes = [models.Index(fields=["model", "id"], name="passage_backlog")]

@@ -7,6 +7,7 @@ from django.db import models
 
 from memories import clock, limits
 from memories.models import Memory, Project, Proposal, UlidModel
+from memories.policy import WORKING_STATE, Policy
 from rembric_client.text import snippet
 from sessions_app.models.traces import Turn
 
@@ -55,6 +56,13 @@ class Lesson(UlidModel):
     command = models.TextField(blank=True, help_text="What failed with it.")
     branch = models.CharField(max_length=limits.BRANCH, blank=True, help_text="Of a branch's rule.")
 
+    policy = Policy(
+        text="gist error pattern command branch",
+        codes="fingerprint model remedy",
+        not_exported=None,
+        undo="lesson doubt",
+    )
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -92,6 +100,13 @@ class Repair(models.Model):
     explanation = models.TextField(blank=True, help_text="The cause, as the reply gave it.")
 
     objects = RepairQuerySet.as_manager()
+
+    policy = Policy(
+        text="command task error remedy sequel explanation",
+        codes="shape remedy_digest",
+        not_exported=WORKING_STATE,
+        undo="",
+    )
 
     class Meta:
         indexes = [models.Index(fields=["project", "shape"], name="repair_by_error")]
@@ -142,6 +157,8 @@ class Outcome(models.Model):
     result = models.CharField(max_length=10, choices=Result, default=Result.UNMEASURED)
     judge = models.PositiveSmallIntegerField(choices=Judge, default=Judge.AUTOMATIC)
 
+    policy = Policy(not_exported=None, undo="outcome")
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["turn", "memory"], name="one_outcome_per_turn")
@@ -163,6 +180,8 @@ class Usage(models.Model):
     used = models.PositiveIntegerField(default=0, help_text="Whether it then helped or failed.")
     failed = models.PositiveIntegerField(default=0)
     tokens = models.PositiveBigIntegerField(default=0)
+
+    policy = Policy(not_exported=None, undo="")
 
     def __str__(self) -> str:
         return self.memory_id
@@ -191,6 +210,14 @@ class Citation(models.Model):
     head_at = models.DateTimeField(null=True, help_text="Of the commit that `state` was seen at.")
     elsewhere = models.JSONField(
         default=dict, help_text="By checkout and branch, states that hold only there."
+    )
+
+    policy = Policy(
+        text="path branch elsewhere",
+        derived="cited",
+        codes="hash checkout",
+        not_exported=None,
+        undo="",
     )
 
     class Meta:

@@ -5,6 +5,7 @@ from django.db import models
 
 from memories import limits
 from memories.models import Project, UlidModel
+from memories.policy import Policy
 from sessions_app.models.traces import Event
 
 
@@ -27,6 +28,10 @@ class Pin(UlidModel):
     )
     actor_name = models.CharField("pinned by", max_length=limits.NAME)
     cleared_at = models.DateTimeField("cleared", null=True, blank=True)
+
+    policy = Policy(
+        text="text branch", names="actor_name", codes="conversation", not_exported=None, undo="pin"
+    )
 
     class Meta:
         indexes = [models.Index(fields=["project", "cleared_at"], name="pin_standing")]
@@ -72,6 +77,13 @@ class Handoff(UlidModel):
     answered_by = models.CharField(max_length=limits.NAME, blank=True)
     answered_at = models.DateTimeField("answered", null=True, blank=True)
 
+    policy = Policy(
+        text="content comments to",
+        names="actor_name answered_by",
+        not_exported=None,
+        undo="handoff",
+    )
+
     class Meta:
         indexes = [models.Index(fields=["project", "answered_at"], name="handoff_open")]
 
@@ -98,6 +110,8 @@ class Checkpoint(UlidModel):
     trigger = models.CharField(max_length=16, choices=Trigger, default=Trigger.MANUAL)
     label = models.CharField(max_length=limits.TITLE, blank=True)
     text = models.TextField()
+
+    policy = Policy(text="label text", not_exported=None, undo="")
 
     class Meta:
         indexes = [models.Index(fields=["person", "project", "created_at"], name="checkpoint_own")]

@@ -5,6 +5,7 @@ from django.db import models
 from memories import clock, limits
 from memories.ids import new_id
 from memories.models import Confirmation, Memory, Project, Prompt, UlidModel
+from memories.policy import Policy
 from oauth.models import Principal
 from sessions_app.models.notes import Checkpoint, Handoff
 from sessions_app.models.traces import Turn
@@ -97,6 +98,13 @@ class Session(models.Model):
 
     objects = SessionQuerySet.as_manager()
 
+    policy = Policy(
+        text="title summary description",
+        names="agent",
+        not_exported=None,
+        undo="session description summary",
+    )
+
     class Meta:
         indexes = [
             models.Index(fields=["project", "started_at", "id"], name="session_listing"),
@@ -140,6 +148,14 @@ class SummaryVersion(UlidModel):
     summary = models.TextField(null=True)
     summary_final = models.BooleanField()
     actor_name = models.CharField("written by", max_length=limits.NAME)
+
+    policy = Policy(
+        text="title summary",
+        names="actor_name",
+        project="session__project",
+        not_exported=None,
+        undo="",
+    )
 
     def __str__(self) -> str:
         return f"Version of {self.created_at:%Y-%m-%d %H:%M}"

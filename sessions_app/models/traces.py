@@ -8,6 +8,7 @@ from django.utils.functional import cached_property
 
 from memories import clock, limits
 from memories.models import Memory, Project, UlidModel
+from memories.policy import WORKING_STATE, Policy
 from oauth.models import Principal
 
 
@@ -48,6 +49,14 @@ class Turn(UlidModel):
 
     reflect_at = models.DateTimeField(null=True, help_text="Set while reflection is owed.")
     reflect_attempts = models.PositiveSmallIntegerField(default=0)
+
+    policy = Policy(
+        text="branch edited_files read_files errors",
+        names="agent",
+        codes="key",
+        not_exported=None,
+        undo="",
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["session", "key"], name="one_turn_per_key")]
@@ -139,6 +148,10 @@ class Event(models.Model):
         blank=True, help_text="The prompt, reply or summary, a tool's output, or the block."
     )
 
+    policy = Policy(
+        text="text data branch", names="agent subagent", codes="key", not_exported=None, undo=""
+    )
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -196,6 +209,8 @@ class Injection(models.Model):
     pointer = models.BooleanField(help_text="Only named, having been shown in full earlier.")
     tokens = models.PositiveIntegerField()
 
+    policy = Policy(not_exported=None, undo="")
+
     def __str__(self) -> str:
         return self.memory_id
 
@@ -214,6 +229,8 @@ class Heartbeat(models.Model):
     last_event_at = models.DateTimeField("last event")
     last_trace_at = models.DateTimeField(help_text="Or, until there is one, the first event.")
     client_version = models.CharField(max_length=limits.NAME, blank=True)
+
+    policy = Policy(names="agent", codes="client_version", not_exported=WORKING_STATE, undo="")
 
     class Meta:
         constraints = [

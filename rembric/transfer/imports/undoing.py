@@ -12,7 +12,6 @@ from django.db.models import F, Q
 
 from memories import journal
 from memories.access import ActorKind
-from memories.governance.erasure import holds_text
 from memories.models import Change, JournalEntry, Memory, Project, Relation
 from memories.search.indexing import force_rebuild
 from memories.sweeps import in_batches, wake
@@ -30,8 +29,6 @@ _STRETCH_SECONDS, _PAUSE_SECONDS = 0.4, 0.11
 
 # Each goes before those that it refers to.
 _MODELS = {name: kind.model for name, kind in reversed(kinds.KINDS.items())} | {PERSON: Person}
-
-holds_text(Import, "name", "choices", "report", "error", project=None)
 
 
 @journal.reverts("import")

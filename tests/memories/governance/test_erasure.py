@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from django.apps import apps
 from django.core import serializers
-from django.db import connection, models
+from django.db import connection
 
 from memories import journal
 from memories.errors import Conflict, Forbidden, Held, InvalidInput
@@ -146,28 +146,3 @@ def test_only_administrators_erase(curator, agent, remember):
             erasure.erase(actor, [remember("Vault")])
         with pytest.raises(Forbidden):
             erasure.erase_phrase(actor, SECRET)
-
-
-WITHOUT_FREE_TEXT = {
-    "Change",
-    "Distillation",
-    "SweepRun",
-    "SignIn",
-    "RepositoryBinding",
-    "PendingRepository",
-    "Removal",
-}
-
-
-def test_every_table_with_free_text_takes_part():
-    """A new one calls `erasure.holds_text`, or is named above."""
-    missing = [
-        f"{model.__name__}.{field.name}"
-        for app in ("memories", "oauth", "sessions_app", "rembric")
-        for model in apps.get_app_config(app).get_models()
-        for field in model._meta.local_fields
-        if isinstance(field, models.TextField | models.JSONField)
-        and model.__name__ not in WITHOUT_FREE_TEXT
-        and (model not in erasure.HOLDERS or field.name not in erasure.HOLDERS[model].fields)
-    ]
-    assert missing == []

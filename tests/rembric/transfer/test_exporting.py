@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from django.apps import apps
 from django.db import connection
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -76,17 +75,6 @@ def owner(transfer, project, default_project, operator):
     private = save_memory(operator, private_project(person), draft).memory
     Memory.objects.filter(id=private.id).update(only_in=project)
     return person
-
-
-def test_every_table_and_field_is_exported_or_left_out_for_a_reason():
-    ours = ("rembric", "sessions_app", "oauth", "memories")
-    models = {model for app in ours for model in apps.get_app_config(app).get_models()}
-    left_out = {apps.get_model(label) for label in kinds.TABLES_LEFT_OUT}
-    assert models - {kind.model for kind in (*kinds.EXPORTED, *PARTS)} == left_out
-    for kind in (*kinds.EXPORTED, *PARTS):
-        written = {each.name for each in kind.fields.values()} | {kind.parent or kind.project}
-        fields = {each.name for each in (*kind.model._meta.fields, *kind.model._meta.many_to_many)}
-        assert fields - written == set(kind.left_out), f"Add to {kind.name} in transfer/kinds.py."
 
 
 def test_the_manual_names_every_field():
