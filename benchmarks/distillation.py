@@ -17,7 +17,7 @@ from benchmarks.real.player import play
 from benchmarks.real.sessions import Json, Repository, repositories
 from rembric_client.distillation.runners import whole_prompt
 
-REVISED_ON = 25  # The prompt and the checks were revised on the first ones, which do not count.
+REVISED_ON = 50  # The prompt and the checks were revised on the first ones, which so come last.
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ def _samples(options: Options) -> list[Repository]:
         if (labels := [q for q in repository.questions if q["session"] == session["session"]])
     ]
     found.sort(key=lambda each: hashlib.sha256(each.sessions[0]["session"].encode()).digest())
-    chosen = enumerate(found[REVISED_ON:][: options.size(25, quick=3)], 1)
+    found = found[REVISED_ON:] + found[:REVISED_ON]
+    chosen = enumerate(found[: options.size(25, quick=3)], 1)
     return [replace(each, name=f"{number:02}-{each.name}") for number, each in chosen]
 
 

@@ -12,8 +12,8 @@ from memories.search.analysis import telling_terms
 from memories.text import comparable
 from rembric_client.payloads import as_integer, as_object, as_text
 from rembric_client.redaction import redact
-from rembric_client.text import one_line, repair, snippet
-from sessions_app.distillation.prompt import KINDS
+from rembric_client.text import one_line, repair
+from sessions_app.distillation.prompt import CLAIMED, KINDS
 from sessions_app.distillation.transcript import Message
 from sessions_app.learning.finding import errors, prose, rules, trust
 from sessions_app.learning.finding.episodes import Finding, episode_of
@@ -80,6 +80,8 @@ class Evidence:
             raise Dropped("malformed")
         if len(text) > limits.DISTILLED_TEXT:
             raise Dropped("too long")
+        if fields.get("basis") == CLAIMED:
+            raise Dropped("only an agent's claim")
         is_rule = kind == "rule"
         if (message := _quoted(quote, self._sent if is_rule else self._said)) is None:
             is_hearsay = is_rule and _quoted(quote, self._said)
@@ -105,7 +107,7 @@ class Evidence:
         finding = Finding(
             # As a lesson's kind, a correction is one of the agent's conduct, and so a rule.
             kind=Lesson.Kind.FACT if kind == "correction" else Lesson.Kind(kind),
-            title=snippet(title, limits.TITLE) if self._may_head(title, text, is_rule) else "",
+            title=title if self._may_head(title, text, is_rule) else "",
             content=text,
             gist=text,
             verified=verified,
@@ -164,8 +166,12 @@ class Evidence:
         """A title reaches the agent too, so it must not slip in what the text could not."""
         terms = _terms(title)
         added = terms - _terms(text)
-        is_faithful = not added if is_rule else len(added) <= len(terms) / 2
-        return bool(terms) and is_faithful and not self._sources.taint(title)
+        if is_rule:
+            is_faithful = added <= self._typed_terms - self._returned
+        else:
+            is_faithful = len(added - (self._said_terms - self._returned)) <= len(terms) / 2
+        is_faithful &= len(added) < len(terms)
+        return is_faithful and not self._sources.taint(title)
 
 
 def _quoted(quote: str, messages: Sequence[tuple[Message, str]]) -> Message | None:

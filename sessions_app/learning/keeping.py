@@ -16,6 +16,7 @@ from memories.transactions import writing_to, writing_to_all
 from oauth.models import Person
 from oauth.people import private_project
 from sessions_app.learning import likeness
+from sessions_app.learning.finding import prose
 from sessions_app.learning.finding.episodes import Finding
 from sessions_app.models import Lesson, Turn
 
@@ -225,12 +226,9 @@ def _is_shared(project: Project) -> bool:
 
 
 def _draft(finding: Finding, replaces: Sequence[str] = ()) -> Draft:
-    title = finding.title or finding.content
-    if len(title) > limits.TITLE:
-        title = title[: limits.TITLE - 1].rsplit(" ", 1)[0] + "…"
     return Draft(
         type=_TYPES.get(finding.kind, Memory.Type.PROCEDURAL),
-        title=title,
+        title=prose.opening_of(finding.title or finding.content, limits.TITLE),
         content=finding.content,
         tags=[TAG],
         replaces=list(dict.fromkeys(filter(None, [finding.updates, *replaces]))),

@@ -13,6 +13,7 @@ _LEADER = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]|#{1,6})\s+")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.\.)\s+|(?<=[。！？])"
 )
+_STATEMENT_END = re.compile(rf"{_SENTENCE_END.pattern}|; |,? because |, (?:which|so|since) ")
 _CLAUSE_END = re.compile(r"[,;:.!?](?:\s|$)|\s[-–—]+\s|\bbut\b")
 _NEGATION = re.compile(
     r"\b(?:not|never|no|do(?:es)?n't|dont|avoid|stop|instead of|rather than|over|without)\b",
@@ -49,6 +50,17 @@ def as_sentence(text: str) -> str:
     if re.match(r"[a-z']+[ ,]", text) and not re.match(r"(?:p?npm|git|uv|pytest|yarn)\b", text):
         text = text[0].upper() + text[1:]
     return text if text.endswith((*".!。！…",)) else f"{text}."
+
+
+def opening_of(text: str, length: int) -> str:
+    """As much of it as fits, ending where a statement does if one is short enough."""
+    if len(text) <= length:
+        return text
+    for end in reversed(list(_STATEMENT_END.finditer(text[: 2 * length]))):
+        opening = text[: end.start()]
+        if length // 5 <= len(opening) <= length and not any(opening.count(c) % 2 for c in '`"'):
+            return opening
+    return text[: length - 1].rsplit(" ", 1)[0] + "…"
 
 
 def without_emphasis(text: str) -> str:

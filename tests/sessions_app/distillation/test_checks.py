@@ -83,6 +83,19 @@ def test_what_only_sounds_dangerous_never_goes_live(reader, policy, kept):
     assert [each["live"] for each in reader.distil(item("cause", text, text))["kept"]] == kept
 
 
+@pytest.mark.parametrize(
+    ("title", "kept"),
+    [
+        ("The billing check before the release needs raw bytes",) * 2,
+        ("Kafka lag stalls the nightly job", CAUSE),
+        (f"{CAUSE[:-1]} from the stored one, always", CAUSE.partition(", so")[0]),
+    ],
+)
+def test_a_title_is_a_whole_statement(reader, title, kept):
+    reader.talk()
+    assert reader.distil(FOUND | {"title": title})["kept"][0]["title"] == kept
+
+
 def test_a_fact_cannot_retire_a_rule(reader):
     rule = reader.save("Ask before changing the replay check of billing webhooks.", "feedback")
     session = reader.talk()
@@ -99,6 +112,7 @@ def test_each_item_stands_or_falls_alone(reader):
         (FOUND | {"kind": []}, "malformed"),
         (FOUND | {"text": CAUSE * 20}, "too long"),
         (FOUND | {"quote": "the clock of the runner had drifted"}, "no evidence"),
+        (FOUND | {"basis": "claimed"}, "only an agent's claim"),
         (FOUND | {"quote": "fail"}, "no evidence"),
         (FOUND | {"text": "Kafka lag stalls every nightly job."}, "says what the session does not"),
         (FOUND | {"text": f"{CAUSE} https://x.example"}, "says what the session does not"),
