@@ -17,10 +17,10 @@ class Texts:
 
     def __init__(self, scope: Scope, ranking: Ranking, places: Rows) -> None:
         self.scope, self.ranking, self.places = scope, ranking, places
-        self.ids = [scope.id_at(row) for row in ranking.rows[places].tolist()]
+        self._ranked = scope.at(ranking.rows)
+        self.ids: list[str] = self._ranked["id"][places].astype(str).tolist()
         self.rows = scope.rows_of(self.ids)  # Of all their passages.
         self._passages = scope.at(self.rows)
-        self._ranked = scope.at(ranking.rows)
         hashes = self._ranked["id_hash"][places]
         self._columns: dict[str, NDArray[Any]] = {}
         order = hashes.argsort()
@@ -44,6 +44,12 @@ class Texts:
         if vector is None or encoder is None:
             return np.full(len(self.ids), np.nan, np.float32)
         return encoder.likeness(np.vecdot(self._vectors, vector))
+
+    def best_vectors(self) -> Floats:
+        """Of each text's best passage. All zeros without a vector."""
+        rows = self.ranking.rows[self.places]
+        order = rows.argsort()
+        return self.scope.at(rows[order]).vectors()[order.argsort()]
 
     def passage_matches(self) -> dict[int, float]:
         """How well each passage matches, by its `part`."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from memories.bodies import compact_json
 from memories.search.analysis import analyse_query
@@ -54,6 +55,7 @@ def quotes_within(found: Sequence[Found], size: int) -> list[dict[str, str]]:
     return quotes
 
 
+@lru_cache(maxsize=64)  # Packing a reply tries the same passages many times.
 def plain(text: str) -> str:
     """On one line, without Markdown's bold type, rules, fences and heading marks."""
     return one_line(_LAYOUT.sub("", _BOLD.sub(r"\1", text)))

@@ -119,7 +119,7 @@ def search_histories(actor: Actor, projects: Sequence[Project], query: HistoryQu
     scores = _weighed(texts)
     page = np.argsort(-scores, kind="stable")[query.offset : end].tolist()
     found = load_texts(texts, {at: float(scores[at]) for at in page})
-    later = {texts.ids[at]: _amendment(texts, at) for at in page}
+    later = _amendments(texts, page)
     found = [replace(each, later=later[each.entry.id]) for each in found]
     return HistoryPage(found, end if len(places) > end else None)
 
@@ -137,20 +137,22 @@ def _weighed(texts: Texts) -> Floats:
     return scores
 
 
-def _amendment(texts: Texts, at: int) -> str | None:
-    """The latest exchange that comes back to the subject of this entry's best passage."""
+def _amendments(texts: Texts, page: list[int]) -> dict[str, str | None]:
+    """For each, the latest exchange that comes back to the subject of its best passage."""
     occurred, matches = texts["occurred"], texts.ranking.match[texts.places]
-    rivals = np.flatnonzero(
-        (occurred > occurred[at])
+    vectors = texts.best_vectors()
+    cosines = np.vecdot(vectors[page, np.newaxis], vectors)
+    amends = (
+        (occurred > occurred[page, np.newaxis])
         & (texts["kind"] == KIND_CODES[HistoryEntry.Kind.EXCHANGE])
-        & (matches >= _NEARLY_AS_WELL * matches[at])
+        & (matches >= _NEARLY_AS_WELL * matches[page, np.newaxis])
+        & ((cosines >= _SAME_SUBJECT) | (cosines == 0))  # Without a vector, keywords have to do.
     )
-    rows = texts.ranking.rows[texts.places]
-    if len(rivals) and (own := texts.scope.at(rows[[at]]).vectors()).any():
-        rivals = rivals[rows[rivals].argsort()]
-        [cosines] = texts.scope.at(rows[rivals]).cosines(own)
-        rivals = rivals[~(cosines < _SAME_SUBJECT)]  # Without a vector, keywords have to do.
-    return texts.ids[rivals[occurred[rivals].argmax()]] if len(rivals) else None
+    latest = (amends * occurred).argmax(axis=1).tolist()
+    return {
+        texts.ids[at]: texts.ids[later] if amends[place, later] else None
+        for place, (at, later) in enumerate(zip(page, latest, strict=True))
+    }
 
 
 def load_texts(texts: Texts, scores: dict[int, float]) -> list[Found]:

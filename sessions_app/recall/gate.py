@@ -18,7 +18,7 @@ from sessions_app.recall.prompts import Subject
 FILE = Path(__file__).with_name("gate.json")
 BAR = 0.63
 # Added to the log odds of a memory that somebody chose to save, which real sessions have too few
-# of to fit. It is the least that loses none of the shop's or of Hadoop's answers.
+# of to fit. With it, the gate loses none of the shop's or of Hadoop's answers.
 SAVED = 4.0
 # In a new project little can match by chance, so its leads get up to this much, less with each
 # passage. Real sessions have too few such prompts to fit it, and bear it out as far as they go.
@@ -26,7 +26,7 @@ _NEW_PROJECT = 1.8
 _NEW_UNTIL = 60  # Passages.
 CANDIDATES = 30
 
-_FIELD = 15  # A text's lead is over the one in this place,
+FIELD = 15  # A text's lead is over the one in this place,
 _USUAL_MATCH = 0.3  # or over this match, if there are fewer.
 _MOST_WORDS = 4
 
@@ -83,7 +83,7 @@ def signals_of(texts: Texts, subject: Subject, conversation: Vector | None) -> S
     in_context = texts.likeness(conversation)
     return Signals(
         rank=np.log1p(np.arange(count)),
-        lead=matches - (matches[_FIELD] if count > _FIELD else _USUAL_MATCH),
+        lead=matches - (matches[FIELD] if count > FIELD else _USUAL_MATCH),
         keywords=wording,
         meaning=meaning,
         conversation=np.where(np.isnan(in_context), meaning, in_context),

@@ -148,7 +148,8 @@ class Selection:
             return []
         order = ranking.best_first(scope)
         order = np.concatenate([order[on_topic[order]], order[~on_topic[order]]])
-        texts = _best_texts(scope, ranking, order[ranking.match[order] > 0])
+        most = max(gate.FIELD + 1, self.limit + _SPARES)
+        texts = _best_texts(scope, ranking, order[ranking.match[order] > 0], most)
         if texts is None:
             return []
         signals = gate.signals_of(texts, self.subject, self._context)
@@ -184,7 +185,7 @@ class Selection:
             return None
         ranking = rank(scope, allowed, self._probe, corpus.standing)
         order = np.argsort(-ranking.match, kind="stable")
-        return _best_texts(scope, ranking, order[ranking.match[order] > 0])
+        return _best_texts(scope, ranking, order[ranking.match[order] > 0], gate.CANDIDATES)
 
     def _shared_work(self, texts: Texts) -> Floats:
         """Each file that an entry changed counts for one over the number of entries that did."""
@@ -214,8 +215,8 @@ def warm_up(actor: Actor, project: Project) -> None:
     snapshots_within(corpora, embedding.ready_encoder(), _WARMING_SECONDS)
 
 
-def _best_texts(scope: Scope, ranking: Ranking, order: Rows) -> Texts | None:
-    places = first_of_each(scope.at(ranking.rows)["id_hash"], order)[: gate.CANDIDATES]
+def _best_texts(scope: Scope, ranking: Ranking, order: Rows, most: int) -> Texts | None:
+    places = first_of_each(scope.at(ranking.rows)["id_hash"], order)[:most]
     return Texts(scope, ranking, places) if len(places) else None
 
 
