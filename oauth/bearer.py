@@ -11,6 +11,7 @@ from memories.access import Actor
 from memories.errors import Unauthenticated
 from memories.transactions import write_unless_busy
 from oauth import lookup, throttling
+from oauth.protocol.resources import SCOPES
 from oauth.tokens import ACCESS_TOKEN_PREFIX, prefix_of
 
 
@@ -55,7 +56,8 @@ def challenge(slug: str | None = None) -> str:
         return "Bearer"
     path = f"/mcp/{quote(slug, safe='')}" if slug else "/mcp"
     url = f"{settings.PUBLIC_URL}/.well-known/oauth-protected-resource{path}"
-    return f'Bearer resource_metadata="{url}"'
+    scope = " ".join(SCOPES)
+    return f'Bearer resource_metadata="{url}", scope="{scope}"'
 
 
 @transaction.atomic

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 from django.db.models import QuerySet
 from oauth2_provider.models import Application, RefreshToken
@@ -62,6 +63,15 @@ def list_clients(actor: Actor) -> QuerySet[Application]:
     actor.require_administrator()
     clients: QuerySet[Application] = Application.objects.order_by("-created", "-id")
     return clients
+
+
+def redirect_hosts(actor: Actor) -> set[str | None]:
+    """Where the actor's OAuth client receives its codes. Unlike its name, that says who it is."""
+    if not actor.via_oauth:
+        return set()
+    clients = Application.objects.filter(approvals__principal=actor.principal_id)
+    uris = clients.values_list("redirect_uris", flat=True).first() or ""
+    return {urlsplit(uri).hostname for uri in uris.split()}
 
 
 def revoke_grant(actor: Actor, grant: Grant) -> None:

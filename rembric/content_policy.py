@@ -15,8 +15,12 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 def content_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = get_response(request)
+        is_consent = request.path_info.startswith(CONSENT_PAGES)
+        if is_consent:
+            # Any other policy, on a redirect too, cuts a popup off from the client that opened it.
+            response["Cross-Origin-Opener-Policy"] = "unsafe-none"
         if response.get("Content-Type", "").startswith("text/html"):
-            forms = "" if request.path_info.startswith(CONSENT_PAGES) else OWN_FORMS
+            forms = "" if is_consent else OWN_FORMS
             response.setdefault("Content-Security-Policy", POLICY + forms)
         return response
 

@@ -153,6 +153,11 @@ OAUTH_APP_SCHEMES = env.texts(
     help="Desktop apps' own URL schemes that OAuth may redirect to besides `cursor`, "
     "separated by commas.",
 )
+OAUTH_CLIENT_DOCUMENTS = env.boolean(
+    "REMBRIC_OAUTH_CLIENT_DOCUMENTS",
+    True,
+    help="Fetches OAuth clients' metadata documents. Turn it off if the server has no internet.",
+)
 
 # Memory
 
@@ -344,6 +349,10 @@ OAUTH2_PROVIDER = {
     "REFRESH_TOKEN_REUSE_PROTECTION": True,
     "ALLOWED_REDIRECT_URI_SCHEMES": ["https", "http", "cursor", *OAUTH_APP_SCHEMES],
     "ALLOW_LOCALHOST_LOOPBACK": True,
+    "CIMD_ENABLED": True,
+    "CIMD_METADATA_FETCHER": "oauth.protocol.documents.Fetcher",
+    "CIMD_REGISTRATION_PERMISSION_CLASSES": ["oauth.protocol.documents.OutsideTransactions"],
+    "CIMD_MAX_CONCURRENT_FETCHES": max(1, THREADS // 4),  # Each holds a thread.
     "COMPLIANT_BCP_RFC9700_ACCESS_TOKEN_TRANSPORT": True,
     "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
     "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,

@@ -48,6 +48,7 @@ class Server:
             "REMBRIC_DATA_DIR": str(self.data_dir),
             "REMBRIC_PORT": str(self.port),
             "REMBRIC_EMBEDDING_MODEL": "off",
+            "REMBRIC_OAUTH_CLIENT_DOCUMENTS": "false",
         }
         if self.database:
             template = "template0" if fresh else _migrated().database

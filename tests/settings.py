@@ -29,3 +29,5 @@ PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
 # Otherwise each new test client scans every static file. A real server still does, once.
 WHITENOISE_AUTOREFRESH = True
+
+OAUTH_CLIENT_DOCUMENTS = False  # No made-up client id may send a test to another host.

@@ -9,6 +9,7 @@ from urllib.parse import urlencode, urlsplit
 
 from django.core import signing
 from django.http import QueryDict
+from oauth2_provider.cimd import is_cimd_client_id
 from oauth2_provider.models import Application
 from oauth2_provider.oauth2_backends import get_oauthlib_core
 from oauthlib.common import add_params_to_uri
@@ -109,6 +110,11 @@ class AccessRequest:
         return parts.netloc if parts.scheme in ("http", "https") else self.redirect_uri
 
     @property
+    def document_host(self) -> str:
+        """The site that vouches for the client's name, if its id is a metadata document."""
+        return urlsplit(self.fields["client_id"]).netloc
+
+    @property
     def stays_on_this_computer(self) -> bool:
         parts = urlsplit(self.redirect_uri)
         return parts.scheme != "https" or parts.hostname in LOOPBACK_HOSTS
@@ -164,6 +170,12 @@ def _error_location(uri: str, fields: Mapping[str, str], error: str, description
 def _explain(fields: Mapping[str, str]) -> InvalidInput:
     if Application.objects.filter(client_id=fields.get("client_id", "")).exists():
         return _invalid("The redirect_uri is not one that this app registered.")
+    if is_cimd_client_id(fields.get("client_id", "")):
+        return InvalidInput(
+            "The server could not use the metadata document that is this app's client_id. Its log "
+            "says why. With REMBRIC_OAUTH_CLIENT_DOCUMENTS=false, apps register themselves.",
+            code="invalid_client",
+        )
     return InvalidInput(
         "This app is not registered here. Remove the connection in the app, and add it again.",
         code="invalid_client",

@@ -21,7 +21,7 @@ LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 GRANT_TYPES = ["authorization_code", "refresh_token"]
 
 
-def register(metadata: object) -> dict[str, Any]:
+def accepted(metadata: object) -> dict[str, Any]:
     """Other methods that a client asks for are replaced with ours, as the RFC allows."""
     if not isinstance(metadata, dict):
         raise _invalid("Send a JSON object.")
@@ -31,11 +31,22 @@ def register(metadata: object) -> dict[str, Any]:
             raise _invalid(f"{field}: must include {needed}.")
     uris = _redirect_uris(metadata.get("redirect_uris"))
     name = _name(metadata.get("client_name"))
+    return {
+        **({"client_name": name} if name else {}),
+        "redirect_uris": uris,
+        "token_endpoint_auth_method": "none",
+        "grant_types": GRANT_TYPES,
+        "response_types": ["code"],
+    }
+
+
+def register(metadata: object) -> dict[str, Any]:
+    described = accepted(metadata)
     with writing():
         client = Application.objects.create(
             client_id=f"oauthc_{new_id()}",
-            name=name,
-            redirect_uris=" ".join(uris),
+            name=described.get("client_name", ""),
+            redirect_uris=" ".join(described["redirect_uris"]),
             client_type=Application.CLIENT_PUBLIC,
             authorization_grant_type=Application.GRANT_AUTHORIZATION_CODE,
             registration_source=Application.RegistrationSource.DCR,
@@ -45,11 +56,7 @@ def register(metadata: object) -> dict[str, Any]:
     return {
         "client_id": client.client_id,
         "client_id_issued_at": int(client.created.timestamp()),
-        **({"client_name": name} if name else {}),
-        "redirect_uris": uris,
-        "token_endpoint_auth_method": "none",
-        "grant_types": GRANT_TYPES,
-        "response_types": ["code"],
+        **described,
     }
 
 

@@ -16,6 +16,7 @@ from memories import clock
 from memories.access import system_actor
 from oauth import grants
 from oauth.models import Grant
+from oauth.protocol import rotation
 from oauth.tokens import digest_of
 
 SERVER = system_actor("OAuth")
@@ -44,13 +45,18 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
     def validate_refresh_token(
         self, refresh_token: str, client: Application, request: Request, *args: Any
     ) -> bool:
-        rows = RefreshToken.objects.filter(token_checksum=digest_of(refresh_token))
-        request.grant = _lock(client, token_family__in=rows.values("token_family"))
+        family = rotation.stored(refresh_token).values("token_family")
+        request.grant = _lock(client, token_family__in=family)
         if not _is_live(request.grant):
             return False
-        if not rows.filter(revoked=None).exists():
-            grants.end_grant(SERVER, request.grant, "A spent refresh token was used again.")
-            return False
+        request.pair = rotation.next_pair(request.grant, refresh_token)
+        request.is_repeat = not rotation.is_unspent(refresh_token)
+        if request.is_repeat:
+            successor = request.pair["refresh_token"]
+            if not (rotation.is_recent(refresh_token) and rotation.is_unspent(successor)):
+                grants.end_grant(SERVER, request.grant, "A spent refresh token was used again.")
+                return False
+            refresh_token = successor
         return bool(super().validate_refresh_token(refresh_token, client, request))
 
     def is_within_original_scope(
@@ -70,10 +76,15 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
         ):
             grants.end_grant(SERVER, grant, "A spent authorization code was used again.")
             raise InvalidGrantError(request=request)
+        if request.grant_type == "refresh_token":
+            token.update(request.pair)
+            if request.is_repeat:
+                issued = request.refresh_token_instance.access_token
+                seconds = int((issued.expires - clock.now()).total_seconds())
+                token.update(scope=issued.scope, expires_in=max(seconds, 0))
+                return
         super().save_bearer_token(token, request)
-        RefreshToken.objects.filter(token_checksum=digest_of(token["refresh_token"])).update(
-            token_family=grant.token_family
-        )
+        rotation.stored(token["refresh_token"]).update(token_family=grant.token_family)
         grant.expires_at = clock.now() + timedelta(seconds=settings.OAUTH_REFRESH_TTL)
         grant.save(update_fields=["expires_at"])
 

@@ -10,7 +10,6 @@ from django.conf import settings
 from django.core.exceptions import TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.views.decorators.csrf import csrf_exempt
-from oauth2_provider.models import RefreshToken
 from oauth2_provider.oauth2_backends import get_oauthlib_core
 
 from memories import limits
@@ -18,8 +17,7 @@ from memories.bodies import read_body
 from memories.errors import InvalidInput, RateLimited, Refusal, TooLarge
 from memories.transactions import writing
 from oauth import throttling
-from oauth.protocol import registration, resources
-from oauth.tokens import digest_of
+from oauth.protocol import registration, resources, rotation
 
 View = Callable[..., HttpResponse]
 
@@ -96,6 +94,7 @@ def server_metadata(request: HttpRequest) -> HttpResponse:
             "revocation_endpoint_auth_methods_supported": ["none"],
             "scopes_supported": resources.SCOPES,
             "authorization_response_iss_parameter_supported": True,
+            "client_id_metadata_document_supported": settings.OAUTH_CLIENT_DOCUMENTS,
         }
     )
 
@@ -129,8 +128,7 @@ def register(request: HttpRequest) -> HttpResponse:
 def token(request: HttpRequest) -> HttpResponse:
     form = _read_form(request)
     # A hosted client refreshes for all its users from a few addresses, so that is never held back.
-    digest = digest_of(form.get("refresh_token", ""))
-    if not RefreshToken.objects.filter(token_checksum=digest, revoked=None).exists():
+    if not rotation.is_recent(form.get("refresh_token", "")):
         throttling.check_address_rate(request, "token", 50, QUARTER_HOUR)
     if form.get("grant_type") not in registration.GRANT_TYPES:
         raise InvalidInput(

@@ -105,6 +105,8 @@ class Call:
         default = projects.default_project()
         if self.actor.can_read(default):
             return default
-        reachable = self.actor.projects().live().shared().first()
-        advice = f" Connect to /mcp/{reachable.slug}, or call project.use." if reachable else ""
+        reach = list(self.actor.projects().live().shared()[:2])
+        if len(reach) == 1 and self.actor.via_oauth:
+            return reach[0]
+        advice = f" Connect to /mcp/{reach[0].slug}, or call project.use." if reach else ""
         raise Forbidden(f"{self.actor.name} cannot reach the default project.{advice}")

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 import rembric.mcp.tools  # noqa: F401  Importing them registers them.
 from memories.errors import Held, InvalidInput, as_refusal
+from oauth.grants import redirect_hosts
 from rembric.mcp import registry
 from rembric.mcp.calls import Call
 from rembric.mcp.instructions import instructions_for
@@ -19,6 +20,8 @@ from rembric_client.text import snippet
 from sessions_app.counters import count_tool_call
 
 SERVER_INFO = {"name": "rembric", "version": __version__}
+# Claude's hosted connector offers no tool at all if one name has a dot.
+_HOSTS_THAT_REFUSE_DOTS = {"claude.ai", "claude.com"}
 
 
 def checked_params(message: Message, version: str) -> Message:
@@ -92,7 +95,9 @@ def _toolset(call: Call) -> str:
 
 
 def _wants_underscores(call: Call) -> bool:
-    return call.request.GET.get("names") == "underscore"
+    if names := call.request.GET.get("names"):
+        return names == "underscore"
+    return not _HOSTS_THAT_REFUSE_DOTS.isdisjoint(redirect_hosts(call.actor))
 
 
 def _invalid_params(message: str) -> RpcError:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.cache import patch_vary_headers
 from django.views.decorators.csrf import csrf_exempt
 
 from memories import projects
@@ -40,6 +41,31 @@ def _answers_refusals(view: View) -> View:
     return answer
 
 
+def _shared_with_allowed_origins(view: View) -> View:
+    """A page sends no token with its preflight, and must be able to read a 401's challenge."""
+
+    @functools.wraps(view)
+    def answer(request: HttpRequest, **parts: str) -> HttpResponseBase:
+        origin = request.META.get("HTTP_ORIGIN")
+        if origin is None or gates.foreign_address(request):
+            return view(request, **parts)
+        response: HttpResponseBase
+        if request.method == "OPTIONS":
+            response = HttpResponse(status=204)
+            response["Access-Control-Allow-Methods"] = "POST, DELETE"
+            response["Access-Control-Allow-Headers"] = "*, Authorization"
+            response["Access-Control-Max-Age"] = "3600"
+        else:
+            response = view(request, **parts)
+            response["Access-Control-Expose-Headers"] = "*"
+        response["Access-Control-Allow-Origin"] = origin
+        patch_vary_headers(response, ["Origin"])
+        return response
+
+    return answer
+
+
+@_shared_with_allowed_origins
 @_answers_refusals
 def mcp(request: HttpRequest, slug: str | None = None) -> HttpResponseBase:
     # The SDK takes half a second to import, which no command should pay for loading the URLs.

@@ -32,7 +32,8 @@ def test_metadata_names_the_public_address_whatever_the_host(client, oauth_on):
     ("slug", "path"), [(None, "/mcp"), ("app", "/mcp/app"), ("missing", "/mcp/missing")]
 )
 def test_the_challenge_leads_to_the_document_of_its_address(client, oauth_on, project, slug, path):
-    assert bearer.challenge(slug) == f'Bearer resource_metadata="{PUBLIC_URL}{RESOURCE}{path}"'
+    expected = f'Bearer resource_metadata="{PUBLIC_URL}{RESOURCE}{path}", scope="mcp read"'
+    assert bearer.challenge(slug) == expected
     document = client.get(RESOURCE + path).json()
     assert document["resource"] == PUBLIC_URL + path
     assert document["authorization_servers"] == [f"{PUBLIC_URL}/"]

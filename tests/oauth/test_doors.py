@@ -1,11 +1,14 @@
 """What `/mcp`, `/api` and the operator's routes make of a caller."""
 
+import re
+
 import pytest
 from django.test import Client
 
+from memories.models import Memory
 from oauth import people
 from tests.agent import Agent, mint
-from tests.oauth.helpers import PUBLIC_URL
+from tests.oauth.helpers import PUBLIC_URL, App
 
 EVERYTHING = {"all_projects": "on", "private": "on"}
 
@@ -19,7 +22,46 @@ def test_a_401_points_at_the_metadata_of_its_project(oauth_on):
     response = post("wrong", "/mcp/app")
     document = f"{PUBLIC_URL}/.well-known/oauth-protected-resource/mcp/app"
     assert response.status_code == 401
-    assert response["WWW-Authenticate"] == f'Bearer resource_metadata="{document}"'
+    assert (
+        response["WWW-Authenticate"] == f'Bearer resource_metadata="{document}", scope="mcp read"'
+    )
+
+
+def test_a_page_of_an_allowed_origin_may_call_and_read_the_challenge(oauth_on, settings):
+    settings.MCP_ALLOWED_ORIGINS = [origin := "https://app.example.com"]
+    allowed = Client(headers={"Host": "localhost", "Origin": origin})
+    preflight, call = allowed.options("/mcp/app"), allowed.post("/mcp/app")
+    assert (preflight.status_code, call.status_code) == (204, 401)
+    assert preflight["Access-Control-Allow-Origin"] == call["Access-Control-Allow-Origin"] == origin
+    foreign = allowed.options("/mcp/app", headers={"Origin": "https://other.example.com"})
+    assert foreign.status_code == 403
+    assert "Access-Control-Allow-Origin" not in foreign
+
+
+def test_only_the_pages_of_consent_keep_a_popups_opener(app):
+    for response in (app.authorize(), app.consent_page(), Client().get("/dashboard/login")):
+        assert response["Cross-Origin-Opener-Policy"] == "unsafe-none"
+    assert app.browser.get("/dashboard/tokens")["Cross-Origin-Opener-Policy"] == "same-origin"
+
+
+def test_a_grant_of_one_project_needs_no_slug(app):
+    secret = app.connect({"projects": "app", "private": "on"}, resource=None)["access_token"]
+    Agent(secret, "/mcp").save("Deploys go out on Tuesdays.")
+    assert Memory.objects.get().project.slug == "app"
+    several = app.connect({"projects": ["app", "other"]}, resource=None)["access_token"]
+    assert "project.use" in Agent(several, "/mcp").refusal("memory.stats")["message"]
+
+
+def test_claudes_connector_alone_gets_names_without_dots(app):
+    def names(client):
+        asked = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+        listed = post(client.connect()["access_token"], "/mcp/app", **asked).json()["result"]
+        return [tool["name"] for tool in listed["tools"]]
+
+    claude = App("https://claude.ai/api/mcp/auth_callback")
+    claude.browser = app.browser
+    assert all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name) for name in names(claude))
+    assert "memory.save" in names(app)
 
 
 def test_a_client_owns_its_sessions_across_refreshes(app, administrator):

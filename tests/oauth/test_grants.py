@@ -137,18 +137,38 @@ def test_a_refresh_rotates_and_reuse_ends_that_grant_alone(app):
 
 
 @pytest.mark.parametrize("spend", ["code", "refresh token"])
-def test_of_simultaneous_uses_one_succeeds(app, spend):
+def test_simultaneous_uses_make_one_pair(app, spend):
     secret, together = app.code() if spend == "code" else app.connect(), threading.Barrier(4)
 
     def use(_):
         together.wait()
         try:
-            return (app.exchange if spend == "code" else app.refresh)(secret).status_code
+            return (app.exchange if spend == "code" else app.refresh)(secret)
         finally:
             connection.close()
 
     with ThreadPoolExecutor(4) as pool:
-        assert sorted(pool.map(use, range(4))) == [200, 400, 400, 400]
+        pairs = [each.json() for each in pool.map(use, range(4)) if each.status_code == 200]
+    assert len(pairs) == (1 if spend == "code" else 4)
+    assert len({(pair["access_token"], pair["refresh_token"]) for pair in pairs}) == 1
+
+
+def test_a_retried_refresh_gets_the_same_pair_until_the_grace_ends(app):
+    first = app.connect()
+    lost, retried = app.refresh(first, scope="read").json(), app.refresh(first).json()
+    assert retried | {"expires_in": 3600} == lost
+    assert reach(retried["access_token"]) == {"app"}
+    assert error_of(App().refresh(first)) == (400, "invalid_grant")
+
+    toolkit.RefreshToken.objects.exclude(revoked=None).update(revoked=ago(seconds=61))
+    assert error_of(app.refresh(first)) == (400, "invalid_grant")
+    assert_ended(app, retried)
+
+
+def test_the_grace_does_not_outlive_a_revocation(app):
+    first = app.connect()
+    app.revoke(app.refresh(first).json()["access_token"])
+    assert error_of(app.refresh(first)) == (400, "invalid_grant")
 
 
 def test_a_refresh_narrows_but_never_widens(app):
@@ -253,6 +273,7 @@ def test_clean_up_removes_what_expired_and_nothing_else(app, operator):
     assert clear_expired() == 0
     assert {client.client_id for client in grants.list_clients(operator)} == {app.id, recent.id}
     assert authenticate(live["access_token"])
+    toolkit.RefreshToken.objects.exclude(revoked=None).update(revoked=ago(minutes=2))
     app.refresh(spent)
     assert_ended(app, live)
 
