@@ -330,7 +330,8 @@ class Conversation:
             if trouble.code == "timeout":
                 self.pause()
         else:
-            self.state.update({"project": slug, "unresolved": None, "file": place.file})
+            self.state.update({"project": slug, "unresolved": None})
+            self.state.update({"root": place.root, "file": place.file})
 
     def _with_news(self, answer: Answer) -> Answer:
         troubles = [*self.troubles, *(Trouble(text, "setting") for text in self.settings.problems)]

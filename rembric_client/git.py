@@ -25,6 +25,15 @@ def main_checkout(root: str) -> str:
     return root
 
 
+def superproject(root: str) -> str:
+    """The checkout that has this one as a submodule, or ""."""
+    outer = find_root(os.path.dirname(root)) if root else ""
+    listed = _line(os.path.join(outer, ".gitmodules")) if outer else ""
+    entries = (line.partition("=") for line in listed.splitlines())
+    paths = (value.strip().strip('"') for key, _, value in entries if key.strip() == "path")
+    return outer if root in (os.path.normpath(os.path.join(outer, p)) for p in paths) else ""
+
+
 def branch(root: str) -> str:
     head = _line(os.path.join(_git_folder(root), "HEAD")) if root else ""
     name = head.partition("ref: refs/heads/")[2]

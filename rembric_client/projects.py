@@ -21,13 +21,19 @@ class Place:
     def __init__(self, directory: str, chosen: str | None = None) -> None:
         self.chosen = os.environ.get("REMBRIC_PROJECT_SLUG", "") if chosen is None else chosen
         self.directory = os.path.realpath(directory)
-        self.root = git.find_root(self.directory)
-        self.main = git.main_checkout(self.root) if self.root else self.directory
-        self.file = self._find_file()
+        self.belong_to(git.find_root(self.directory))
+
+    def belong_to(self, root: str) -> None:
+        self.root = root
+        self.main = git.main_checkout(root) if root else self.directory
+        self.superproject = git.superproject(root)
+        self._own_file = self._find_file()
+        # A superproject's limits on capture hold in its submodules, whatever their project.
+        self.file = self._own_file or (self.superproject and Place(self.superproject).file)
 
     @property
     def written_slug(self) -> str:
-        return settings.read_file(self.file).get("PROJECT_SLUG", "") if self.file else ""
+        return settings.read_file(self.file).get("PROJECT_SLUG", "") if self._own_file else ""
 
     @property
     def is_nested(self) -> bool:
@@ -48,7 +54,10 @@ class Place:
 
 
 def resolve(place: Place, stored: Json, connection: Connection, seconds: float = PATIENCE) -> str:
-    """The project's slug. `Trouble` says why there is none, or that it cannot be known yet."""
+    """The project's slug. `Trouble` says why there is none, or that it cannot be known yet.
+
+    A submodule with no project of its own becomes a folder of its superproject, in `place` too.
+    """
     deadline = time.monotonic() + seconds
     written = place.written_slug
     if written:
@@ -75,9 +84,31 @@ def resolve(place: Place, stored: Json, connection: Connection, seconds: float =
             "no_project",
             fix="Run `rembric init` to accept it.",
         )
+    if place.superproject:
+        place.belong_to(place.superproject)
+        return resolve(place, stored, connection, deadline - time.monotonic())
+    if trouble := bound_elsewhere(bound):
+        raise trouble
     if stored.get("autoProjects") and bound.get("reason") == "not_bound":
         return _create_for(place, connection, bound["fingerprint"], deadline)
     raise Trouble(f"{place.root or place.directory} has no project.", "no_project")
+
+
+def bound_elsewhere(bound: Json) -> Trouble | None:
+    """Says so if the server knows the repository, so that nobody makes it a second project."""
+    if bound.get("reason") == "out_of_reach":
+        return Trouble(
+            "This repository belongs to a project beyond your reach.",
+            "no_project",
+            fix="Ask an administrator to add you to it, or use a token that reaches it.",
+        )
+    if not bound["slug"] and (known := bound.get("knownAs")):
+        return Trouble(
+            f"The project {known} has this repository's history, under other remotes.",
+            "no_project",
+            fix=f"If it has moved, run `rembric init {known}`. If it is a fork, give a new name.",
+        )
+    return None
 
 
 def require_slug(slug: str, source: str) -> str:
@@ -116,12 +147,15 @@ def binding(place: Place, connection: Connection, seconds: float = PATIENCE) -> 
         if remembered and trouble.state != "no_project":
             return known
         raise
-    slug = as_text(reply.get("slug"))
-    answer = {"slug": slug, "fingerprint": fingerprint, "reason": reply.get("reason")}
+    slug, known_as = as_text(reply.get("slug")), as_text(reply.get("knownAs"))
+    if known_as and (known.get("slug"), known.get("fingerprint")) == (known_as, fingerprint):
+        slug = known_as  # This very checkout had that project before its remote was changed.
+    reason = reply.get("reason")
+    answer = {"slug": slug, "fingerprint": fingerprint, "reason": reason, "knownAs": known_as}
     try:
         files.write_record(memo, answer)
     except OSError:
-        return answer  # The memo only serves an outage.
+        return answer  # The memo only serves an outage, or a change of remote.
     return answer
 
 

@@ -31,6 +31,10 @@ class RepositoryBinding(UlidModel):
     def __str__(self) -> str:
         return str(self.remotes[0]) if self.remotes else self.fingerprint[:12]
 
+    def fits(self, remotes: list[str]) -> bool:
+        """False if the remotes show that to be another repository with the same first commit."""
+        return not (self.remotes and remotes and set(self.remotes).isdisjoint(remotes))
+
 
 class PendingRepositoryQuerySet(models.QuerySet["PendingRepository"]):
     def waiting(self) -> "PendingRepositoryQuerySet":

@@ -22,6 +22,17 @@ def visible_bindings(actor: Actor, fingerprint: str) -> QuerySet[RepositoryBindi
     return bindings.select_related("project").order_by("project__slug")
 
 
+def shared_bindings(fingerprint: str) -> QuerySet[RepositoryBinding]:
+    """Its bindings to live, shared projects, whoever may reach them."""
+    shared = Project.objects.live().shared()
+    return RepositoryBinding.objects.filter(fingerprint=fingerprint, project__in=shared)
+
+
+def is_bound_out_of_reach(actor: Actor, fingerprint: str, remotes: list[str]) -> bool:
+    hidden = shared_bindings(fingerprint).exclude(project__in=actor.projects())
+    return any(binding.fits(remotes) for binding in hidden)
+
+
 def visible_pending(actor: Actor) -> PendingRepositoryQuerySet:
     """One with no project is shown to administrators, and to those whose tokens saw it."""
     unassigned = Q(project=None)
@@ -71,6 +82,13 @@ def bind_repository(
             *(row.remotes for row in reported),
         )
         if before != _state(binding):
+            if is_bound_out_of_reach(actor, fingerprint, binding.remotes):
+                raise Conflict(
+                    "This repository is bound to a project beyond your reach. Ask an "
+                    "administrator to add you to that project, or to move the repository.",
+                    code="repository_already_bound",
+                    slugs=[],
+                )
             binding.save(update_fields=["remotes"])
             changes = [journal.change("repository", binding.id, before, _state(binding))]
             journal.record(actor, "repository_bind", project, changes)

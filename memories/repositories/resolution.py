@@ -10,7 +10,7 @@ from memories.access import Actor
 from memories.errors import Conflict
 from memories.models import PendingRepository, Project, RepositoryBinding
 from memories.projects import find_project
-from memories.repositories.bindings import visible_bindings
+from memories.repositories.bindings import is_bound_out_of_reach, shared_bindings, visible_bindings
 from memories.repositories.identity import check_fingerprint, merge_remotes, reduce_remotes
 from memories.text import clean_optional
 from memories.transactions import write_unless_busy, writing
@@ -57,6 +57,10 @@ def resolve_repository(
             _note_pending(actor, checkout, Kind.SUGGESTION, project)
         conflict = {"boundSlugs": slugs} if slugs and not is_bound else None
         return {"outcome": "explicit", "slug": explicit_slug, "conflict": conflict}
+    fitting = [binding for binding in bindings if binding.fits(checkout.remotes)]
+    if not fitting and is_bound_out_of_reach(actor, fingerprint, checkout.remotes):
+        return {"outcome": "unbound", "reason": "out_of_reach"}
+    bindings = fitting or bindings
     if len(bindings) > 1:
         raise Conflict(
             f"This repository is bound to several projects: {', '.join(slugs)}. "
@@ -69,18 +73,22 @@ def resolve_repository(
         return {"outcome": "unbound", "reason": "not_bound"}
 
     [binding] = bindings
-    if binding.remotes and checkout.remotes and set(binding.remotes).isdisjoint(checkout.remotes):
+    if not fitting:
         _note_pending(actor, checkout, Kind.UNKNOWN_REMOTE, binding.project)
-        return {"outcome": "unbound", "reason": "unknown_remote"}
+        return {"outcome": "unbound", "reason": "unknown_remote", "knownAs": binding.project.slug}
     if actor.writes and merge_remotes(binding.remotes, checkout.remotes) != binding.remotes:
         write_unless_busy(lambda: _learn_remotes(binding, checkout))
     return {"outcome": "bound", "slug": binding.project.slug}
 
 
 def _learn_remotes(binding: RepositoryBinding, checkout: Checkout) -> None:
+    """A fork's `upstream` stays with the original's binding, or that would become ambiguous."""
     with writing():
+        others = shared_bindings(binding.fingerprint).exclude(id=binding.id)
+        taken = {remote for other in others for remote in other.remotes}
+        free = [remote for remote in checkout.remotes if remote not in taken]
         for stored in RepositoryBinding.objects.select_for_update().filter(id=binding.id):
-            stored.remotes = merge_remotes(stored.remotes, checkout.remotes)
+            stored.remotes = merge_remotes(stored.remotes, free)
             stored.save(update_fields=["remotes"])
 
 

@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> int:
     listed = as_list(connection.call_tool("", "project.list", {}).get("projects"))
     existing = [project["slug"] for project in listed]
     bound = _binding(place, connection)
-    slug = options.slug or _choose(place, bound["slug"], existing, ask=not options.yes)
+    slug = options.slug or _choose(place, bound, existing, ask=not options.yes)
     projects.require_slug(slug, "the command")
     if place.written_slug not in ("", slug):
         cause = f"{place.file} names the project {place.written_slug!r}."
@@ -65,8 +65,10 @@ def _binding(place: Place, connection: Connection) -> dict[str, str]:
         return {"slug": "", "fingerprint": "", "reason": trouble.cause}
 
 
-def _choose(place: Place, bound: str, existing: list[str], *, ask: bool) -> str:
-    settled = place.written_slug or config.load()["directories"].get(place.main) or bound
+def _choose(place: Place, bound: dict[str, str], existing: list[str], *, ask: bool) -> str:
+    settled = place.written_slug or config.load()["directories"].get(place.main) or bound["slug"]
+    if not settled and (trouble := projects.bound_elsewhere(bound)):
+        raise trouble
     default = settled or projects.suggest_slug(place)
     if ask and terminal.is_interactive():
         print(f"Projects on the server: {', '.join(existing) or 'none'}")
@@ -81,9 +83,9 @@ def _choose(place: Place, bound: str, existing: list[str], *, ask: bool) -> str:
 
 def _bind(place: Place, connection: Connection, slug: str, bound: dict[str, str]) -> str:
     """Returns why the server cannot tell other machines, or ""."""
-    if bound["slug"] == slug:
+    if bound["slug"] == slug and not bound.get("knownAs"):
         return ""
-    if bound["slug"]:
+    if bound["slug"] not in ("", slug):
         return f"The server binds the repository to {bound['slug']}; change that on the dashboard."
     if bound["reason"] == "no_fingerprint":
         return "Only a git repository with its first commit can be bound on the server."
@@ -96,6 +98,7 @@ def _bind(place: Place, connection: Connection, slug: str, bound: dict[str, str]
         if trouble.state != "refused":
             raise
         return trouble.cause
-    if _binding(place, connection)["slug"] != slug:
+    bound = _binding(place, connection)
+    if bound["slug"] != slug or bound.get("knownAs"):
         return "The server knows this history under other remotes; see the dashboard."
     return ""

@@ -51,8 +51,9 @@ class ResolveRepository(ApiView):
         slug = Text(required=False)
         conflict = BindingConflict(required=False, allow_null=True)
         reason = serializers.ChoiceField(
-            ["no_fingerprint", "not_bound", "unknown_remote"], required=False
+            ["no_fingerprint", "not_bound", "unknown_remote", "out_of_reach"], required=False
         )
+        knownAs = Text(required=False)
 
     def post(self, request: Request) -> Response:
         check_rate(self.actor)

@@ -108,3 +108,24 @@ def test_a_curator_decides_only_on_what_their_own_tokens_saw(operator, administr
     resolve_repository(Caller(person, "mine").actor, ROOT, [ORIGIN])
     bindings.accept_pending(curator, row, project)
     assert bound() == [("app", [ORIGIN])]
+
+
+def test_a_binding_out_of_reach_is_named_and_never_doubled(operator, project, other_project):
+    bindings.bind_repository(operator, project, ROOT, [ORIGIN])
+    person = people.create_person(operator, "curator", role=Role.CURATOR, projects=[other_project])
+    agent = Caller(person, "laptop").actor
+    assert resolve_repository(agent, ROOT, [ORIGIN]) == {
+        "outcome": "unbound",
+        "reason": "out_of_reach",
+    }
+    assert not PendingRepository.objects.exists()
+    for remotes in ([], [ORIGIN]):
+        with pytest.raises(Conflict, match="beyond your reach"):
+            bindings.bind_repository(person.as_actor(), other_project, ROOT, remotes, move=True)
+    assert bound() == [("app", [ORIGIN])]
+
+    fork = "github.com/other/shop"
+    bindings.bind_repository(person.as_actor(), other_project, ROOT, [fork])
+    assert resolve_repository(agent, ROOT, [fork, ORIGIN])["slug"] == "other"
+    assert resolve_repository(operator, ROOT, [ORIGIN])["slug"] == "app"
+    assert resolve_repository(operator, ROOT, [fork])["slug"] == "other"

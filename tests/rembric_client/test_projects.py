@@ -50,6 +50,41 @@ def test_a_binding_holds_in_worktrees_clones_and_outages(unnamed, gateway):
     assert resolve(unnamed.home / "tree") == name
 
 
+def test_a_repository_that_moves_keeps_its_project(unnamed, slug, monkeypatch, capsys):
+    unnamed.git("remote", "add", "origin", "https://example.com/old.git")
+    assert commands.run("init", [slug]) == 0
+    unnamed.git("clone", unnamed.repository, fresh := unnamed.home / "fresh")
+    for checkout in (unnamed.repository, fresh):
+        unnamed.git("remote", "set-url", "origin", "https://example.com/new.git", cwd=checkout)
+
+    assert resolve(unnamed.repository) == resolve(unnamed.repository) == slug
+    with pytest.raises(Trouble, match=f"rembric init {slug}"):
+        resolve(fresh)
+    monkeypatch.chdir(fresh)
+    assert commands.run("init", ["--yes"]) == 1
+    assert f"rembric init {slug}" in capsys.readouterr().err
+
+    monkeypatch.chdir(unnamed.repository)
+    assert commands.run("init", ["--yes"]) == 0
+    assert resolve(fresh) == slug
+
+
+def test_a_submodule_is_part_of_its_superproject_until_it_has_a_project(inside, slug, monkeypatch):
+    library, inner = inside.new_repository("library"), inside.repository / "vendor/a library"
+    inside.git("-c", "protocol.file.allow=always", "submodule", "add", library, "vendor/a library")
+    stored, place = config.load(), projects.Place(str(inner))
+    assert place.file == str(inside.repository / ".rembric")
+
+    assert projects.resolve(place, stored, server.for_terminal(stored)) == slug
+    assert place.root == str(inside.repository)
+    with pytest.raises(Trouble, match="has no project"):
+        resolve(inside.new_repository("shop/unrelated"))
+
+    monkeypatch.chdir(inner)
+    assert commands.run("init", [f"{slug}-library"]) == 0
+    assert (resolve(inner), resolve(inside.repository)) == (f"{slug}-library", slug)
+
+
 def test_a_folder_outside_git_is_remembered_on_this_machine(inside, slug, monkeypatch, capsys):
     (inner := inside.home / "notes/inner").mkdir(parents=True)
     monkeypatch.chdir(inner.parent)

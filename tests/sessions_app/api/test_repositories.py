@@ -54,7 +54,7 @@ def test_a_bound_repository_teaches_its_new_remotes(plugin, binding):
 
 def test_a_stranger_with_the_same_root_is_not_filed_in_the_project(plugin, binding, operator):
     stranger = ["https://example.org/from-template"]
-    assert resolve(plugin, remotes=stranger) == unbound("unknown_remote")
+    assert resolve(plugin, remotes=stranger) == unbound("unknown_remote") | {"knownAs": "app"}
     assert pending() == [("unknown_remote", "app", ["example.org/from-template"])]
     bindings.accept_pending(operator, PendingRepository.objects.get())
     assert resolve(plugin, remotes=stranger)["slug"] == "app"
