@@ -65,7 +65,7 @@ def describe_logging(level: str, form: str) -> dict[str, Any]:
         "loggers": {
             **{package: {"level": LEVELS[level]} for package in OWN_PACKAGES},
             "rembric.requests": {"level": "WARNING" if quiet else LEVELS[level]},
-            "oauth2_provider.cimd": {"level": max(LEVELS[level], logging.INFO)},  # Why one failed.
+            "oauth2_provider.cimd": {"level": LEVELS[level]},  # Why one failed.
             "django": {"handlers": [], "level": libraries},
             # A 4xx is the caller's mistake, and OAuth discovery even starts with one.
             "django.request": {"level": "ERROR"},
