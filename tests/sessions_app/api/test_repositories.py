@@ -90,7 +90,7 @@ def test_a_foreign_project_is_neither_named_nor_suggested(administrator, binding
     outsider = Caller(administrator, "outsider", [other_project])
     assert resolve(outsider, explicit={"slug": "app", "source": "rembric-root"})["conflict"] is None
     assert pending() == []
-    assert resolve(outsider) == unbound("not_bound")
+    assert resolve(outsider) == unbound("out_of_reach")
 
 
 def test_a_reader_leaves_no_mark(administrator, binding):
