@@ -17,6 +17,8 @@ class Driver:
     program: str
     # Folders to put first on its PATH.
     programs = ()
+    # What it may reach besides the model and the server.
+    ports = ()
 
     def __init__(self, machine, model, account, *, connects=True):
         tool(self.program)
@@ -60,6 +62,7 @@ class Driver:
     def run(self, arguments, *, server_is_up=True, through=(), instead=()):
         """`instead` is a command to run in the host's place, with the host's environment."""
         ports = [self.model.port, *([urlsplit(self.account.url).port] if server_is_up else [])]
+        ports += self.ports
         node = Path(shutil.which("node") or "/usr/bin/node").parent
         env = self.machine.env | {
             "PATH": os.pathsep.join([os.defpath, str(node)]),

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.hosts import screen
 from tests.hosts.drivers import ClaudeCode, Codex
 from tests.hosts.model import Call, Say
 from tests.hosts.test_every_host import LESSON, QUESTION, of_kind
@@ -99,3 +100,19 @@ def test_codex_runs_hooks_once_approved_and_doctor_agrees(start, machine, accoun
 
     assert len(of_kind(machine.activity(), "prompt")) == 1
     machine.run("doctor")
+
+
+def test_claude_code_shows_the_status_line_below_the_users_own(start, machine, account, slug):
+    host = start(ClaudeCode, connects=False)
+    trusted = {str(machine.repository): {"hasTrustDialogAccepted": True}}
+    answered = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["scripted"]}}
+    host.write(".claude.json", {**answered, "projects": trusted})
+    host.write(".claude/settings.json", {"statusLine": {"type": "command", "command": "echo mine"}})
+    machine.connect("claude-code", account, "--status-line")
+    host.model.follow([Say("Done.")])
+
+    done = host.run(["Hi"], through=[sys.executable, "-I", screen.__file__, slug, "", "--"])
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "mine" in done.stdout
+    assert f"rembric:{slug}" in done.stdout.replace(" ", "")

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.hosts.drivers import ClaudeCode, Codex, Hermes, Pi
+from tests.hosts.git_server import GitServer
 from tests.hosts.model import Call, Say
 from tests.hosts.test_every_host import LESSON, QUESTION, of_kind
 from tests.machine import files_holding
@@ -21,7 +22,7 @@ SAVE = {"type": "project", "title": "Port", "content": "It is 8080."}
 @pytest.fixture
 def source(machine, tmp_path):
     """A repository with the parts of this one that the plugins use."""
-    folder = tmp_path / "source"
+    folder = tmp_path / "team" / "rembric.git"
     ignored = shutil.ignore_patterns("__pycache__")
     for name in ("rembric_client", ".claude-plugin"):
         shutil.copytree(CHECKOUT / name, folder / name, ignore=ignored)
@@ -31,13 +32,29 @@ def source(machine, tmp_path):
     return folder
 
 
-def unconnected(start, driver):
-    """The host, with a `python3` on its PATH."""
-    host = start(driver, connects=False)
-    (programs := host.machine.home / "programs").mkdir()
+@pytest.fixture
+def forge(source, tmp_path):
+    with GitServer(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def address(forge):
+    return f"{forge.url}/team/rembric.git"
+
+
+@pytest.fixture
+def unconnected(start, forge, machine):
+    """Starts a host that has a `python3` on its PATH, and can reach the repository's address."""
+    (programs := machine.home / "programs").mkdir()
     (programs / "python3").symlink_to(sys._base_executable)
-    host.programs = [programs]
-    return host
+
+    def make(driver):
+        host = start(driver, connects=False)
+        host.programs, host.ports = [programs], [forge.server_port]
+        return host
+
+    return make
 
 
 def succeed(host, *arguments):
@@ -72,13 +89,13 @@ def check_alone_and_beside_connect(host, account, slug, save):
     return steps
 
 
-def test_claude_code(start, source, machine, account, slug):
-    host, tool = unconnected(start, ClaudeCode), "mcp__plugin_rembric_rembric__memory_save"
+def test_claude_code(unconnected, source, address, machine, account, slug):
+    host, tool = unconnected(ClaudeCode), "mcp__plugin_rembric_rembric__memory_save"
     host.write(".claude/settings.json", {"permissions": {"allow": [tool]}})
     options = ["--config", f"url={account.url}", "--config", f"token={account.token}"]
 
     succeed(host, "plugin", "validate", "--strict", source)
-    succeed(host, "plugin", "marketplace", "add", source)
+    succeed(host, "plugin", "marketplace", "add", address)
     succeed(host, "plugin", "install", PLUGIN, *options)
 
     save = [Call("ToolSearch", {"query": f"select:{tool}"}), Call(tool, SAVE)]
@@ -88,28 +105,46 @@ def test_claude_code(start, source, machine, account, slug):
     assert tool not in check_alone_and_beside_connect(host, account, slug, save)[0]
 
 
-def test_codex(start, source, machine, account, slug):
-    host = unconnected(start, Codex)
+def test_with_only_the_plugin_the_agent_gives_a_repository_its_project(
+    unconnected, source, machine, account, slug
+):
+    (machine.repository / ".rembric").unlink()
+    host, tool = unconnected(ClaudeCode), "mcp__plugin_rembric_rembric__project_create"
+    host.write(".claude/settings.json", {"permissions": {"allow": ["mcp__plugin_rembric_rembric"]}})
+    options = ["--config", f"url={account.url}", "--config", f"token={account.token}"]
+    succeed(host, "plugin", "marketplace", "add", source)
+    succeed(host, "plugin", "install", PLUGIN, *options)
+    create = Call(tool, {"slug": f"{slug}-new", "bindRepository": True})
+
+    host.ask("Set it up.", [Call("ToolSearch", {"query": f"select:{tool}"}), create, Say("Done.")])
+
+    assert "Ask the agent to create a Rembric project" in host.output
+    account.save(f"{slug}-new", LESSON)
+    assert "replay_store" in host.ask(QUESTION, [Say("Done.")])[0]
+
+
+def test_codex(unconnected, address, machine, account, slug):
+    host = unconnected(Codex)
     machine.env |= account.environment
 
-    succeed(host, "plugin", "marketplace", "add", source)
+    succeed(host, "plugin", "marketplace", "add", address)
     succeed(host, "plugin", "add", PLUGIN)
 
     check_alone_and_beside_connect(host, account, slug, host.memory_tool("memory.save", **SAVE))
 
 
-def test_pi(start, source, machine, account, slug):
-    host = unconnected(start, Pi)
+def test_pi(unconnected, address, machine, account, slug):
+    host = unconnected(Pi)
     machine.env |= account.environment
 
-    succeed(host, "install", source)
+    succeed(host, "install", address)
 
     check_alone_and_beside_connect(host, account, slug, host.memory_tool("memory.save", **SAVE))
 
 
-def test_hermes(start, source, machine, account, slug):
-    host = unconnected(start, Hermes)
-    folder = f"{source.as_uri()}#rembric_client/hosts/hermes/plugin"
+def test_hermes(unconnected, address, machine, account, slug):
+    host = unconnected(Hermes)
+    folder = f"{address}#rembric_client/hosts/hermes/plugin"
 
     succeed(host, "plugins", "install", folder, "--no-enable")
     machine.env |= account.environment

@@ -9,7 +9,8 @@ import pytest
 
 from rembric_client import commands, hook, hosts
 from rembric_client.checkup import Checkup
-from rembric_client.setup import releases, shells
+from rembric_client.setup import plugins, releases, shells
+from tests.server import CHECKOUT
 from tests.tools import tool
 
 WITH_COMMANDS = [name for name in hosts.NAMES if not hosts.setup(name).has_plugin]
@@ -72,6 +73,21 @@ def test_on_windows_the_hook_gets_its_event_and_never_blocks(python, monkeypatch
     assert len(in_powershell) == len(calls) - 1  # Claude Code has Git's bash.
     assert not any("||" in line or "&&" in line for line in in_powershell)  # 5.1 has neither.
     check(calls)
+
+
+@pytest.mark.parametrize("shell", ["sh", pytest.param("pwsh", marks=pytest.mark.full)])
+def test_the_plugins_command_is_one_line_for_both_kinds_of_shell(here, monkeypatch, shell):
+    folder, root = here.home / "programs", here.home / "1.0.0"
+    folder.mkdir()
+    (folder / "python3").symlink_to(releases.python())
+    monkeypatch.setenv("PATH", f"{folder}:{os.defpath}")
+    hooks = json.loads(plugins.generated()["rembric_client/.codex-plugin/hooks.json"])["hooks"]
+    line = hooks["Stop"][0]["hooks"][0]["command"].replace("${PLUGIN_ROOT}", str(root))
+    program = ["/bin/sh"] if shell == "sh" else [tool("powershell/env/bin/pwsh"), "-NoProfile"]
+
+    assert run([*program, "-c", line], EVENT) == (0, None)
+    shutil.copytree(CHECKOUT / "rembric_client", root)
+    assert run([*program, "-c", line], EVENT) == (0, TRIAL)
 
 
 def test_doctor_runs_the_hook_as_its_host_would(inside, monkeypatch):
