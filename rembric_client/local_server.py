@@ -62,6 +62,12 @@ def consent() -> Json:
     return as_object(config.load().get("localServer"))
 
 
+def agreed_settings() -> dict[str, str]:
+    """Those that the server on the data folder was started with, for a command beside it."""
+    agreed = consent()
+    return agreed["environment"] if agreed and _folder_of(agreed) == data_folder() else {}
+
+
 def is_running(folder: Path | None = None) -> bool:
     """Also true while one of the server's commands, such as a restore, uses the data folder."""
     if sys.platform == "win32":
@@ -100,14 +106,15 @@ def stop() -> None:
     with files.Lock("server", START_SECONDS):
         with config.Editing() as stored:
             folder = _folder_of(stored.pop("localServer"))
-        if not _answers(folder):  # Its process id may be another's by now.
-            return
-        if pid := as_integer(_note(folder).get("pid")):
+        # Unless it answers, its process id may be another's by now.
+        pid = as_integer(_note(folder).get("pid")) if _answers(folder) else None
+        if pid:
             os.kill(pid, signal.SIGTERM)
-        deadline = time.monotonic() + STOP_SECONDS
+        deadline = time.monotonic() + (STOP_SECONDS if pid else 0)
         while is_running(folder):
             if time.monotonic() > deadline:
-                raise Trouble(f"{folder} is still in use.", fix=f"See {log_path()}.")
+                cause = f"A server or a command is still using {folder}."
+                raise Trouble(cause, fix="End it yourself. Nothing will start it again.")
             time.sleep(0.05)
 
 

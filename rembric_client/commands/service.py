@@ -9,8 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rembric_client import files, local_server
+from rembric_client import config, files, local_server
 from rembric_client.errors import Trouble
+from rembric_client.server import stored_connections
 from rembric_client.setup import command, terminal
 from rembric_client.setup.host import folder_from
 
@@ -76,6 +77,9 @@ def _on_demand(action: str) -> int:
         if is_agreed:
             local_server.stop()
         start()
+        local = (c for c in stored_connections(config.load()) if c.record.get("tokenName"))
+        if moved := [each.name for each in local if each.url != local_server.url()]:
+            print(f"Its address has changed, so run `rembric connect {' '.join(moved)}`.")
     elif not is_agreed:
         print("The service is not installed, and the server is not started on demand.")
         return int(action == "status")

@@ -10,7 +10,7 @@ import subprocess
 
 from rembric_client import config, files, local_server, server
 from rembric_client.errors import Trouble
-from rembric_client.payloads import Json, as_object
+from rembric_client.payloads import Json
 from rembric_client.server import Connection
 from rembric_client.setup import command, signin, terminal
 from rembric_client.transport import Address
@@ -104,7 +104,7 @@ def _mint(host: str) -> Json:
 def _run_server(*arguments: str) -> str:
     done = subprocess.run(
         [*command.server_command(), *arguments],
-        env=os.environ | as_object(local_server.consent().get("environment")),
+        env=os.environ | local_server.agreed_settings(),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",

@@ -9,7 +9,7 @@ import pytest
 
 from rembric_client import local_server
 from tests.rembric_client.helpers import Session
-from tests.server import Server, wait_until
+from tests.server import Server, free_port, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -64,6 +64,8 @@ def test_a_hook_starts_it_without_waiting_until_the_user_stops_it(machine, stopp
 
     wait_until(lambda: local_server.is_running(server.data_dir))
     assert len(machine.activity("--kind", "prompt")) == 1
+    moved = machine.run("service", "start", **options | {"REMBRIC_PORT": str(free_port())})
+    assert "run `rembric connect claude-code`" in moved
     machine.run("service", "stop")
     assert "Cannot reach" in machine.attempt("list").stderr
     assert not local_server.is_running(server.data_dir)
