@@ -1,11 +1,40 @@
 """Checks and redacts text on its way into the database."""
 
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from memories.errors import InvalidInput
-from rembric_client.redaction import redact
+from rembric_client.redaction import redact_counting
 from rembric_client.text import repair
+
+_removed: ContextVar[set[str] | None] = ContextVar("removed", default=None)
+
+
+@contextmanager
+def noting_removals() -> Iterator[set[str]]:
+    """Gathers the kinds of secret that are removed meanwhile, so that the writer can be told."""
+    kinds: set[str] = set()
+    outer = _removed.set(kinds)
+    try:
+        yield kinds
+    finally:
+        _removed.reset(outer)
+
+
+def removal_notice(kinds: set[str]) -> str:
+    if not kinds:
+        return ""
+    return f"Removed before saving, and marked [REDACTED]: {', '.join(sorted(kinds))}."
+
+
+def redacted(text: str) -> str:
+    text, counts = redact_counting(text)
+    if (kinds := _removed.get()) is not None:
+        kinds.update(counts)
+    return text
 
 
 def clean(field: str, text: str, limit: int) -> str:
@@ -15,7 +44,7 @@ def clean(field: str, text: str, limit: int) -> str:
     if not (text := repair(text)).strip():
         raise InvalidInput(f"{field}: is blank.")
     # A redaction marker can be longer than the secret that it stands for.
-    return redact(text)[:limit]
+    return redacted(text)[:limit]
 
 
 def clean_optional(field: str, text: str | None, limit: int) -> str | None:

@@ -15,6 +15,7 @@ from memories import journal, limits
 from memories.admin.operations import OperationForm, Page, Takes, actor_of
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
 from memories.models import JournalEntry
+from memories.text import noting_removals, removal_notice
 from memories.transactions import writing, writing_to
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Outcome:
     results: list[Any] = field(default_factory=list)
     entries: list[JournalEntry] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
+    removed: set[str] = field(default_factory=set)
 
 
 def notify(request: HttpRequest, message: str, entries: Sequence[JournalEntry | None]) -> None:
@@ -91,7 +93,9 @@ class Dispatch:
         if not runs or (form and not form.is_valid()):
             return self._show(form, fitting or rows, back, passed_over=rows if fitting else [])
 
-        outcome = self._run(rows, form.cleaned_data if form else {})
+        with noting_removals() as removed:
+            outcome = self._run(rows, form.cleaned_data if form else {})
+        outcome.removed = removed
         if gone := len(keys) - len(rows):
             outcome.refusals.append(NotFound(f"Rows that are gone or out of your reach: {gone}."))
         if outcome.results:
@@ -173,6 +177,7 @@ class Dispatch:
             if outcome.entries
             else "Nothing needed changing.",
             journal.some_of(result for result in outcome.results if isinstance(result, str)),
+            removal_notice(outcome.removed),
         ]
         if left := outcome.refusals:
             words += [f"Left {len(left)} alone:", journal.some_of(each.message for each in left)]

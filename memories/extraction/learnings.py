@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from memories import limits
-from rembric_client.redaction import redact
+from memories.text import redacted
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _OPENING = re.compile(r" {0,3}#{2,3}[ \t]++\**+key[ \t]++learnings[\s:*#]*+", re.IGNORECASE)
@@ -50,6 +50,6 @@ def _items(lines: Iterator[str]) -> list[list[str]]:
 
 def derive_title(content: str) -> str:
     # Redacted first, because the cut could leave a part of a secret that no pattern knows.
-    content = redact(content).strip()
+    content = redacted(content).strip()
     first_line = _LINE_BREAK.split(content, maxsplit=1)[0].lstrip(" \t*#`")
     return " ".join(first_line.split() or content.split())[: limits.TITLE].rstrip()

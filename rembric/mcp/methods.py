@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 import rembric.mcp.tools  # noqa: F401  Importing them registers them.
-from memories.errors import Held, InvalidInput, as_refusal
+from memories.errors import InvalidInput, as_refusal
 from oauth.grants import redirect_hosts
 from rembric.mcp import registry
 from rembric.mcp.calls import Call
@@ -72,8 +72,6 @@ def _call_tool(call: Call, params: Message) -> Message:
         return _failure(f"MCP error {INVALID_PARAMS}: Tool {snippet(params['name'], 80)} not found")
     try:
         payload = tool.run(call, params.get("arguments") or {})
-    except Held as held:
-        payload = held.as_payload()
     except Exception as error:
         return _failure(to_json(tool.failure(as_refusal(error))).decode())
     count_tool_call(call.actor, tool.name)

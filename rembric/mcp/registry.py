@@ -9,7 +9,8 @@ from typing import Any, TypeVar, get_type_hints
 
 from django.utils.functional import cached_property
 
-from memories.errors import Refusal
+from memories.errors import Held, Refusal
+from memories.text import noting_removals, removal_notice
 from rembric.mcp import schemas
 from rembric.mcp.arguments import Arguments
 from rembric.mcp.calls import Call
@@ -68,7 +69,14 @@ class Tool:
             call.actor.require_read(call.project)
         elif self.needs is Needs.WRITE:
             call.actor.require_write(call.project)
-        return self.handler(call, arguments)
+        with noting_removals() as removed:
+            try:
+                result = self.handler(call, arguments)
+            except Held as held:
+                result = held.as_payload()
+        if removed and not self.read_only:
+            return {**result, "redacted": removal_notice(removed)}
+        return result
 
 
 TOOLS: dict[str, Tool] = {}

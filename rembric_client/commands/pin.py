@@ -38,7 +38,10 @@ def run(options: argparse.Namespace) -> None:
         flags = config.of_host(config.load(), connection.name).get("settings", {})
         place = Place(os.getcwd())
         scope = options.scope or settings.Settings(flags, place.file).pin_scope
-        arguments = {"text": redact(shared.text_of(options.text)), "scope": scope}
+        text = shared.text_of(options.text)
+        arguments = {"text": redact(text), "scope": scope}
+        if arguments["text"] != text:
+            print("A secret or private span was removed from it.")
         pin = connection.call_tool(project, "memory.pin", arguments | _reach(scope, place, project))
         print(shared.outcome(pin, f"Pinned for this {scope}: {pin.get('id')}"))
     else:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from rembric_client.redaction import values
+from rembric_client.redaction import places, services, values
 from rembric_client.redaction.assignments import QUOTE, assigned_secrets
 
 MARKER = r"\[REDACTED(?::[a-z_]+)?\]"
@@ -22,6 +22,11 @@ _MOST_PASSES = 4
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    _Detector = tuple[str, tuple[str, ...], Callable[[str], Iterator[tuple[int, int]]]]
+
+
 def redact(text: str) -> str:
     return redact_counting(text)[0]
 
@@ -30,9 +35,9 @@ def redact_counting(text: str) -> tuple[str, dict[str, int]]:
     """The redacted text, and how many of each kind it lost."""
     counts: dict[str, int] = {}
     for _ in range(_MOST_PASSES):
-        before, lowered = text, text.lower()
+        before, held = text, set(filter(text.lower().__contains__, _HINTS))
         for kind, hints, find in _DETECTORS:
-            if any(hint in lowered for hint in hints):
+            if not held.isdisjoint(hints):
                 text = _replace(text, find(text), kind, counts)
         if text == before:
             break
@@ -57,8 +62,12 @@ def _replace(text: str, spans: Iterator[tuple[int, int]], kind: str, counts: dic
 def private_spans(text: str) -> Iterator[tuple[int, int]]:
     """Spans nest, and one that is never closed runs to the end."""
     depth = start = 0
-    for tag in re.finditer(r"(?i)<(/?)private(?:\s{1,9}\w{1,40}=[^<>]{0,200}|\s{0,9})>", text):
+    tags = list(re.finditer(r"(?i)<(/?)private(?:\s{1,9}\w{1,40}=[^<>]{0,200}|\s{0,9})>", text))
+    closers = {tag[0] for tag in tags if tag[1]}
+    for tag in tags:
         if not tag[1]:
+            if _is_a_type(text, tag) and f"</{tag[0][1:]}" not in closers:
+                continue
             start = start if depth else tag.start()
             depth += 1
         elif depth:
@@ -67,6 +76,14 @@ def private_spans(text: str) -> Iterator[tuple[int, int]]:
                 yield start, tag.end()
     if depth:
         yield start, len(text)
+
+
+def _is_a_type(text: str, tag: re.Match[str]) -> bool:
+    """As in `PKey<Private>` and `key::<Private>`."""
+    before = text[max(0, tag.start() - 2) : tag.start()]
+    return tag[0] == "<Private>" and (
+        before == "::" or (before.isascii() and before[-1:].isalnum())
+    )
 
 
 def _private_keys(text: str) -> Iterator[tuple[int, int]]:
@@ -135,40 +152,37 @@ def _prefixed(
     return _matches(f"{_START}(?:{pattern})", is_secret)
 
 
+def _service(
+    kind: str, prefixes: str, rest: str, is_secret: Callable[[str], bool] | None = None
+) -> _Detector:
+    starts = prefixes.split()
+    find = _prefixed("(?:" + "|".join(starts).replace(".", r"\.") + ")" + rest, is_secret)
+
+    def find_exactly(text: str) -> Iterator[tuple[int, int]]:
+        return find(text) if any(start in text for start in starts) else iter(())
+
+    return kind, tuple(prefixes.lower().split()), find_exactly
+
+
 # Kind, lowercase hints of which the text must hold one, and finder. The most specific come first.
-_DETECTORS = (
+_DETECTORS: tuple[_Detector, ...] = (
     (PRIVATE, ("<private",), private_spans),
     ("private_key", ("private key",), _private_keys),
-    ("rembric_token", ("rmb_",), _prefixed(r"rmb_[\w-]{43,}")),
     ("jwt", ("eyj",), _prefixed(r"(?<![_-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w.-]*[\w-]")),
-    (
-        "github_token",
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
-        _prefixed(r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\d\w{20,}"),
-    ),
-    ("gitlab_token", ("glpat-",), _prefixed(r"glpat-[\w-]{20,}(?:\.\w\w\.\w{9})?")),
-    ("npm_token", ("npm_",), _prefixed(r"npm_[A-Za-z0-9]{36,}")),
-    ("pypi_token", ("pypi-age",), _prefixed(r"pypi-AgE[\w-]{40,}")),
-    ("huggingface_token", ("hf_",), _prefixed(r"hf_[A-Za-z0-9]{30,}")),
-    ("anthropic_api_key", ("sk-ant-",), _prefixed(r"sk-ant-[\w-]{16,}", _is_real_and_random)),
-    ("openai_api_key", ("sk-",), _prefixed(r"sk-[\w-]{16,}", _is_real_and_random)),
-    ("mubit_api_key", ("mbt_",), _prefixed(r"mbt_[\w-]{8,}", _is_credential)),
-    ("google_api_key", ("aiza", "gocspx-"), _prefixed(r"AIza[\w-]{35,}|GOCSPX-[\w-]{24,}")),
-    (
-        "aws_access_key_id",
-        ("akia", "asia", "abia", "acca"),
-        _prefixed(r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    ),
-    ("slack_token", ("xox", "xapp-"), _prefixed(r"(?:xox[abeposr]|xapp)-\d[A-Za-z0-9-]{9,}")),
-    (
-        "stripe_secret_key",
-        ("k_live_", "k_test_", "whsec_"),
-        _prefixed(r"[sr]k_(?:live|test)_[A-Za-z0-9]{4,}|whsec_[A-Za-z0-9+/]{24,}"),
-    ),
+    *(_service(*key) for key in services.KEYS),
+    *(_service(*key, _is_real_and_random) for key in services.RANDOM_KEYS),
+    _service("mubit_api_key", "mbt_", r"[\w-]{8,}", _is_credential),
+    ("terraform_token", (".atlasv1.",), _prefixed(r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,}")),
+    ("telegram_token", (":aa",), _matches(r"(?<!\d)\d{8,10}:AA[\w-]{33,}")),
+    ("mailchimp_key", ("-us",), _prefixed(r"[0-9a-f]{32}-us\d\d?\b")),
+    ("azure_client_secret", ("q~",), _prefixed(r"[\w~.]{3}\dQ~[\w~.-]{31,34}")),
     (
         "webhook_secret",
-        ("hooks.slack.com/", "/api/webhooks/"),
-        _matches(r"(?:hooks\.slack\.com/services/\w+/\w+|/api/webhooks/\d+)/([\w-]{20,})"),
+        ("hooks.slack.com/", "/api/webhooks/", "/incomingwebhook/"),
+        _matches(
+            r"(?:hooks\.slack\.com/(?:services|workflows|triggers)(?:/\w{1,19}){2,3}"
+            r"|/api/webhooks/\d+|/IncomingWebhook)/([\w-]{20,})"
+        ),
     ),
     (
         "authorization_header",
@@ -194,15 +208,13 @@ _DETECTORS = (
         _matches(r"https?://([\w.~%-]{20,512})(?::(?:x-oauth-basic)?)?@", _is_real_and_random),
     ),
     (
-        "assigned_secret",
-        ("curl ", "mysql", "sshpass"),
-        _matches(
-            r"""(?: (?:-u|--user)[ =]?["']?[^\s:"']{1,100}:"""
-            r"""|\bmysql(?:dump|admin)? (?:[^\n|;&]{0,200}? )?-p["']?|\bsshpass -p ?["']?)"""
-            r"""([^\s"'`]{4,})""",
-            _is_password,
-        ),
+        "url_password",
+        ("@tcp(", "@unix("),
+        _matches(r"""(?<![\w.-])[\w.-]{1,64}:([^\s"'`]{1,200})@(?:tcp|unix)\(""", _is_password),
     ),
+    *(("assigned_secret", hints, _matches(each, _is_password)) for hints, each in places.PASSWORDS),
+    ("assigned_secret", places.SENTENCE_HINTS, _matches(places.SENTENCE, values.is_spoken_secret)),
+    ("assigned_secret", places.NAME_HINTS, places.named_secrets),
     (
         "assigned_secret",
         (
@@ -221,3 +233,4 @@ _DETECTORS = (
     ),
     ("high_entropy", tuple("0123456789"), _key_material),
 )
+_HINTS = {hint for _, hints, _ in _DETECTORS for hint in hints}

@@ -10,12 +10,13 @@ from rembric_client.redaction import values
 
 QUOTE = r"""(?:\\?["'])?"""
 
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 # What a name ends in, and how its value is judged. The first that fits is used.
 _NAMES = (
     (r"pass_?phrase", values.is_passphrase),
     (r"pass_?wor[dt]|passwd|pwd|(?<![a-z])pass|pgpass|sshpass", values.is_password),
-    (r"secret|token|(?:api|access|secret|private|account)_?key(?:_base)?", values.is_token),
+    (r"token", values.is_issued_token),
+    (r"secret|(?:api|access|secret|private|account)_?key(?:_base)?", values.is_token),
     (r"credentials?|assertion|signature|(?<![a-z])(?:sig|auth|key)|cookie", values.is_key),
 )
 _HARMLESS_NAME = (
@@ -45,11 +46,11 @@ def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
         if found.start() < position:
             continue
         lead = text[max(0, found.start() - 60) : found.start("sign")]
-        before = lead.rstrip(_NAME_CHARACTERS)
+        before = lead.rstrip(NAME_CHARACTERS)
         name, sign = lead[len(before) :], found["sign"]
         if (sign == " " and not name.startswith("--")) or (sign == ">" and before[-1:] != "<"):
             continue
-        judge = values.is_key if name == "key" and before[-1:] in ("?", "&") else _judge_for(name)
+        judge = values.is_key if name == "key" and before[-1:] in ("?", "&") else judge_for(name)
         value = re.compile(_VALUE).match(text, found.end()) if judge else None
         if not (judge and value and value.lastindex):
             continue
@@ -61,6 +62,8 @@ def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
             after = text[end : end + 2]
             if sign == ">" and after != "</":
                 continue
+            if sign == ": " and _is_a_result(before, name):
+                continue
             literal = _is_configuration(before, name, sign, text[start:end], after)
         if judge(text[start:end], literal):
             position = end
@@ -68,11 +71,18 @@ def assigned_secrets(text: str) -> Iterator[tuple[int, int]]:
 
 
 @lru_cache(maxsize=256)
-def _judge_for(name: str) -> Callable[[str, bool], bool] | None:
+def judge_for(name: str) -> Callable[[str, bool], bool] | None:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower().strip("_0123456789")
     if re.search(_HARMLESS_NAME, words):
         return None
     return next((judge for ending, judge in _NAMES if re.search(f"(?:{ending})$", words)), None)
+
+
+def _is_a_result(before: str, name: str) -> bool:
+    """As in "Tests pass: 142/142" and "--- PASS: TestS3", but not after a user's name."""
+    line = before.rpartition("\n")[2].lower()
+    is_prose = name == "PASS" or (name.lower() == "pass" and line[-2:-1].isalpha())
+    return is_prose and not re.search("user|login|admin", line)
 
 
 def _is_configuration(before: str, name: str, sign: str, value: str, after: str) -> bool:

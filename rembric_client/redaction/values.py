@@ -16,9 +16,15 @@ _PLACEHOLDER = (
 _HARMLESS = (
     r"(?i)(?:true|false|null|none|nil|undefined|empty|unset|required|optional|hidden|masked|invalid"
     r"|missing|string|bytes|text|bool(?:ean)?|unknown|default|enabled|disabled|prompt|stdin|value"
-    r"|postgres|mysql|root|admin|guest|user|test(?:ing)?|demo|foo|bar)"
+    r"|postgres|mysql|root|admin|guest|user|test(?:ing)?|demo|foo|bar|str|int|uuid"
+    r"|(?:secure|secret)str(?:ing)?|n?(?:var)?char\d?)[!?]?(?:\(\d+\))?"
+    # Counts, times and standards.
+    r"|\d{1,4}(?:[/.:]\d{1,4}){1,2}%?|\d{1,4}(?:%|ms|[smhd])|\d{1,4}-[a-z]{3,12}|\d{1,3}\+"
+    r"|(?:argon2(?:id?|d)|bcrypt|scrypt|pbkdf2|sha|md5|base|aes|scram-sha|utf|[hre]s)[_-]?(?:sha)?\d*"
+    r"(?:-[a-z]+)?"
 )
 _SPEAKS_OF_A_SECRET = r"(?i)passw|passphrase|(?<![a-z])(?:pass|pwd?)(?![a-z])|secret|token|key"
+_WORDS_AND_NUMBERS = r"[$-]{0,2}[a-z]+(?:[./_-](?:[a-z]+|\d{1,4}[a-z]{0,3}))+"
 _PATH_OR_ADDRESS = r"~?/[\w.-]+(?:/|$)|\.{1,2}/|[A-Za-z]:\\|[a-z][a-z0-9+]{1,15}://|arn:"
 _CODE = (
     r"[(\[{<*&!@:]{0,2}[A-Za-z_][\w.:>?!-]*(?:[(\[<]|[)\]}]*$(?<=[)\]}]))"
@@ -51,6 +57,12 @@ def is_key_material(run: str) -> bool:
     return _wordless(run) >= max(24, 0.62 * len(run))
 
 
+def _is_jumbled(value: str) -> bool:
+    """Capitals and small letters in an order that no name has."""
+    is_plain = len(value) >= 12 and value.isalnum()
+    return is_plain and _wordless(value) >= 0.5 * len(value)
+
+
 def _wordless(value: str) -> int:
     """How many characters stand in mixed-case stretches without being part of a word."""
     count = 0
@@ -79,7 +91,8 @@ def is_password(value: str, literal: bool) -> bool:
     if re.search(r"\s", value):
         return False
     if re.fullmatch(r"[\w./-]+", value) and not re.search(r"\d", value):
-        return literal and not re.search(_SPEAKS_OF_A_SECRET, value) and not _is_constant(value)
+        is_a_name = re.search(_SPEAKS_OF_A_SECRET, value) or _is_constant(value)
+        return _is_jumbled(value) or (literal and not is_a_name)
     if not literal and re.fullmatch(r"[\d.]{1,5}|(?i:pass(?:word)?|pwd?)_?\d|\w+_\w+\d?", value):
         return is_random(value)
     return literal or bool(re.search(r"\d|\w[!@#$%^&*]", value))
@@ -95,11 +108,26 @@ def is_token(value: str, literal: bool) -> bool:
     value = value[:JUDGED]
     if len(value) < 8 or re.search(r"[^!-~]", value) or _is_no_secret(value, literal):
         return False
-    if is_random(value):
+    if is_random(value) or (literal and _is_jumbled(value)):
         return True
     if re.search(_SPEAKS_OF_A_SECRET + "|_", value) and not literal:
         return False
     return bool(re.search(r"\d\d", value) and re.search("[A-Za-z]{3}", value))
+
+
+def is_issued_token(value: str, literal: bool) -> bool:
+    """A token is made by a machine, so words and numbers, as in `color-primary-500`, are none."""
+    is_a_name = re.fullmatch(_WORDS_AND_NUMBERS, value[:JUDGED])
+    if is_a_name and not re.search(_SPEAKS_OF_A_SECRET, value[:JUDGED]):
+        return False
+    return is_token(value, literal)
+
+
+def is_spoken_secret(value: str) -> bool:
+    """What follows "the password is" is most often a word, so it must mix letters and digits."""
+    is_a_word_and_digits = re.fullmatch(r"[A-Za-z]{3,}[!@#$%&*]?\d+[!@#$%&*]?", value)
+    is_mixed = is_a_word_and_digits or is_random(value) or _is_jumbled(value)
+    return bool(is_mixed) and is_password(value, literal=False)
 
 
 def is_key(value: str, literal: bool) -> bool:

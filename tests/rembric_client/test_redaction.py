@@ -1,5 +1,6 @@
 import base64
 import random
+import re
 import string
 import subprocess
 import sys
@@ -8,11 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rembric_client.redaction import redact, redact_counting
+from rembric_client.redaction import MARKER, redact, redact_counting
 
 
 def noise(length, alphabet=string.ascii_letters + string.digits, seed=1):
     return "".join(random.Random(seed).choices(alphabet, k=length))
+
+
+def hexadecimal(length):
+    return noise(length, "0123456789abcdef")
 
 
 KEYS = [
@@ -35,6 +40,26 @@ KEYS = [
     *[("slack_token", f"xox{letter}-1" + noise(30)) for letter in "abposr"],
     ("stripe_secret_key", "sk" + "_live_" + noise(24)),
     ("stripe_secret_key", "rk" + "_test_" + noise(8)),
+    *[("gitlab_token", f"gl{use}-" + noise(20)) for use in ("rt", "dt", "ptt", "soat")],
+    ("digitalocean_token", "dop" + "_v1_" + hexadecimal(64)),
+    ("shopify_token", "shp" + "at_" + hexadecimal(32)),
+    ("databricks_token", "da" + "pi" + hexadecimal(32)),
+    ("supabase_token", "sb" + "p_" + hexadecimal(40)),
+    ("langsmith_key", "lsv2" + f"_pt_{hexadecimal(32)}_{hexadecimal(10)}"),
+    ("sentry_token", "snt" + "ryu_" + hexadecimal(64)),
+    ("postman_key", "PM" + f"AK-{hexadecimal(24)}-{hexadecimal(34)}"),
+    ("vault_token", "hv" + "s." + noise(24)),
+    ("new_relic_key", "NR" + "AK-" + noise(27).upper()),
+    ("rubygems_token", "ruby" + "gems_" + hexadecimal(48)),
+    ("age_secret_key", "AGE-SECRET" + "-KEY-1" + noise(58).upper()),
+    ("sendgrid_key", "S" + f"G.{noise(22)}.{noise(43)}"),
+    ("doppler_token", "dp" + ".st.dev." + noise(43)),
+    ("tailscale_key", "ts" + f"key-auth-{noise(12)}-{noise(32)}"),
+    ("twilio_key", "S" + "K" + hexadecimal(32)),
+    ("telegram_token", "123456789" + ":A" + "A" + noise(33)),
+    ("mailchimp_key", hexadecimal(32) + "-us" + "14"),
+    ("terraform_token", noise(14) + ".atlas" + "v1." + noise(67)),
+    ("api_key", "sk" + "_" + hexadecimal(48)),
     ("high_entropy", noise(40)),
 ]
 PEM_BODY = "\n".join(noise(64, seed=n) for n in range(4))
@@ -73,7 +98,73 @@ ASSIGNMENTS = [
     ("curl -s -u ada:%s https://a.test", "hunter2"),
     ("mysql -u root -p%s app", "hunter2"),
 ]
+PLACES = [
+    "app:%s@tcp(db:3306)/shop",
+    "redis-cli -h cache -a %s ping",
+    "docker login -u ci -p %s registry.example.com",
+    "docker login \\\n  -u ci \\\n  -p '%s' registry.example.com",
+    'echo "%s" | docker login -u ci --password-stdin',
+    'gh secret set DEPLOY --body "%s"',
+    "aws ssm put-parameter --name /app/db/password --value %s",
+    "aws configure set aws_secret_access_key %s",
+    "npm config set //registry.a.test/:_authToken %s",
+    "mongosh -u app -p %s shop",
+    "sqlcmd -S db -U sa -P '%s'",
+    "ldapsearch -x -D cn=admin -w %s",
+    "openssl pkcs12 -export -passout pass:%s",
+    "keytool -list -storepass %s",
+    "htpasswd -bc users ada %s",
+    "echo 'ada:%s' | chpasswd",
+    "machine a.test login ada password %s",
+    "requirepass %s",
+    "sqlplus app/%s@db",
+    "CREATE ROLE app WITH LOGIN PASSWORD '%s';",
+    "alter user app password '%s';",
+    "CREATE USER 'app'@'%%' IDENTIFIED BY '%s';",
+    "CREATE USER app IDENTIFIED BY %s;",
+    '- name: DB_PASSWORD\n  value: "%s"',
+    "- name: API_TOKEN\r\n  value: %s\r\n",
+    '{"name": "DB_PASSWORD", "value": "%s"}',
+    '<add key="DbPassword" value="%s"/>',
+    "<name>db.password</name>\n<value>%s</value>",
+    'variable "db_password" {\n  type = string\n  default = "%s"\n}',
+    "FROM scratch\nENV DB_PASSWORD %s",
+    "set -gx API_TOKEN %s",
+    '#define WIFI_PASSWORD "%s"',
+    "run ${DB_PASSWORD:-%s}",
+    'os.getenv("DB_PASSWORD", "%s")',
+    'os.environ.get("API_KEY") or "%s"',
+    'env("SECRET_KEY", default="%s")',
+    'process.env.JWT_SECRET || "%s"',
+    "process.env['API_TOKEN'] ?? '%s'",
+    'source.setPassword("%s");',
+    'const API_TOKEN: &str = "%s";',
+    'requests.get(url, auth=("ci", "%s"))',
+    'request.SetBasicAuth(user, "%s")',
+    'DriverManager.getConnection(url, "app", "%s")',
+    "The password for staging is %s.",
+]
 ORDINARY = [
+    "Load the signing key as PKey<Private>, and never log it. Rotate it every 90 days.",
+    "Vec<Rsa<Private>> and load::<Private>()",
+    "Tests pass: 142/142",
+    "--- PASS: TestS3V2List (0.01s)",
+    "password: String!",
+    "password: varchar(255)",
+    "password: argon2id",
+    "Design token: color-primary-500",
+    '{"token": "spacing.200"}',
+    "The password is required, the token is base64-encoded and the secret is 32 bytes.",
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      key: password",
+    "- name: TOKEN_LIFETIME\n  value: 3600s",
+    'os.getenv("DB_PASSWORD", "") or get("token", "missing")',
+    'fields = ("password", "email")',
+    "ENV DB_PASSWORD $DB_PASSWORD",
+    "${API_TOKEN:?must be set} ${API_TOKEN:-}",
+    "docker run -p 8080:80 app && docker login -u ci -p $TOKEN",
+    "gh secret set DEPLOY_TOKEN < token.txt",
+    'A row is identified by "name".',
+    "cache-key-" + HEX,
     "max_tokens=4096",
     "task-queue-worker-restart",
     "src/components/dashboard/MemoryTableView",
@@ -155,6 +246,12 @@ def test_headers_addresses_and_key_files(frame, secret, kind):
     assert redact(frame % secret) == frame % f"[REDACTED:{kind}]"
 
 
+@pytest.mark.parametrize("frame", PLACES)
+def test_a_secret_is_known_by_its_place(frame):
+    for secret in (HEX, *(noise(14, seed=seed) + "7" for seed in range(5))):
+        assert re.sub(MARKER, "?", redact(frame % secret)) == frame % "?"
+
+
 def test_ordinary_text_is_left_alone():
     assert [redact(text) for text in ORDINARY] == ORDINARY
 
@@ -166,6 +263,8 @@ def test_ordinary_text_is_left_alone():
         ("a <private>never closed", "a [REDACTED]"),
         ("a <private>b <private>c</private> d</private> e", "a [REDACTED] e"),
         ('a <private why="x">b</private > c', "a [REDACTED] c"),
+        ("a<Private>b</Private> c", "a[REDACTED] c"),
+        ("Key<Private> a <private>b</private> c", "Key<Private> a [REDACTED] c"),
         ("a </private> b", "a </private> b"),
     ],
 )
@@ -181,6 +280,7 @@ def test_nearly_every_unnamed_random_key_is_caught():
 PIECES = st.sampled_from(
     [key for _, key in KEYS]
     + [frame % secret for frame, secret in ASSIGNMENTS]
+    + [frame % HEX for frame in PLACES]
     + ["<private>", "</private>", "password=", '"', "'", " ", "\n", "://a:", "@", "Bearer ", BEGIN]
 )
 
@@ -197,6 +297,14 @@ def test_no_surrounding_text_saves_a_key(before, key, after):
 
 
 HOSTILE = ["a1", "eyJ-", "sk-", "token=", 'token="', "pass='\\", "://a:", "<private ", " ", "curl "]
+HOSTILE_PLACES = [
+    "a<Private>",
+    "user password ",
+    "echo secret | ",
+    "name: token\n",
+    "a:@tcp(",
+    "tskey-",
+]
 
 
 @pytest.mark.full
@@ -204,6 +312,13 @@ HOSTILE = ["a1", "eyJ-", "sk-", "token=", 'token="', "pass='\\", "://a:", "<priv
 def test_two_megabytes_of_hostile_text_keep_the_text_after_them(unit):
     """A pattern that is not linear would take hours here."""
     text = unit * (2_000_000 // len(unit))
+    assert redact(f"{text}\n\n. {KEYS[0][1]} end").endswith(". [REDACTED:rembric_token] end")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("unit", HOSTILE_PLACES)
+def test_hostile_code_and_commands_keep_the_text_after_them(unit):
+    text = unit * (200_000 // len(unit))
     assert redact(f"{text}\n\n. {KEYS[0][1]} end").endswith(". [REDACTED:rembric_token] end")
 
 

@@ -204,3 +204,9 @@ def test_erasing_a_secret_wherever_it_is(site, remember):
     page = site.do("erase", model=JournalEntry, phrase=SECRET, certain="on")
     assert "Rows erased: 1" in words(page)
     assert places_holding(SECRET) == []
+
+
+def test_a_form_says_when_something_was_removed(site, project):
+    fields = {"type": "project", "title": "Door", "content": "It is <private>blue</private>."}
+    page = site.do("add", model=Memory, project=project.id, **fields)
+    assert "Removed before saving, and marked [REDACTED]: private." in words(page)

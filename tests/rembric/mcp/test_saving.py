@@ -178,3 +178,11 @@ def test_no_arguments_make_a_tool_fail_unexpectedly(agent, data):
         tool, **data.draw(st.fixed_dictionaries(required, optional=optional))
     )
     assert "errorId" not in str(payload)
+
+
+def test_a_write_says_when_something_was_removed(agent):
+    secret = "gl" + "rt-" + "aB3x" * 5
+    saved = agent.call("memory.save", type="project", title="CI", content=f"{secret} <private>x")
+    assert saved["redacted"].endswith(": gitlab_token, private.")
+    assert "gitlab_token" in agent.call("memory.handoff", content=f"Use {secret}")["redacted"]
+    assert "redacted" not in agent.call("memory.save", type="project", title="A", content="Plain")
