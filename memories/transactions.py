@@ -16,6 +16,10 @@ from memories.models import Project, ProjectCounter
 _sqlite_writer = threading.RLock()
 _locked: ContextVar[set[str] | None] = ContextVar("locked", default=None)
 
+# The web server sets it, so that writers who wait out a compaction do not hold up readers.
+on_long_wait: ContextVar[Callable[[], object]] = ContextVar("on_long_wait", default=lambda: None)
+_LONG_WAIT_SECONDS = 0.05
+
 
 class LockOrderWarning(RuntimeWarning):
     """On PostgreSQL this transaction could deadlock. The tests make it an error."""
@@ -29,7 +33,7 @@ def writing() -> Iterator[None]:
     locked = _locked.get() if connection.in_atomic_block else None
     outer, held = _locked.set(set() if locked is None else locked), None
     try:
-        with _sqlite_writer if queues else nullcontext(), transaction.atomic():
+        with _turn_to_write() if queues else nullcontext(), transaction.atomic():
             try:
                 yield
             except Held as outcome:  # Its proposals must be committed, however deep it was raised.
@@ -111,6 +115,17 @@ def compact() -> bool:
     except OperationalError:
         return False
     return not busy
+
+
+@contextmanager
+def _turn_to_write() -> Iterator[None]:
+    if not _sqlite_writer.acquire(timeout=_LONG_WAIT_SECONDS):
+        on_long_wait.get()()
+        _sqlite_writer.acquire()
+    try:
+        yield
+    finally:
+        _sqlite_writer.release()
 
 
 @contextmanager

@@ -1,18 +1,16 @@
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
-from memories import journal, limits
+from memories import journal
 from memories.access import ActorKind
 from memories.admin import cells, erasing
 from memories.admin.base import GovernedAdmin
 from memories.admin.listing import ProjectFilter, box, choices_of, menu
-from memories.admin.memory_forms import TextField
 from memories.admin.operations import Operation, ReasonForm, Takes, actor_of, administrators
 from memories.admin.subjects import name_subjects, subjects_of
 from memories.deeds import noun_of
@@ -55,16 +53,6 @@ def described(state: dict[str, Any]) -> str:
         for name, value in state.items()
     )
     return cells.joined(facts, mark_safe("<br>"))
-
-
-class PhraseForm(erasing.EraseForm):
-    phrase = TextField(
-        label="Text",
-        widget=forms.Textarea(attrs={"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
-        help_text=f"Exactly as it was stored, and {limits.ERASED_PHRASE_MIN} characters or more.",
-    )
-
-    field_order = ["phrase"]
 
 
 @admin.register(JournalEntry)
@@ -152,12 +140,12 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
 
     @Operation(
         "Erase a secret",
-        help="Removes this text from every project, private ones too. Each memory and prompt that "
-        f"holds it is erased whole; elsewhere it becomes {erasure.MARK}. {erasing.CONSEQUENCES}",
+        help="First shows where this text stands, in every project. You then choose what goes. "
+        f"{erasing.CONSEQUENCES}",
         takes=Takes.NO_ROW,
         who=administrators,
-        form=PhraseForm,
+        form=erasing.PhraseForm,
         tone="danger",
     )
-    def erase(self, request: HttpRequest, phrase: str, reason: str, **_: Any) -> HttpResponse:
-        return erasing.report(request, erasure.erase_phrase(actor_of(request), phrase, reason))
+    def erase(self, request: HttpRequest, **choices: Any) -> HttpResponse:
+        return erasing.erase_phrase(request, **choices)

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -298,15 +297,6 @@ class MemoryAdmin(GovernedAdmin[Memory]):
     def move(self, request: HttpRequest, row: Memory, target: Project, reason: str) -> None:
         curation.move_memories(actor_of(request), row.project, [row.id], target, reason)
 
-    @erase_operation(
-        "the memory, with its judgments and confirmations", memory_forms.EraseMemoriesForm
-    )
-    def erase(
-        self,
-        request: HttpRequest,
-        rows: list[Memory],
-        reason: str,
-        relatives: Sequence[Memory] = (),
-        **_: Any,
-    ) -> HttpResponse:
-        return erase_rows(request, [*rows, *relatives], reason)
+    @erase_operation("the memory, with its judgments and confirmations")
+    def erase(self, request: HttpRequest, rows: list[Memory], **choices: Any) -> HttpResponse:
+        return erase_rows(request, rows, **choices)

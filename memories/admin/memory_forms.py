@@ -6,11 +6,9 @@ from django import forms
 
 from memories import limits
 from memories.admin import cells
-from memories.admin.erasing import EraseForm
 from memories.admin.operations import OperationForm, ReasonForm
 from memories.globs import split_patterns
 from memories.governance.curation import draft_of
-from memories.judgments.lineage import head_of, predecessors_of
 from memories.models import Memory, Project
 
 
@@ -125,35 +123,3 @@ class MoveForm(ReasonForm):
         self.offer(
             "target", self.actor.projects().live().exclude(id__in=homes if len(homes) == 1 else ())
         )
-
-
-class RelativesField(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
-    widget = forms.CheckboxSelectMultiple
-
-    def label_from_instance(self, obj: Memory) -> str:
-        return f"{obj.title} ({cells.name_of(obj.project)}, {obj.status}): {obj.content[:120]}"
-
-
-class EraseMemoriesForm(EraseForm):
-    relatives = RelativesField(
-        Memory.objects.none(),
-        required=False,
-        label="Also erase",
-        help_text="Other versions and copies. Those that hold the same text are ticked.",
-    )
-
-    field_order = ["relatives"]
-
-    def prepare(self) -> None:
-        heads = {head_of(memory).memory for memory in self.rows}
-        versions = {*heads, *(old for head in heads for old in predecessors_of(head).memories)}
-        reach = self.actor.visible(Memory.objects.exclude(id__in=[row.id for row in self.rows]))
-        copies = reach.filter(digest__in=[memory.digest for memory in self.rows])
-        ids = [memory.id for memory in (*versions, *copies)]
-        relatives = reach.filter(id__in=ids).select_related("project").order_by("created_at")
-        self.offer("relatives", relatives)
-        self.initial["relatives"] = [
-            other for other in relatives if any(row.content in other.content for row in self.rows)
-        ]
-        if not relatives:
-            del self.fields["relatives"]

@@ -26,6 +26,9 @@ class Takes(Enum):
 class OperationForm(forms.Form):
     """Its cleaned fields are passed to the operation by name."""
 
+    button = ""  # In place of the operation's label.
+    findings: Sequence[str] = ()  # Shown above the fields.
+
     def __init__(self, actor: Actor, rows: Sequence[Any], data: Any = None) -> None:
         super().__init__(data, label_suffix="")
         self.actor, self.rows = actor, rows

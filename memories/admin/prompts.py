@@ -95,7 +95,5 @@ class PromptAdmin(GovernedAdmin[Prompt]):
         prompts.restore_prompts(actor_of(request), row.project, [row.id])
 
     @erase_operation("the prompt")
-    def erase(
-        self, request: HttpRequest, rows: list[Prompt], reason: str, **_: Any
-    ) -> HttpResponse:
-        return erase_rows(request, rows, reason)
+    def erase(self, request: HttpRequest, rows: list[Prompt], **choices: Any) -> HttpResponse:
+        return erase_rows(request, rows, **choices)

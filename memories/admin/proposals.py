@@ -121,7 +121,5 @@ class ProposalAdmin(GovernedAdmin[Proposal]):
         proposals.reject(actor_of(request), row, reason)
 
     @erase_operation("the proposal")
-    def erase(
-        self, request: HttpRequest, rows: list[Proposal], reason: str, **_: Any
-    ) -> HttpResponse:
-        return erase_rows(request, rows, reason)
+    def erase(self, request: HttpRequest, rows: list[Proposal], **choices: Any) -> HttpResponse:
+        return erase_rows(request, rows, **choices)

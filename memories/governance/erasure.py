@@ -1,55 +1,39 @@
 """Removing text for good.
 
-Every table that holds people's or agents' text says so with `holds_text`. A table whose rows
-depend on an erasable row without a cascade listens to `erasing`.
+A model's `policy` names the fields that may quote it. A table whose rows depend on an erasable row
+without a cascade listens to `erasing`.
 """
 
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from django.apps import apps
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Cast
 from django.dispatch import Signal
 from django.utils.crypto import salted_hmac
 
 from memories import journal, limits
 from memories.access import Actor
 from memories.errors import InvalidInput
-from memories.models import (
-    ErasedText,
-    JournalEntry,
-    Memory,
-    Project,
-    Prompt,
-    Proposal,
-    Relation,
-)
-from memories.policy import policy_of
+from memories.governance import holders, quotes
+from memories.governance.holders import Table
+from memories.governance.holders import holds_text as holds_text
+from memories.governance.holders import scrubbed as scrubbed
+from memories.governance.quotes import MARK as MARK
+from memories.governance.quotes import Phrase
+from memories.models import ErasedText, JournalEntry, Memory, Project, Prompt, Proposal, Relation
 from memories.search.indexing import force_rebuild
 from memories.text import comparable
-from memories.transactions import compact, writing_to_all
-from rembric_client.text import one_line
+from memories.transactions import compact, writing, writing_to_all
 
-MARK = "[erased]"
 BACKUP_WARNING = "Backups and exports made before now still hold the text."
 
-# How a block, a summary or a title ends what it shortens, and how the client marks a gap.
-_CUT = re.compile(r"(\n\[… \d+ bytes cut …\]\n|…)")
-
 erasing = Signal()  # The sender is a model. ids: its rows that this transaction is about to erase.
-scrubbed = Signal()  # row: this transaction has taken a quote out of it.
 
 Rows = models.QuerySet[Any]
 Remover = Callable[[Rows], object]
-
-
-class Holder(NamedTuple):
-    fields: Sequence[str]
-    project: str | None
-    whole: bool
+Key = tuple[Table, Any]
 
 
 class Erasable(NamedTuple):
@@ -59,34 +43,32 @@ class Erasable(NamedTuple):
     remove: Remover
 
 
+class Found(NamedTuple):
+    """Where a text stands. Nothing has been changed."""
+
+    phrases: list[Phrase]
+    keys: list[Key]  # The memories and prompts, which can only go whole.
+    quotes: dict[str | None, Counter[Table]]  # The other rows, counted by project.
+
+
 class Erased(NamedTuple):
     entry: JournalEntry
     rows: int
     quotes: int
     compacted: bool
+    left: int = 0  # Memories and prompts that hold the text, and were not chosen.
+    passed_over: bool = False  # Projects that were not chosen may still quote it.
 
     @property
     def warning(self) -> str:
-        if self.compacted:
-            return BACKUP_WARNING
-        return (
-            f"The database's own files may hold old copies until it is compacted. {BACKUP_WARNING}"
-        )
+        left = f"Memories and prompts that still hold the text: {self.left:,}. "
+        files = "The database's own files may hold old copies until it is compacted. "
+        elsewhere = "It was marked only in the projects that you chose. "
+        remarks = {left: self.left, elsewhere: self.passed_over, files: not self.compacted}
+        return "".join(words for words, applies in remarks.items() if applies) + BACKUP_WARNING
 
 
-HOLDERS: dict[type[models.Model], Holder] = {}
-_erasables: dict[type[models.Model], Erasable] = {}
-
-
-def holds_text(
-    model: type[models.Model], *fields: str, project: str | None = "project", whole: bool = False
-) -> None:
-    """Registers text or JSON fields in which an erased text may be quoted.
-
-    `project` is the path to the row's project. A quote is replaced by a mark, unless the rows are
-    `whole`: those are never changed in place, so one that holds an erased phrase is erased itself.
-    """
-    HOLDERS[model] = Holder(fields, project, whole)
+_erasables: dict[Table, Erasable] = {}
 
 
 def erasable(
@@ -101,40 +83,75 @@ def erasable(
     _erasables[model] = Erasable(kind, title, text, remove)
 
 
-def erase(actor: Actor, rows: Sequence[Any], reason: str | None = None) -> Erased:
-    """Erases memories, prompts, proposals or sessions, and quotes of them in their projects."""
-    actor.require_administrator()
-    if not rows:
-        raise InvalidInput("Choose something to erase.")
-    projects = list(Project.objects.filter(id__in={row.project_id for row in rows}))
-    for project in projects:
-        actor.require_read(project)
-    return _erase(actor, projects, lambda: rows, None, reason)
+def find_quotes(actor: Actor, rows: Sequence[Any]) -> Found:
+    """What `erase` would mark, and the memories and prompts of any project that quote the rows."""
+    _require_erasable(actor, rows)
+    spared = _keys_of(rows)
+    phrases = _phrases(_texts_of(rows))
+    keys = [key for key in _whole_rows(phrases) if key not in spared]
+    return Found(phrases, keys, _counted(_quotable(rows), _homes_of(rows), spared))
 
 
-def erase_phrase(actor: Actor, phrase: str, reason: str | None = None) -> Erased:
-    """Erases a secret from every project, with each memory and prompt that holds it."""
+def find_phrase(actor: Actor, phrase: str) -> Found:
     actor.require_administrator()
     phrase = checked_phrase(phrase)
+    phrases = quotes.spellings(phrase, limits.ERASED_QUOTE_MIN)
+    marked = quotes.spellings(phrase, limits.ERASED_PIECE_MIN)
+    return Found(phrases, _whole_rows(phrases), _counted(marked, None))
 
-    def holders() -> list[models.Model]:
-        return [
-            row
-            for model, holder in HOLDERS.items()
-            if holder.whole
-            for row in holding(model, [phrase], fragment=limits.ERASED_QUOTE_MIN)
-        ]
 
-    return _erase(actor, list(Project.objects.all()), holders, phrase, reason)
+def erase(
+    actor: Actor, rows: Sequence[Any], reason: str | None = None, *, also: Collection[str] = ()
+) -> Erased:
+    """Erases memories, prompts, proposals or sessions, and quotes of them in their projects.
+
+    Of the memories and prompts that quote them, those go too whose ids are in `also`.
+    """
+    _require_erasable(actor, rows)
+    phrases = _phrases(_texts_of(rows))
+    chosen = [key for key in _whole_rows(phrases if also else []) if key[1] in also]
+    erased = _erase(actor, list(dict.fromkeys([*rows, *rows_of(chosen)])), reason)
+    return erased._replace(left=len(_whole_rows(phrases)))
+
+
+def erase_phrase(
+    actor: Actor,
+    phrase: str,
+    reason: str | None = None,
+    *,
+    only: Collection[str] | None = None,
+    project_ids: Collection[str] | None = None,
+) -> Erased:
+    """Erases a secret from every project, with each memory and prompt that holds it.
+
+    `only` narrows those to the ones with these ids, and `project_ids` narrows where it is marked.
+    """
+    actor.require_administrator()
+    phrase = checked_phrase(phrase)
+    phrases = quotes.spellings(phrase, limits.ERASED_QUOTE_MIN)
+    chosen = [key for key in _whole_rows(phrases) if only is None or key[1] in only]
+    erased = _erase(actor, rows_of(chosen), reason, phrase, project_ids)
+    return erased._replace(left=len(_whole_rows(phrases)), passed_over=project_ids is not None)
 
 
 def checked_phrase(phrase: str) -> str:
     phrase = phrase.strip()
-    if not limits.ERASED_PHRASE_MIN <= len(phrase) <= limits.MEMORY_CONTENT or "\0" in phrase:
+    is_short = len(quotes.folded(phrase)) < limits.ERASED_PHRASE_MIN
+    if is_short or len(phrase) > limits.MEMORY_CONTENT or "\0" in phrase:
         raise InvalidInput(
-            f"phrase: give {limits.ERASED_PHRASE_MIN} to {limits.MEMORY_CONTENT:,} characters."
+            f"phrase: give from {limits.ERASED_PHRASE_MIN} letters or digits to "
+            f"{limits.MEMORY_CONTENT:,} characters."
         )
     return phrase
+
+
+def rows_of(keys: Sequence[Key]) -> list[Any]:
+    """Those that still exist."""
+    found = {
+        model: model._base_manager.in_bulk([pk for each, pk in keys if each is model])
+        for model in {model for model, _ in keys}
+    }
+    return [found[model][pk] for model, pk in keys if pk in found[model]]
 
 
 def was_erased(text: str) -> bool:
@@ -148,140 +165,102 @@ def erased_among(texts: Iterable[str]) -> set[str]:
     return {text for text, digest in digests.items() if digest in known}
 
 
-def holding(
-    model: type[models.Model],
-    phrases: Sequence[str],
-    projects: Collection[Project] | None = None,
-    fragment: int = 0,
-) -> Iterator[models.Model]:
-    """The rows that quote any of the phrases, or at least `fragment` characters next to a cut."""
-    holder = HOLDERS[model]
-    rows = model._base_manager.alias(
-        **{f"{name}_text": Cast(name, models.TextField()) for name in holder.fields}
-    )
-    if projects is not None and holder.project is not None:
-        rows = rows.filter(**{f"{holder.project}__in": projects})
-    for start in range(0, len(phrases), 50):
-        batch = phrases[start : start + 50]
-        likely = Q()
-        ends = [end for each in batch for end in (each[:fragment], each[-fragment:])]
-        for phrase in ends if fragment else batch:
-            # JSON escapes all but the plainest characters, so the database looks only for those.
-            plain = max(re.findall(r"[A-Za-z0-9 _.,-]{1,200}", phrase), key=len, default="")
-            for name in holder.fields:
-                likely |= Q(**{f"{name}_text__contains": plain})
-        for row in rows.filter(likely):
-            values = [getattr(row, name) for name in holder.fields]
-            if _without(values, batch, fragment) != values:
-                yield row
+def _require_erasable(actor: Actor, rows: Sequence[Any]) -> None:
+    actor.require_administrator()
+    if not rows:
+        raise InvalidInput("Choose something to erase.")
+    for project in Project.objects.filter(id__in=_homes_of(rows)):
+        actor.require_read(project)
 
 
 def _erase(
     actor: Actor,
-    projects: list[Project],
-    find: Callable[[], Sequence[Any]],
-    phrase: str | None,
+    rows: Sequence[Any],
     reason: str | None,
+    phrase: str = "",
+    project_ids: Collection[str] | None = None,
 ) -> Erased:
+    """The rows go last, so that an erasure which was interrupted can be asked for again."""
+    projects = list(Project.objects.filter(id__in=_homes_of(rows)))
+    named = quotes.spellings(phrase, limits.ERASED_PIECE_MIN) if phrase else []
+    searches: list[tuple[list[Phrase], Collection[str] | None]]
+    searches = [(_quotable(rows), _homes_of(rows)), (named, project_ids)]
+    owner = projects[0] if len(projects) == 1 and not phrase else None
+    for phrases, _ in searches:
+        reason = quotes.without(reason, phrases)
+    with writing():
+        entry = journal.record(actor, "erase", owner, reason=reason, undoable=False)
+
+    numbers, spared = holders.last_numbers(), _keys_of(rows) | _proposals_of(rows)
+    count = sum(holders.scrub(phrases, where, spared=spared) for phrases, where in searches)
     with writing_to_all(projects):
-        rows = find()
-        texts = {getattr(row, _erasables[type(row)].text) or "" for row in rows} - {""}
-        titles = {getattr(row, _erasables[type(row)].title) or "" for row in rows}
-        changes = [
-            journal.change(_erasables[type(row)].kind, row.pk, {"erased": False}, {"erased": True})
-            for row in rows
-        ]
-        owner = projects[0] if len(projects) == 1 else None
-        entry = journal.record(actor, "erase", owner, changes, reason=reason, undoable=False)
-
-        for model, registered in _erasables.items():
-            if ids := [row.pk for row in rows if type(row) is model]:
-                erasing.send(model, ids=ids)
-                registered.remove(model._base_manager.filter(pk__in=ids))
-        # A title that a successor still bears is no secret.
-        kept = Memory.objects.filter(project__in=projects, title__in=titles)
-        titles -= set(kept.values_list("title", flat=True))
-        quoted = {text for text in texts | titles if len(text) >= limits.ERASED_QUOTE_MIN}
-        named = {phrase} if phrase else set()
-        touched = [project for project in projects if any(r.project_id == project.id for r in rows)]
-        quotes = _scrub(quoted, touched) + _scrub(_reflowed(named), None, limits.ERASED_PHRASE_MIN)
-
+        _remove(rows, entry)
+        texts = _texts_of(rows) | {phrase} - {""}
         ErasedText.objects.bulk_create(
-            [ErasedText(_digest(text)) for text in texts | named], ignore_conflicts=True
+            [ErasedText(digest) for digest in set(map(_digest, texts))], ignore_conflicts=True
         )
-        for project in touched:
+        for project in projects:
             force_rebuild(project)
-    return Erased(entry, len(rows), quotes, compact())
+    # Agents went on working, and may have been shown the rows meanwhile.
+    count += sum(holders.scrub(phrases, where, numbers) for phrases, where in searches)
+    return Erased(entry, len(rows), count, compact())
 
 
-def _reflowed(phrases: set[str]) -> set[str]:
-    """Also as they read once a block or a summary has put them on one line."""
-    return phrases | {
-        joint.join(filter(None, map(one_line, phrase.splitlines())))
-        for phrase in phrases
-        for joint in (" ", " ⏎ ")
-    }
+def _remove(rows: Sequence[Any], entry: JournalEntry) -> None:
+    for model, registered in _erasables.items():
+        if ids := [row.pk for row in rows if type(row) is model]:
+            states = {"erased": False}, {"erased": True}
+            journal.extend(entry, [journal.change(registered.kind, id, *states) for id in ids])
+            erasing.send(model, ids=ids)
+            registered.remove(model._base_manager.filter(pk__in=ids))
 
 
-def _scrub(phrases: set[str], projects: Collection[Project] | None, fragment: int = 0) -> int:
-    longest_first = sorted(phrases, key=len, reverse=True)
-    count = 0
-    for model, holder in HOLDERS.items():
-        for row in () if holder.whole else holding(model, longest_first, projects, fragment):
-            fields = {
-                name: _without(getattr(row, name), longest_first, fragment)
-                for name in holder.fields
-            }
-            if model is Proposal:
-                fields["digest"] = ""
-            changed = {name: value for name, value in fields.items() if value != getattr(row, name)}
-            count += model._base_manager.filter(pk=row.pk).update(**changed)
-            scrubbed.send(model, row=row)
-    return count
+def _proposals_of(rows: Sequence[Any]) -> set[Key]:
+    """Those that made the rows. They are known by their text, so it must last until they go."""
+    texts = _texts_of(rows)
+    same = Proposal.objects.filter(project__in=_homes_of(rows), text__in=texts)
+    return {(Proposal, pk) for pk in same.values_list("pk", flat=True)}
 
 
-def _without(value: Any, phrases: Sequence[str], fragment: int) -> Any:
-    if isinstance(value, str):
-        return _text_without(value, phrases, fragment)
-    if isinstance(value, list):
-        return [_without(item, phrases, fragment) for item in value]
-    if isinstance(value, dict):
-        return {
-            _without(key, phrases, fragment): _without(item, phrases, fragment)
-            for key, item in value.items()
-        }
-    return value
+def _whole_rows(phrases: Sequence[Phrase]) -> list[Key]:
+    tables = holders.tables(whole=True)
+    return [(model, pk) for model in tables for pk, _ in sorted(holders.hits(model, phrases))]
 
 
-def _text_without(text: str, phrases: Sequence[str], fragment: int) -> str:
-    """Windows line ends count as plain ones, since pasting changes one into the other."""
-    rest = plain = text.replace("\r\n", "\n")
-    phrases = [phrase.replace("\r\n", "\n") for phrase in phrases]
-    for phrase in phrases:
-        rest = rest.replace(phrase, MARK)
-    for phrase in phrases if fragment else ():
-        rest = _without_fragments(rest, phrase, fragment)
-    return text if rest == plain else rest
+def _counted(
+    phrases: Sequence[Phrase], project_ids: Collection[str] | None, spared: Collection[Key] = ()
+) -> dict[str | None, Counter[Table]]:
+    counts: dict[str | None, Counter[Table]] = defaultdict(Counter)
+    for model in holders.tables(whole=False):
+        for hit in holders.hits(model, phrases, project_ids):
+            if (model, hit.pk) not in spared:
+                counts[hit.project_id][model] += 1
+    return dict(counts)
 
 
-def _without_fragments(text: str, phrase: str, shortest: int) -> str:
-    """A cut through the phrase leaves its start before the cut, or its end after it."""
-    pieces = _CUT.split(text)
-    for cut in range(1, len(pieces), 2):
-        before, after = pieces[cut - 1], pieces[cut + 1]
-        if size := _overlap(before, phrase, shortest):
-            pieces[cut - 1] = before[:-size] + MARK
-        if size := _overlap(after[::-1], phrase[::-1], shortest):
-            pieces[cut + 1] = MARK + after[size:]
-    return "".join(pieces)
+def _quotable(rows: Sequence[Any]) -> list[Phrase]:
+    """Their texts and titles. A title that another memory still bears is no secret."""
+    titles = {getattr(row, _erasables[type(row)].title) or "" for row in rows}
+    others = Memory.objects.filter(project__in=_homes_of(rows), title__in=titles)
+    spared = _keys_of(rows)
+    borne = {title for id, title in others.values_list("id", "title") if (Memory, id) not in spared}
+    return _phrases(_texts_of(rows) | titles - borne)
 
 
-def _overlap(text: str, phrase: str, shortest: int) -> int:
-    """How many of the phrase's first characters the text ends with, or 0 for too few."""
-    start = text.find(phrase[:shortest], max(0, len(text) - len(phrase)))
-    while start >= 0 and not phrase.startswith(text[start:]):
-        start = text.find(phrase[:shortest], start + 1)
-    return len(text) - start if start >= 0 else 0
+def _phrases(texts: Iterable[str]) -> list[Phrase]:
+    return [Phrase(text) for text in texts if len(text) >= limits.ERASED_QUOTE_MIN]
+
+
+def _texts_of(rows: Sequence[Any]) -> set[str]:
+    return {getattr(row, _erasables[type(row)].text) or "" for row in rows} - {""}
+
+
+def _homes_of(rows: Sequence[Any]) -> set[str]:
+    return {row.project_id for row in rows}
+
+
+def _keys_of(rows: Sequence[Any]) -> set[Key]:
+    return {(type(row), row.pk) for row in rows}
 
 
 def _digest(text: str) -> str:
@@ -311,7 +290,3 @@ def _remove_prompts(prompts: Rows) -> None:
 erasable(Memory, "memory", text="content", remove=_remove_memories)
 erasable(Prompt, "prompt", text="content", remove=_remove_prompts)
 erasable(Proposal, "proposal", text="text")
-
-for _model in apps.get_models():
-    if (_policy := policy_of(_model)) and _policy.text:
-        holds_text(_model, *_policy.text.split(), project=_policy.project, whole=_policy.whole)

@@ -79,8 +79,8 @@ class PinAdmin(GovernedAdmin[Pin]):
         pins.set_pinned(actor_of(request), row.project, row.id, True)
 
     @erase_operation("the pin")
-    def erase(self, request: HttpRequest, rows: list[Pin], reason: str, **_: Any) -> HttpResponse:
-        return erase_rows(request, rows, reason)
+    def erase(self, request: HttpRequest, rows: list[Pin], **choices: Any) -> HttpResponse:
+        return erase_rows(request, rows, **choices)
 
 
 admin.site.unregister(Memory)
@@ -161,7 +161,5 @@ class HandoffAdmin(GovernedAdmin[Handoff]):
         handoffs.answer_handoff(actor_of(request), row.project, row.id, **fields)
 
     @erase_operation("the handoff")
-    def erase(
-        self, request: HttpRequest, rows: list[Handoff], reason: str, **_: Any
-    ) -> HttpResponse:
-        return erase_rows(request, rows, reason)
+    def erase(self, request: HttpRequest, rows: list[Handoff], **choices: Any) -> HttpResponse:
+        return erase_rows(request, rows, **choices)

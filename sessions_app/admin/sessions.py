@@ -99,10 +99,8 @@ class SessionAdmin(GovernedAdmin[Session]):
         lifecycle.undelete_session(actor_of(request), row)
 
     @erase_operation("the session's title, summaries, handoffs and traces, but not its memories")
-    def erase(
-        self, request: HttpRequest, rows: list[Session], reason: str, **_: Any
-    ) -> HttpResponse:
-        return erase_rows(request, rows, reason)
+    def erase(self, request: HttpRequest, rows: list[Session], **choices: Any) -> HttpResponse:
+        return erase_rows(request, rows, **choices)
 
 
 @admin.register(SummaryVersion)

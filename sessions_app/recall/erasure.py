@@ -29,10 +29,8 @@ _FROM_SESSIONS = {
 @receiver(erasing, sender=Commit)
 def _erase_entries(ids: Sequence[str], **_: Any) -> None:
     labels = tuple(f"- [{as_data(id)}] " for id in ids)
-    for label in labels:
-        _erase_lines(
-            _blocks().filter(text__contains=label), lambda _, line: line.startswith(labels)
-        )
+    blocks = _blocks().filter(text__contains=labels[0]) if len(labels) == 1 else _blocks()
+    _erase_lines(blocks, lambda _, line: line.startswith(labels))
 
 
 @receiver(erasing, sender=Session)

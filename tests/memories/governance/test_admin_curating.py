@@ -191,18 +191,11 @@ def test_erasing_offers_the_copies_and_leaves_no_trace(
     site.do("move", memory, target=other_project.id)
     copy = other_project.memories.get()
     LogEntry.objects.log_actions(administrator.pk, [memory], 2, f"Saw {SECRET}")
-    assert site.form("erase", memory).context["form"].initial["relatives"] == [copy]
+    assert site.form("erase", memory).context["form"].initial["relatives"] == [copy.id]
     assert "required" in words(site.do("erase", memory))
 
     page = site.do("erase", memory, relatives=[copy.id], certain="on")
     assert "Backups and exports made before now still hold the text" in words(page)
-    assert places_holding(SECRET) == []
-
-
-def test_erasing_a_secret_wherever_it_is(site, remember):
-    remember("Vault", f"The code is {SECRET}.")
-    page = site.do("erase", model=JournalEntry, phrase=SECRET, certain="on")
-    assert "Rows erased: 1" in words(page)
     assert places_holding(SECRET) == []
 
 

@@ -134,3 +134,37 @@ def test_held_saves_go_live_when_approved(page, server, slug, call):
     press(page, "Approve")
     press(page, "Approve")
     assert believed(call) == ["Apples", "Bricks"]
+
+
+def test_erasing_a_name_shows_what_it_found_first(page, server, slug, call, expect):
+    name = f"Tom {slug[-8:]}"
+    save(call, f"Ask {name} about billing")
+    save(call, f"{name.upper()} left in May")
+    page.goto(f"{server.url}/admin/")
+    follow(page, "Erase a secret")
+    page.get_by_label("Text").fill(name)
+    press(page, "Find it")
+    expect(page.get_by_role("main")).to_contain_text("Memories and prompts that hold it: 2.")
+    assert len(believed(call)) == 2
+    assert name not in page.url
+
+    page.get_by_label("left in May").uncheck()
+    page.get_by_label("Erase it for good").check()
+    press(page, "Erase")
+    expect(page.locator(".notices")).to_contain_text("that still hold the text: 1.")
+    assert believed(call) == [f"{name.upper()} left in May"]
+
+
+def test_erasing_a_memory_offers_what_quotes_it(page, server, slug, call, expect):
+    text = f"The door of {slug} opens at nine"
+    save(call, text)
+    save(call, f"Ana said: {text.lower()}")
+    save(call, "Deploys run on Fridays")
+    page.goto(f"{server.url}/admin/memories/memory/?project={slug}")
+    follow(page, text)
+    follow(page, "Erase")
+    expect(page.get_by_label("Ana said")).to_be_checked()
+    page.get_by_label("Erase it for good").check()
+    press(page, "Erase")
+    expect(page.locator(".notices")).to_contain_text("Rows erased: 2.")
+    assert believed(call) == ["Deploys run on Fridays"]

@@ -100,6 +100,67 @@ def test_a_phrase_of_several_lines_goes_whatever_its_line_ends(
     assert places_holding(SECRET) == []
 
 
+@pytest.mark.parametrize(
+    ("phrase", "tag"), [("Tom Lee", "Tom Lee"), ("Иван Петров", "иван петров"), ("张伟", "x")]
+)
+def test_a_name_goes_in_every_spelling(project, agent, operator, remember, phrase, tag):
+    wrapped = phrase.upper().replace(" ", "\n  ")
+    remember("Wrapped", f"Ask {wrapped}.")
+    remember("Keyed", "Ask him.", topic_key=f"people/{phrase.lower().replace(' ', '-')}")
+    remember("Tagged", f"Ask {phrase * (tag == 'x')}", tags=[tag])
+    kept = remember("Chance", "An atom leeway.")
+    session = start_session(agent, project, description=f"See {wrapped}!").session
+    write_summary(agent, session, title="x" * (99 - len(phrase)) + f" {phrase}", final=True)
+
+    erased = erasure.erase_phrase(operator, phrase, f"{phrase} asked")
+
+    assert (erased.rows, erased.left, erased.entry.reason) == (3, 0, "[erased] asked")
+    assert list(Memory.objects.all()) == [kept]
+    session.refresh_from_db()
+    assert session.description == "See [erased]!"
+    assert len(session.title) <= 100
+
+
+def test_what_quotes_an_erased_memory_goes_or_is_named(project, operator, other_project, remember):
+    memory = remember("Vault", TEXT)
+    quoting = remember("Note", f"As said: {TEXT.upper()}", project=other_project)
+    save_prompt(operator, project, title="Open", content=f"Remember: {TEXT}")
+    bystander = remember("Other")
+    found = erasure.find_quotes(operator, [memory])
+    assert [model for model, _ in found.keys] == [Memory, Prompt]
+
+    erased = erasure.erase(operator, [memory], also=[quoting.id, bystander.id])
+
+    assert (list(Memory.objects.all()), erased.rows) == ([bystander], 2)
+    assert "that still hold the text: 1." in erased.warning
+
+
+def test_a_quote_that_arrives_during_an_erasure_goes_too(quoted, project, agent, operator):
+    def quote_again(**_):
+        start_session(agent, project, description=f"Just now: {TEXT}")
+
+    erasure.erasing.connect(quote_again)
+    try:
+        erasure.erase(operator, [quoted])
+    finally:
+        erasure.erasing.disconnect(quote_again)
+    assert places_holding(SECRET) == []
+
+
+def test_an_interrupted_erasure_can_be_asked_for_again(quoted, operator):
+    def crash(**_):
+        raise OSError
+
+    erasure.scrubbed.connect(crash)
+    try:
+        with pytest.raises(OSError):  # noqa: PT011
+            erasure.erase(operator, [quoted])
+    finally:
+        erasure.scrubbed.disconnect(crash)
+    erasure.erase(operator, [Memory.objects.get(id=quoted.id)])
+    assert places_holding(SECRET) == []
+
+
 def test_a_phrase_goes_from_branches_and_addressees(project, agent, operator):
     pin_text(agent, project, "No deploys", scope="branch", branch=f"fix/{SECRET}")
     leave_handoff(agent, project, "Review it", to=SECRET)

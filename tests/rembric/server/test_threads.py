@@ -2,7 +2,9 @@ import asyncio
 import threading
 
 import pytest
+from django.db import connection
 
+from memories.transactions import writing
 from rembric.server import threads
 from rembric.server.threads import Threads
 from tests.server import PATIENCE
@@ -55,3 +57,26 @@ def test_a_failure_frees_its_turn():
         return await asyncio.wait_for(pool.run(lambda: "served"), PATIENCE)
 
     assert asyncio.run(scene()) == "served"
+
+
+def test_writers_that_wait_for_sqlite_leave_room_for_a_reader(default_project):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL has no single writer.")
+    locked, finish = threading.Event(), threading.Event()
+
+    def write():
+        with writing():
+            locked.set()
+            finish.wait(PATIENCE)
+        connection.close()
+
+    async def scene():
+        pool = Threads(2, turns=2)
+        writers = [asyncio.create_task(pool.run(write)) for _ in range(5)]
+        await asyncio.to_thread(locked.wait, PATIENCE)
+        waiting = await pool.run(lambda: [not each.done() for each in writers])
+        finish.set()
+        await asyncio.gather(*writers)
+        return waiting
+
+    assert asyncio.run(scene()) == [True] * 5
