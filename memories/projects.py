@@ -6,7 +6,7 @@ import re
 from django.db import IntegrityError
 
 from memories import clock, journal, limits
-from memories.access import Actor, project_archived
+from memories.access import Actor, ActorKind, project_archived
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
 from memories.models import Change, Project, ProjectCounter
 from memories.signals import project_created
@@ -125,7 +125,11 @@ def archive_project(actor: Actor, project: Project) -> None:
 
 
 def unarchive_project(actor: Actor, project: Project) -> None:
-    _update(actor, "project_unarchive", project, {"archived": False})
+    """No administrator reaches somebody's private project, so its owner may do this."""
+    if actor.kind == ActorKind.PERSON and project.owner_id == actor.person_id:
+        _change(actor, "project_unarchive", project, {"archived": False})
+    else:
+        _update(actor, "project_unarchive", project, {"archived": False})
 
 
 def set_capture_policy(
@@ -153,6 +157,10 @@ def set_learning_policy(actor: Actor, project: Project, learning: str) -> None:
 def _update(actor: Actor, action: str, project: Project, after: dict[str, object]) -> None:
     actor.require_administrator()
     actor.require_read(project)
+    _change(actor, action, project, after)
+
+
+def _change(actor: Actor, action: str, project: Project, after: dict[str, object]) -> None:
     with writing_to(project):
         project.refresh_from_db()
         before = {key: _state(project)[key] for key in after}

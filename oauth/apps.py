@@ -9,5 +9,5 @@ class OauthConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing these registers their reverters and receivers.
-        for module in ("tokens", "grants", "people"):
+        for module in ("tokens", "grants", "people", "invitations"):
             import_module(f"{self.name}.{module}")

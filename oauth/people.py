@@ -7,9 +7,10 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError
+from django.db.models import Q
 from django.dispatch import receiver
 
-from memories import journal, limits
+from memories import clock, journal, limits
 from memories.access import Actor, Role
 from memories.errors import Conflict, InvalidInput, NotFound
 from memories.models import Change, Project
@@ -17,15 +18,25 @@ from memories.projects import insert_project
 from memories.signals import project_created
 from memories.transactions import writing
 from oauth import grants, tokens
-from oauth.models import Grant, Person, Token
+from oauth.models import Grant, Invitation, Person, Token
 
 State = dict[str, Any]
 
 ACCESS_STAYS_ENDED = "Their tokens and grants stay revoked, so their agents must connect again."
 
 
+def find_person(username: str) -> Person | None:
+    """In any letter case, which SQLite can compare only in ASCII. The exact spelling wins."""
+    username = Person.normalize_username(username.strip())
+    names = Person.objects.values_list("username", flat=True)
+    alike = [name for name in names if name.casefold() == username.casefold()]
+    if not alike:
+        return None
+    return Person.objects.get(username=username if username in alike else alike[0])
+
+
 def get_person(username: str) -> Person:
-    person = Person.objects.filter(username=username).first() if username.isprintable() else None
+    person = find_person(username)
     if person is None:
         raise NotFound(f"There is no user {username!r}. `rembric user list` shows them.")
     return person
@@ -42,13 +53,33 @@ def create_person(
 ) -> Person:
     """`projects=None` reaches every shared project. Without a password they cannot sign in."""
     actor.require_administrator()
+    person = unsaved_person(username, password)
+    return add_person(
+        actor, person, role=role, projects=projects, can_create_projects=can_create_projects
+    )
+
+
+def unsaved_person(username: str, password: str | None) -> Person:
+    """Hashing takes a while, so call it before the transaction."""
     person = Person(username=_clean_username(username))
-    person.password = make_password(None) if password is None else _hash(password, person)
+    person.password = make_password(None) if password is None else hash_password(password, person)
+    return person
+
+
+def add_person(
+    actor: Actor,
+    person: Person,
+    *,
+    role: Role,
+    projects: Sequence[Project] | None,
+    can_create_projects: bool,
+) -> Person:
+    actor.require_administrator()
     rights = _rights(role, projects is None, projects or (), can_create_projects)
-    taken = Conflict(f"A user named {username!r} exists already.")
+    taken = Conflict(f"A user named {person.username!r} exists already.")
     try:
         with writing():
-            if Person.objects.filter(username__iexact=person.username).exists():
+            if find_person(person.username):
                 raise taken
             person.save()
             _set_state(actor, person, rights)
@@ -86,9 +117,15 @@ def reactivate_person(actor: Actor, person: Person) -> None:
 def set_password(actor: Actor, person: Person, password: str) -> None:
     """Django then ends their sign-ins, except one that calls `update_session_auth_hash`."""
     actor.require_token_manager(person.pk)
-    person.password = _hash(password, person)
+    store_password(actor, person, hash_password(password, person))
+
+
+def store_password(actor: Actor, person: Person, hashed: str) -> None:
+    actor.require_token_manager(person.pk)
+    person.password = hashed
     with writing():
         person.save(update_fields=["password"])
+        _end_links(Q(resets=person))
         changes = [journal.change("person", person.pk, {}, {})]
         journal.record(actor, "person_password", None, changes, undoable=False)
 
@@ -127,7 +164,7 @@ def _clean_username(username: str) -> str:
     return username
 
 
-def _hash(password: str, person: Person) -> str:
+def hash_password(password: str, person: Person) -> str:
     if len(password) > limits.PASSWORD:
         raise InvalidInput(f"password: has over {limits.PASSWORD:,} characters.")
     if not password.isprintable():
@@ -193,6 +230,7 @@ def _set_state(actor: Actor, person: Person, wanted: State) -> None:
     state = _state(person) | wanted
     if not (state["active"] and state["role"] == Role.ADMINISTRATOR):
         _require_another_administrator(person)
+        _end_links(Q(made_by=person))
     if person.is_active and not state["active"]:
         _end_access(actor, person)
     person.is_active = state["active"]
@@ -209,7 +247,7 @@ def _require_another_administrator(person: Person) -> None:
     others = Person.objects.filter(role=Role.ADMINISTRATOR, is_active=True).exclude(pk=person.pk)
     admin_token = Token.objects.filter(is_admin_token=True, revoked_at=None)
     if not (
-        any(other.has_usable_password() for other in others)
+        any(other.can_sign_in for other in others)
         or admin_token.filter(principal__person__in=others).exists()
     ):
         raise Conflict(
@@ -224,6 +262,11 @@ def _end_access(actor: Actor, person: Person) -> None:
     for grant in Grant.objects.filter(principal__person=person, revoked_at=None):
         grants.revoke_grant(actor, grant)
     person.sign_ins.all().delete()
+    _end_links(Q(resets=person))
+
+
+def _end_links(which: Q) -> None:
+    Invitation.objects.filter(which, used_at=None, revoked_at=None).update(revoked_at=clock.now())
 
 
 @journal.reverts("person")

@@ -1,5 +1,6 @@
-"""Signing in to the dashboard and the admin, with a password or the admin token."""
+"""Signing in to the dashboard and the admin, whatever the means."""
 
+from django.conf import settings
 from django.contrib import auth
 from django.http import HttpRequest
 
@@ -7,10 +8,12 @@ from memories import journal, limits
 from memories.access import Actor, system_actor
 from memories.errors import Forbidden, Unauthenticated
 from memories.transactions import writing
-from oauth import throttling
+from oauth import people, throttling
 from oauth.models import Person, Token
 from oauth.session_store import WITH_ADMIN_TOKEN
 from oauth.tokens import digest_of, prefix_of
+
+ADMIN_TOKEN = "the admin token"
 
 
 def signed_in_person(request: HttpRequest) -> Person:
@@ -26,18 +29,25 @@ def signed_in_actor(request: HttpRequest) -> Actor:
 
 def with_password(request: HttpRequest, username: str, password: str) -> None:
     throttling.check_lockout(request)
-    username = Person.normalize_username(username.strip())
+    if not settings.PASSWORDS:
+        raise Unauthenticated("Passwords are off here. Use single sign-on.")
+    known = people.find_person(username)
+    username = known.username if known else username
     person = None
     if username.isprintable() and len(password) <= limits.PASSWORD:
         person = auth.authenticate(request, username=username, password=password)
-    if isinstance(person, Person):
-        with writing():
-            # Hashing takes a while, in which the person may have been deactivated.
-            if Person.objects.select_for_update(no_key=True).filter(pk=person.pk, is_active=True):
-                _start(request, person, with_admin_token=False)
-                return
-    _note_failure(request, username)
-    raise Unauthenticated("The username or password is wrong.")
+    if not (isinstance(person, Person) and admit(request, person, "a password")):
+        note_failure(request, username)
+        raise Unauthenticated("The username or password is wrong.")
+
+
+def admit(request: HttpRequest, person: Person, means: str) -> bool:
+    """Signs in a person who has proved who they are, unless they were deactivated meanwhile."""
+    with writing():
+        if Person.objects.select_for_update(no_key=True).filter(pk=person.pk, is_active=True):
+            _start(request, person, means)
+            return True
+    return False
 
 
 def with_admin_token(request: HttpRequest, secret: str) -> None:
@@ -50,10 +60,10 @@ def with_admin_token(request: HttpRequest, secret: str) -> None:
         with writing():
             token = live.select_for_update().first()
             if token and token.state == "active" and token.principal.person.is_active:
-                _start(request, token.principal.person, with_admin_token=True)
+                _start(request, token.principal.person, ADMIN_TOKEN)
                 return
     throttling.check_lockout(request)
-    _note_failure(request)
+    note_failure(request)
     raise Unauthenticated("That is not the admin token.")
 
 
@@ -66,7 +76,7 @@ def confirm_password(request: HttpRequest, password: str) -> None:
     throttling.check_lockout(request)
     person = signed_in_person(request)
     if not person.check_password(password):
-        _note_failure(request, person.username)
+        note_failure(request, person.username)
         raise Unauthenticated("The current password is wrong.")
 
 
@@ -79,22 +89,21 @@ def confirm_presence(request: HttpRequest, person: Person, secret: str) -> None:
         return
     throttling.check_lockout(request)
     if not (len(secret) <= limits.PASSWORD and person.check_password(secret)):
-        _note_failure(request, person.username)
+        note_failure(request, person.username)
         raise Forbidden(f"That is not the password of {person.username}.", code="password_wrong")
 
 
-def _start(request: HttpRequest, person: Person, *, with_admin_token: bool) -> None:
+def _start(request: HttpRequest, person: Person, means: str) -> None:
     request.session.flush()
     auth.login(request, person)
-    request.session[WITH_ADMIN_TOKEN] = with_admin_token
+    request.session[WITH_ADMIN_TOKEN] = means == ADMIN_TOKEN
     # Saved under the lock, so that a revocation either comes first or finds this row.
     request.session.save()
-    means = "the admin token" if with_admin_token else "a password"
     reason = f"With {means}, from {throttling.client_address(request)}."
     journal.record(person.as_actor(), "sign_in", None, reason=reason)
 
 
-def _note_failure(request: HttpRequest, username: str = "") -> None:
+def note_failure(request: HttpRequest, username: str = "") -> None:
     throttling.note_failure(request)
     # An unknown name stays out of the journal: it is often a password in the wrong field.
     known = username.isprintable() and Person.objects.filter(username=username).exists()

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db import IntegrityError
-
 from memories import clock, journal, limits
 from memories.access import Actor, ActorKind, Role
 from memories.errors import Conflict, Forbidden, InvalidInput
@@ -60,23 +58,24 @@ def create_token(
         raise InvalidInput("expires: is in the past.")
 
     secret = new_secret()
-    try:
-        with writing():
-            check_rights(owner, projects, read_only)
-            token = Token.objects.create(
-                name=name,
-                principal=Principal.objects.create(person=owner, name=name),
-                digest=digest_of(secret),
-                all_projects=projects is None,
-                read_only=read_only,
-                expires_at=expires_at,
-                unattended=unattended,
+    with writing():
+        check_rights(owner, projects, read_only)
+        if _is_taken(owner, name):
+            raise Conflict(
+                f"A token named {name!r} exists already. Revoke it, or choose another name."
             )
-            token.projects.set(projects or ())
-            changes = [journal.change("token", token.id, {}, _state(token))]
-            journal.record(actor, "token_create", None, changes)
-    except IntegrityError:
-        raise Conflict(f"A token named {name!r} exists already. Choose another name.") from None
+        token = Token.objects.create(
+            name=name,
+            principal=Principal.objects.create(person=owner, name=name),
+            digest=digest_of(secret),
+            all_projects=projects is None,
+            read_only=read_only,
+            expires_at=expires_at,
+            unattended=unattended,
+        )
+        token.projects.set(projects or ())
+        changes = [journal.change("token", token.id, {}, _state(token))]
+        journal.record(actor, "token_create", None, changes)
     return Minted(token, secret)
 
 
@@ -118,6 +117,12 @@ def check_rights(owner: Person, projects: Sequence[Project] | None, read_only: b
         person.require_read(project)
 
 
+def _is_taken(owner: Person, name: str) -> bool:
+    """Among a person's tokens that are not revoked. The lock holds until the name is stored."""
+    Person.objects.select_for_update(no_key=True).get(pk=owner.pk)
+    return Token.objects.filter(principal__person=owner, name=name, revoked_at=None).exists()
+
+
 def _move(
     actor: Actor, action: str, token: Token, wanted: dict[str, bool], undoable: bool = True
 ) -> None:
@@ -139,7 +144,7 @@ def _require_another_way_in(actor: Actor, token: Token) -> None:
         return
     administrators = Person.objects.filter(role=Role.ADMINISTRATOR).order_by("pk")
     locked = administrators.select_for_update(no_key=True)
-    if not any(person.is_active and person.has_usable_password() for person in locked):
+    if not any(person.can_sign_in for person in locked):
         raise Conflict(
             "No administrator could sign in without the admin token. First set a password, at "
             f"/dashboard/password. If it has leaked, run `rembric token rotate {token.name}`."
@@ -175,4 +180,6 @@ def _revert_token(change: Change, undoing: journal.Undoing) -> None:
     state = change.before or {"revoked": True, "deleted": False}
     if not (state["revoked"] or token.principal.person.is_active):
         raise journal.CannotRevert(f"The owner of token {token.name} is deactivated.")
+    if token.revoked_at and not state["revoked"] and _is_taken(token.principal.person, token.name):
+        raise journal.CannotRevert(f"Its owner has another token named {token.name} by now.")
     _set_state(token, state)

@@ -1,10 +1,13 @@
 from django.urls import path, re_path
 
 from oauth.protocol.resources import SLUG
-from oauth.views import accounts, consent, endpoints
+from oauth.views import accounts, consent, endpoints, single_sign_on
 
 urlpatterns = [
     path("dashboard/login", accounts.login, name="login"),
+    path("dashboard/login/sso", single_sign_on.start, name="sso"),
+    path("dashboard/login/sso/callback", single_sign_on.finish, name="sso_callback"),
+    path("dashboard/join", accounts.join, name="join"),
     path("dashboard/logout", accounts.logout, name="logout"),
     path("dashboard/password", accounts.change_password, name="change_password"),
     path("dashboard/oauth/consent", consent.consent, name="oauth_consent"),

@@ -41,15 +41,15 @@ def archive(request: HttpRequest) -> HttpResponse:
 @never_cache
 def installer(request: HttpRequest) -> HttpResponse:
     client = base64.b64encode(_bundle()).decode()
-    script = INSTALLER.format(server=_address(request), client=client)
+    script = INSTALLER.format(server=server_address(request), client=client)
     return HttpResponse(script, content_type="text/plain; charset=utf-8")
 
 
 def install_command(request: HttpRequest) -> str:
     """The one line that connects another machine. It keeps standard input free for questions."""
-    url = f"{_address(request)}/client/install.py"
+    url = f"{server_address(request)}/client/install.py"
     return f'python3 -I -c "import urllib.request as u; exec(u.urlopen({url!a}).read())"'
 
 
-def _address(request: HttpRequest) -> str:
+def server_address(request: HttpRequest) -> str:
     return (settings.PUBLIC_URL or request.build_absolute_uri("/")).rstrip("/")

@@ -10,6 +10,7 @@ from rembric.caches import describe_cache
 from rembric.databases import describe_database
 from rembric.environment import Environment
 from rembric.logs import FORMATS, LEVELS, describe_logging
+from rembric.single_sign_on import check_provider, read_groups, read_rights
 from rembric_client import __version__
 
 env = Environment(os.environ)
@@ -157,6 +158,49 @@ OAUTH_CLIENT_DOCUMENTS = env.boolean(
     "REMBRIC_OAUTH_CLIENT_DOCUMENTS",
     True,
     help="Fetches OAuth clients' metadata documents. Turn it off if the server has no internet.",
+)
+
+# Single sign-on
+
+OIDC_ISSUER = env.text(
+    "REMBRIC_OIDC_ISSUER",
+    help="An OpenID Connect provider's address. Turns [single sign-on](single-sign-on.md) on.",
+).rstrip("/")
+OIDC_CLIENT_ID = env.text("REMBRIC_OIDC_CLIENT_ID", help="Rembric's client id there.")
+OIDC_CLIENT_SECRET = env.text("REMBRIC_OIDC_CLIENT_SECRET", help="Its secret, if it has one.")
+OIDC_NAME = env.text("REMBRIC_OIDC_NAME", "single sign-on", help="Its name on the sign-in page.")
+OIDC_SCOPES = env.text("REMBRIC_OIDC_SCOPES", "email profile", help="Asked for besides `openid`.")
+OIDC_DOMAINS = env.texts(
+    "REMBRIC_OIDC_DOMAINS",
+    help="The domains whose verified addresses may sign in, separated by commas; `*` for anybody.",
+)
+_default_role = env.text(
+    "REMBRIC_OIDC_DEFAULT_ROLE",
+    "viewer",
+    help="The role and projects of somebody in no listed group, such as `curator:*`, or `none`.",
+)
+OIDC_DEFAULT_RIGHTS = (
+    None if _default_role == "none" else read_rights("REMBRIC_OIDC_DEFAULT_ROLE", _default_role)
+)
+OIDC_GROUPS = read_groups(
+    "REMBRIC_OIDC_GROUPS",
+    env.texts(
+        "REMBRIC_OIDC_GROUPS",
+        help="Each group's role and projects, such as `ops=administrator,web=curator:shop+site`.",
+    ),
+)
+OIDC_GROUPS_CLAIM = env.text("REMBRIC_OIDC_GROUPS_CLAIM", "groups", help="The claim that has them.")
+PASSWORDS = env.boolean(
+    "REMBRIC_PASSWORDS",
+    True,
+    help="Lets people sign in with a password. The admin token always can.",
+)
+check_provider(
+    OIDC_ISSUER,
+    passwords=PASSWORDS,
+    REMBRIC_PUBLIC_URL=PUBLIC_URL,
+    REMBRIC_OIDC_CLIENT_ID=OIDC_CLIENT_ID,
+    REMBRIC_OIDC_DOMAINS=OIDC_DOMAINS,
 )
 
 # Memory

@@ -34,6 +34,7 @@ SUBJECTS = {
         "token": "Tokens",
         "grant": "Grants",
         "person": "People",
+        "invitation": "Invitations",
         "sign_in": "Sign-ins",
         "import": "Imports",
         "export": "Exports",

@@ -10,7 +10,14 @@ from memories import limits, projects
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.listing import menu
-from memories.admin.operations import Operation, OperationForm, Takes, actor_of, administrators
+from memories.admin.operations import (
+    Operation,
+    OperationForm,
+    Takes,
+    actor_of,
+    administrators,
+    anybody,
+)
 from memories.admin.repositories import BindingForm
 from memories.models import Project
 from memories.repositories import bindings
@@ -168,4 +175,14 @@ class ProjectAdmin(GovernedAdmin[Project]):
 
     @Operation("Unarchive", "Unarchived {rows}.", who=administrators, when=lambda p: p.is_archived)
     def unarchive(self, request: HttpRequest, row: Project) -> None:
+        projects.unarchive_project(actor_of(request), row)
+
+    @Operation(
+        "Bring back",
+        "Brought back {rows}.",
+        takes=Takes.ONE_ROW,
+        who=anybody,
+        when=lambda project: project.is_archived and project.owner_id is not None,
+    )
+    def bring_back(self, request: HttpRequest, row: Project) -> None:
         projects.unarchive_project(actor_of(request), row)

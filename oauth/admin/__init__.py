@@ -1,5 +1,5 @@
 """This app's pages in Django admin."""
 
-from oauth.admin import grants, people, tokens
+from oauth.admin import grants, invitations, people, tokens
 
-__all__ = ["grants", "people", "tokens"]
+__all__ = ["grants", "invitations", "people", "tokens"]

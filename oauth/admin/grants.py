@@ -17,6 +17,7 @@ from oauth.models import Grant
 class GrantAdmin(CredentialAdmin[Grant]):
     about = "What people have allowed OAuth clients to do in their name."
     journal_kinds = ["grant"]
+    dashboard_list = "/dashboard/machines"
 
     list_display = ["grant", OWNER, "access", "reach", "status", LAST_USED]
     list_select_related = ["principal__person", "client"]

@@ -13,10 +13,17 @@ from memories.access import Role
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
 from memories.admin.listing import choices_of, menu
-from memories.admin.operations import Operation, OperationForm, Takes, actor_of, administrators
+from memories.admin.operations import (
+    Operation,
+    OperationForm,
+    Page,
+    Takes,
+    actor_of,
+    administrators,
+)
 from memories.errors import Conflict
 from memories.models import Project
-from oauth import people
+from oauth import invitations, people
 from oauth.admin.credentials import ReachForm
 from oauth.models import Person, Token
 
@@ -135,10 +142,19 @@ class PersonAdmin(GovernedAdmin[Person]):
         atomic=False,
     )
     def password(self, request: HttpRequest, row: Person, password: str) -> None:
-        if row == request.user:
-            # That page asks for the current one, so an unattended browser cannot take the account.
-            raise Conflict("Change your own password at /dashboard/password.")
+        _refuse_own(request, row)
         people.set_password(actor_of(request), row, password)
+
+    @Operation(
+        "Make a reset link",
+        help="On it they choose a new password, which ends their sign-ins. It lasts for a day.",
+        takes=Takes.ONE_ROW,
+        when=lambda person: person.is_active,
+        form=OperationForm,
+    )
+    def reset(self, request: HttpRequest, row: Person) -> Page:
+        _refuse_own(request, row)
+        return link_page(request, invitations.offer_reset(actor_of(request), row))
 
     @Operation(
         "Deactivate",
@@ -159,3 +175,14 @@ class PersonAdmin(GovernedAdmin[Person]):
     def reactivate(self, request: HttpRequest, row: Person) -> str:
         people.reactivate_person(actor_of(request), row)
         return people.ACCESS_STAYS_ENDED if row.principals.exists() else ""
+
+
+def link_page(request: HttpRequest, link: invitations.Link) -> Page:
+    context = {"invitation": link.invitation, "url": link.at(request.build_absolute_uri("/"))}
+    return Page("admin/oauth/link.html", context | {"title": str(link.invitation)})
+
+
+def _refuse_own(request: HttpRequest, person: Person) -> None:
+    if person == request.user:
+        # That page asks for the current one, so an unattended browser cannot take the account.
+        raise Conflict("Change your own password at /dashboard/password.")

@@ -1,4 +1,14 @@
 from oauth.models.credentials import Credential, Grant, Token
-from oauth.models.people import Person, Principal, SignIn
+from oauth.models.invitations import Invitation
+from oauth.models.people import Identity, Person, Principal, SignIn
 
-__all__ = ["Credential", "Grant", "Person", "Principal", "SignIn", "Token"]
+__all__ = [
+    "Credential",
+    "Grant",
+    "Identity",
+    "Invitation",
+    "Person",
+    "Principal",
+    "SignIn",
+    "Token",
+]

@@ -64,7 +64,7 @@ class Credential(UlidModel):
 class Token(Credential):
     """An API token. Only a digest of its secret is stored."""
 
-    name = models.CharField(max_length=limits.NAME, unique=True)
+    name = models.CharField(max_length=limits.NAME)
     principal = models.OneToOneField(Principal, models.PROTECT, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     imported_hash = models.CharField(

@@ -1,5 +1,6 @@
 from typing import ClassVar, Self
 
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.contrib.sessions.backends.base import SessionBase
@@ -43,6 +44,14 @@ class Person(AbstractBaseUser):
     @property
     def is_administrator(self) -> bool:
         return self.role == Role.ADMINISTRATOR
+
+    @property
+    def can_sign_in(self) -> bool:
+        """Without the admin token. It may cost a query."""
+        if settings.PASSWORDS and self.has_usable_password():
+            return self.is_active
+        known = Identity.objects.filter(person=self, issuer=settings.OIDC_ISSUER)
+        return self.is_active and known.exclude(subject=None).exists()
 
     def as_actor(self, project_ids: frozenset[str] | None = None) -> Actor:
         """Costs a query for a limited person, unless it is given the ids of their `projects`."""
@@ -106,6 +115,28 @@ class Principal(UlidModel):
             via_oauth=self.client_id is not None,
             attended=attended,
         )
+
+
+class Identity(models.Model):
+    """Who a person is to the single sign-on provider."""
+
+    person = models.OneToOneField(Person, models.CASCADE, related_name="identity")
+    issuer = models.CharField(max_length=255, blank=True)
+    subject = models.CharField(max_length=255, null=True)
+    awaited_email = models.EmailField(
+        null=True,
+        unique=True,
+        help_text="Until their first sign-in, the address that it will have.",
+    )
+
+    policy = Policy(names="awaited_email", codes="issuer subject", not_exported=CREDENTIAL, undo="")
+
+    class Meta:
+        verbose_name_plural = "identities"
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_identity")]
+
+    def __str__(self) -> str:
+        return self.subject or self.awaited_email or ""
 
 
 class SignIn(AbstractBaseSession):

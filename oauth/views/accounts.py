@@ -1,11 +1,12 @@
-"""The pages on which people sign in, sign out and change their password."""
+"""The pages on which people join, sign in, sign out and change their password."""
 
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.password_validation import password_validators_help_texts
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
@@ -13,7 +14,7 @@ from django.views.decorators.http import require_http_methods
 
 from memories import limits
 from memories.errors import InvalidInput, RateLimited, Refusal
-from oauth import people, sign_in
+from oauth import invitations, people, sign_in
 from oauth.models import Person
 
 page = require_http_methods(["GET", "HEAD", "POST"])
@@ -23,7 +24,7 @@ page = require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 @sensitive_post_parameters()
 def login(request: HttpRequest) -> HttpResponse:
-    form, destination = request.POST, _destination(request)
+    form = request.POST
     refusal = None
     if request.method == "POST":
         try:
@@ -33,18 +34,54 @@ def login(request: HttpRequest) -> HttpResponse:
                 sign_in.with_password(request, form["username"], form["password"])
             else:
                 raise InvalidInput("Enter a username and password, or the admin token.")
-            return HttpResponseRedirect(destination)
+            return HttpResponseRedirect(destination(request))
         except Refusal as error:
             refusal = error
+    return login_page(request, refusal)
+
+
+def login_page(request: HttpRequest, refusal: Refusal | None, then: str = "") -> HttpResponse:
+    form = request.POST
     # An unusable password starts with "!". A fresh install has no other kind.
     passwords = Person.objects.filter(is_active=True, password__regex=r"^[^!]").exists()
+    passwords = passwords and settings.PASSWORDS
     context = {
-        "next": destination,
+        "next": then or destination(request),
+        "single_sign_on": settings.OIDC_ISSUER and settings.OIDC_NAME,
         "username": form.get("username", ""),
         "passwords": passwords,
-        "token_first": not passwords or bool(form.get("token")),
+        "token_first": not (passwords or settings.OIDC_ISSUER) or bool(form.get("token")),
     }
     return _render(request, "oauth/login.html", context, refusal)
+
+
+@page
+@never_cache
+@sensitive_post_parameters()
+def join(request: HttpRequest) -> HttpResponse:
+    """Opening the link spends nothing, since chat programs open links to preview them."""
+    form = request.POST
+    key = form.get("key") or request.GET.get("key", "")
+    try:
+        invitation = invitations.find_invitation(key)
+    except Refusal as error:
+        return render(request, "oauth/join.html", {"error": error.message}, status=error.status)
+    refusal = None
+    if request.method == "POST":
+        try:
+            person = invitations.accept(invitation, form.get("username", ""), _new_password(form))
+            means = "a reset link" if invitation.resets else "an invitation"
+            sign_in.admit(request, person, means)
+            return redirect("/dashboard/" if invitation.resets else "/dashboard/connect")
+        except Refusal as error:
+            refusal = error
+    context = {
+        "invitation": invitation,
+        "key": key,
+        "username": form.get("username", ""),
+        "rules": password_validators_help_texts(),
+    }
+    return _render(request, "oauth/join.html", context, refusal)
 
 
 @page
@@ -69,9 +106,7 @@ def change_password(request: HttpRequest) -> HttpResponse:
         try:
             if needs_current:
                 sign_in.confirm_password(request, form.get("current", ""))
-            if form.get("password") != form.get("again"):
-                raise InvalidInput("The two new passwords differ.")
-            people.set_password(person.as_actor(), person, form.get("password", ""))
+            people.set_password(person.as_actor(), person, _new_password(form))
             auth.update_session_auth_hash(request, person)
             messages.success(request, "Your password is changed. Other browsers are signed out.")
             return redirect("change_password")
@@ -82,10 +117,23 @@ def change_password(request: HttpRequest) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """A sign-in outdates the forms of every other tab. One for the same person just goes on."""
+    if request.path == reverse("login") and request.user.is_authenticated:
+        named = people.find_person(request.POST.get("username", ""))
+        if named == request.user or ("token" in request.POST and sign_in.used_admin_token(request)):
+            return HttpResponseRedirect(destination(request))
+        notice = f"{request.user} signed in meanwhile. To change accounts, sign in again."
+        return login_page(request, Refusal(notice))
     return render(request, "oauth/csrf_failure.html", {"reason": reason}, status=403)
 
 
-def _destination(request: HttpRequest) -> str:
+def _new_password(form: QueryDict) -> str:
+    if form.get("password") != form.get("again"):
+        raise InvalidInput("The two new passwords differ.")
+    return form.get("password", "")
+
+
+def destination(request: HttpRequest) -> str:
     wanted = request.POST.get("next") or request.GET.get("next", "")
     if (
         wanted.startswith("/")

@@ -43,6 +43,7 @@ SECTIONS = {
     },
     "Access": {
         "oauth.Person": "person",
+        "oauth.Invitation": "inbox",
         "oauth.Token": "token",
         "oauth.Grant": "check",
         "oauth2_provider.Application": "connect",

@@ -39,6 +39,7 @@ SECTIONS = {
     ],
     "Manage": [
         Entry("Connect", "connect", "connect"),
+        Entry("Machines", "machines", "person"),
         Entry("Projects", "projects", "project"),
         Entry("Tokens", "tokens", "token"),
         Entry("Consolidation", "runs", "sweep"),

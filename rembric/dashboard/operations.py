@@ -19,7 +19,7 @@ from memories.models import (
     Relation,
     RepositoryBinding,
 )
-from oauth.models import Token
+from oauth.models import Grant, Token
 from rembric.dashboard import aliases
 from rembric.dashboard.doors import Visit, signed_in, way_back
 from sessions_app.models import Session
@@ -34,6 +34,7 @@ NOUNS: dict[type[Model], str] = {
     PendingRepository: "repositories",
     RepositoryBinding: "bindings",
     Token: "tokens",
+    Grant: "grants",
     JournalEntry: "undo",
 }
 

@@ -3,6 +3,7 @@ from django.urls import path
 from memories.models import JournalEntry, Project
 from rembric.dashboard.operations import NOUNS, operate
 from rembric.dashboard.views import (
+    connect,
     consolidation,
     entities,
     history,
@@ -24,7 +25,8 @@ app_name = "dashboard"
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
-    path("connect", overview.connect, name="connect"),
+    path("connect", connect.connect, name="connect"),
+    path("machines", connect.machine_list, name="machines"),
     path("health", overview.health, name="health"),
     path("inbox", inbox.inbox, name="inbox"),
     path("why", why.why, name="why"),

@@ -117,3 +117,19 @@ def test_the_page_finds_its_style_sheet(client, default_project):
     response = client.get(sheet)
     assert response["Content-Type"].startswith("text/css")
     assert response.getvalue()
+
+
+def test_a_username_takes_any_letter_case(client, operator, default_project):
+    people.create_person(operator, "Émile", role="viewer", projects=None, password=PASSWORD)
+    assert "invitation or a reset link" in client.get("/dashboard/login").text
+    assert sign_in(client, username="éMILE", password=PASSWORD).status_code == 302
+
+
+def test_a_second_tabs_form_still_leads_on(curator):
+    browser = Client(enforce_csrf_checks=True)
+    form = {"username": "curator", "password": PASSWORD}
+    form["csrfmiddlewaretoken"] = str(browser.get("/dashboard/login").context["csrf_token"])
+    sign_in(browser, **form)
+    assert sign_in(browser, **form, next="/dashboard/inbox")["Location"] == "/dashboard/inbox"
+    assert "curator signed in meanwhile" in sign_in(browser, **form | {"username": "other"}).text
+    assert len(reasons("sign_in")) == 1

@@ -18,7 +18,8 @@ from sessions_app.lifecycle import start_session
 from tests.api import SESSION_ID, Caller
 
 PUBLIC = re.compile(
-    r"/dashboard/(login|logout)|/(authorize|register|token|revoke)|/\.well-known/oauth-.*"
+    r"/dashboard/(login|logout|join|login/sso(/callback)?)"
+    r"|/(authorize|register|token|revoke)|/\.well-known/oauth-.*"
     r"|/livez|/readyz|/client/(install\.py|rembric-client\.zip)"
 )
 # They name no project, so any valid token may call them. Their own tests cover what it learns.

@@ -1,32 +1,22 @@
 from collections.abc import Sequence
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.dateparse import parse_datetime
 
-from memories.access import Actor
 from memories.admin.subjects import name_subjects
 from memories.models import JournalEntry, Memory, Project, Relation
-from oauth.models import Grant, Token
-from rembric.client_download import install_command
+from oauth.models import Token
+from rembric.client_download import server_address
 from rembric.dashboard import inbox
 from rembric.dashboard.charts import daily_chart
 from rembric.dashboard.doors import Visit, page
 from rembric.dashboard.listing import tally
+from rembric.dashboard.views.connect import connect_page
 from rembric.dashboard.views.tokens import visible_tokens
 from rembric.health import health_report
 from sessions_app.models import Session
 
-HOSTS = {
-    "claude-code": "Claude Code",
-    "codex": "Codex",
-    "hermes": "Hermes",
-    "opencode": "OpenCode",
-    "pi": "Pi",
-    "cursor": "Cursor",
-    "gemini": "Gemini CLI",
-}
 FEED_LENGTH = 8
 
 
@@ -36,7 +26,7 @@ def overview(request: Visit) -> HttpResponse:
     memories = Memory.objects.filter(project__in=projects)
     sessions = Session.objects.filter(project__in=projects)
     if not (memories.exists() or sessions.exists()):
-        return _connect(request)
+        return connect_page(request)
     pairs = Relation.objects.filter(project__in=projects, status=Relation.Status.JUDGED)
     context = {
         "memory_count": memories.active().count(),
@@ -70,36 +60,5 @@ def health(request: Visit) -> HttpResponse:
     """A page of its own, which the overview loads: now and then it checks the whole database."""
     report = health_report(request.actor)
     swept_at = parse_datetime(report["consolidation"]["lastRunAt"] or "")
-    context = {"report": report, "swept_at": swept_at, "address": _address(request)}
+    context = {"report": report, "swept_at": swept_at, "address": server_address(request)}
     return render(request, "dashboard/health.html", context)
-
-
-@page
-def connect(request: Visit) -> HttpResponse:
-    return _connect(request)
-
-
-def _connect(request: Visit) -> HttpResponse:
-    host = request.GET.get("host", "")
-    context = {
-        "hosts": HOSTS,
-        "host": host if host in HOSTS else next(iter(HOSTS)),
-        "address": _address(request),
-        "install_command": install_command(request),
-        "caller": _latest_caller(request.actor),
-        "session": request.actor.visible(Session.objects.live()).newest_first().first(),
-    }
-    return render(request, "dashboard/connect.html", context)
-
-
-def _latest_caller(actor: Actor) -> Token | Grant | None:
-    callers: list[Token | Grant] = []
-    for model in (Token, Grant):
-        used = model.objects.exclude(last_used_at=None).select_related("principal")
-        own = used if actor.administers else used.filter(principal__person=actor.person_id)
-        callers += own.order_by("-last_used_at")[:1]
-    return max(callers, key=lambda each: each.last_used_at or each.created_at, default=None)
-
-
-def _address(request: Visit) -> str:
-    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")

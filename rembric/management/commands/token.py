@@ -38,9 +38,12 @@ class Command(Verb):
         )
         create.add_argument("--user", help="its owner (default: the first administrator)")
         add_json_option(actions.add_parser("list", help="list the tokens"))
-        rotate = actions.add_parser("rotate", help="replace a secret and print the new one")
-        rotate.add_argument("name")
-        actions.add_parser("revoke", help="stop a token from working").add_argument("name")
+        for action in (
+            actions.add_parser("rotate", help="replace a secret and print the new one"),
+            actions.add_parser("revoke", help="stop a token from working"),
+        ):
+            action.add_argument("name")
+            action.add_argument("--user", help="its owner, if several people have that name")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         match action:
@@ -49,9 +52,9 @@ class Command(Verb):
             case "list":
                 self._list()
             case "rotate":
-                self._rotate(_find(options["name"]))
+                self._rotate(_find(options["name"], options["user"]))
             case "revoke":
-                tokens.revoke_token(OPERATOR, _find(options["name"]))
+                tokens.revoke_token(OPERATOR, _find(options["name"], options["user"]))
                 self.stdout.write(f"Revoked token {options['name']}.")
 
     def _create(self, options: dict[str, Any]) -> None:
@@ -104,8 +107,14 @@ def parse_expiry(text: str) -> datetime:
         ) from None
 
 
-def _find(name: str) -> Token:
-    token = Token.objects.filter(name=name).first() if name.isprintable() else None
-    if token is None:
+def _find(name: str, username: str | None) -> Token:
+    named = Token.objects.filter(name=name) if name.isprintable() else Token.objects.none()
+    if username is not None:
+        named = named.filter(principal__person=person_named(username))
+    found = list(named.filter(revoked_at=None) or named[:1])
+    if not found:
         raise NotFound(f"There is no token {name!r}. `rembric token list` shows them.")
-    return token
+    if len(found) > 1:
+        owners = ", ".join(sorted(token.principal.person.username for token in found))
+        raise InvalidInput(f"Several people have a token {name!r}: {owners}. Add --user.")
+    return found[0]

@@ -4,15 +4,17 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandParser
 
 from memories import projects
 from memories.access import Role
 from memories.errors import InvalidInput
 from memories.models import Project
-from oauth import people
+from oauth import identities, invitations, people
 from oauth.models import Person
 from rembric.management.base import OPERATOR, Verb, add_json_option
+from rembric.management.commands.token import parse_expiry
 
 
 class Command(Verb):
@@ -32,6 +34,12 @@ class Command(Verb):
         add_json_option(actions.add_parser("list", help="list the people"))
         _add_rights(about_one("change", "change a person's role, projects or rights"))
         _add_password(about_one("password", "set a password, and sign the person out"))
+        invite = actions.add_parser("invite", help="print a link with which one person joins")
+        _add_rights(invite)
+        invite.add_argument("--for", dest="label", metavar="WHOM", help="a reminder for you")
+        invite.add_argument("--expires", metavar="WHEN", help="12h, 4w, or a date (default: 7d)")
+        about_one("reset", "print a link on which a person chooses a new password")
+        about_one("link", "let a person use single sign-on, by their address").add_argument("email")
         about_one("deactivate", "end a person's tokens, grants and sign-ins")
         about_one("reactivate", "let a person sign in again")
 
@@ -40,6 +48,8 @@ class Command(Verb):
             return self._list()
         if action == "create":
             return self._create(options)
+        if action == "invite":
+            return self._invite(options)
         person = people.get_person(options["username"])
         match action:
             case "change":
@@ -48,6 +58,11 @@ class Command(Verb):
                 password, generated = _password(options["password_stdin"])
                 people.set_password(OPERATOR, person, password)
                 self._report(f"Set the password of {person.username}.", password, generated)
+            case "reset":
+                self._print(invitations.offer_reset(OPERATOR, person))
+            case "link":
+                identities.await_identity(OPERATOR, person, options["email"])
+                self.stdout.write(f"{options['email']} will sign in as {person.username}.")
             case "deactivate":
                 people.deactivate_person(OPERATOR, person)
                 self.stdout.write(f"Deactivated {person.username}, and ended all their access.")
@@ -69,6 +84,26 @@ class Command(Verb):
             password=password,
         )
         self._report(f"Created {_describe(person)}.", password, generated)
+
+    def _invite(self, options: dict[str, Any]) -> None:
+        role, chosen = Role(options["role"] or Role.VIEWER), _projects(options["project"])
+        _refuse_limited_administrator(role, chosen)
+        link = invitations.invite(
+            OPERATOR,
+            role=role,
+            projects=chosen,
+            can_create_projects=bool(options["create_projects"]),
+            label=options["label"],
+            expires_at=parse_expiry(options["expires"]) if options["expires"] else None,
+        )
+        self.tell(f"It makes one {role} of {', '.join(options['project'] or ['every project'])}.")
+        self._print(link)
+
+    def _print(self, link: invitations.Link) -> None:
+        if not settings.PUBLIC_URL:
+            self.tell("REMBRIC_PUBLIC_URL is not set, so this address serves only this machine.")
+        self.tell(f"The link works once, until {link.invitation.expires_at:%Y-%m-%d %H:%M} UTC:")
+        self.stdout.write(link.at(f"http://127.0.0.1:{settings.PORT}"))
 
     def _change(self, person: Person, options: dict[str, Any]) -> None:
         role, chosen = options["role"] and Role(options["role"]), _projects(options["project"])

@@ -15,6 +15,7 @@ from memories.prompts import save_prompt
 from memories.repositories.bindings import bind_repository
 from memories.saving import Draft, save_memory
 from oauth import grants, people, tokens
+from oauth.invitations import invite
 from rembric.models import Import
 from sessions_app.lifecycle import start_session
 from sessions_app.notes.handoffs import answer_handoff, leave_handoff
@@ -63,8 +64,9 @@ def populate(project, text):
         save(f"{text} four", text)
     projects.set_approval_policy(operator, project, False)
     projects.rename_project(operator, project, text)
+    invitation, _ = invite(operator, role=Role.VIEWER, projects=[project], label=text)
     proposal, version = project.proposals.latest("id"), session.versions.latest("id")
     return [
         *(memory, old, relation, proposal, prompt, session, version, entry, pin, handoff),
-        *(project, binding, pending, person, token, grant, client, job),
+        *(project, binding, pending, person, token, grant, client, job, invitation),
     ]

@@ -126,11 +126,12 @@ def test_an_empty_install_notices_the_first_call(administrator, default_project,
     assert "rembric connect codex" in page
     assert re.search(r"install\.py\S+ codex", page)
     assert "Waiting for the first call" in visitor.text
+    since = visitor.response.context["since"]
     secret = tokens.create_token(administrator.as_actor(), administrator, "a", projects=None).secret
     agent = authenticate(secret)
-    assert "The first call has arrived" in visitor.open("connect")
+    assert "The first call has arrived" in visitor.open("connect", since=since)
     start_session(agent, default_project, agent="codex")
-    assert "It works" in visitor.open("connect")
+    assert "It works" in visitor.open("connect", since=since)
     assert "Sessions in 30 days" in visitor.open("")
 
 
