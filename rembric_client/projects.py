@@ -29,7 +29,7 @@ class Place:
         self.superproject = git.superproject(root)
         self._own_file = self._find_file()
         # A superproject's limits on capture hold in its submodules, whatever their project.
-        self.file = self._own_file or (self.superproject and Place(self.superproject).file)
+        self.file: str = self._own_file or (self.superproject and Place(self.superproject).file)
 
     @property
     def written_slug(self) -> str:

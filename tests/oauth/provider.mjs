@@ -17,6 +17,7 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
 const protocol = provider.callback();
 
 createServer(async (request, response) => {
+  if (request.url.startsWith("/app")) return response.end("An OAuth client of Rembric.");
   if (!request.url.startsWith("/interaction/")) return protocol(request, response);
   if (request.method === "GET") {
     response.setHeader("Content-Type", "text/html");

@@ -155,8 +155,7 @@ def test_a_popup_signs_in_at_a_real_provider_and_consents(page, team_server):
         page.context.clear_cookies()
 
     # A client's page, on another origin than Rembric's.
-    callback = f"http://localhost:{team_server.port}/callback"
-    page.context.route(f"{callback}*", lambda route: route.fulfill(content_type="text/html"))
+    callback = f"{team_server.env['REMBRIC_OIDC_ISSUER']}/app"
     page.goto(callback)
     registered = page.request.post(
         f"{team_server.url}/register", data={"redirect_uris": [callback]}
