@@ -1,7 +1,9 @@
 """Invitations, reset links, and the names of a team's tokens."""
 
+import uuid
 from datetime import timedelta
 
+import httpx2
 import pytest
 from django.test import Client
 
@@ -15,6 +17,7 @@ from tests.memories.governance.test_erasure import places_holding
 from tests.memories.governance.visitor import Visitor
 from tests.oauth.helpers import PASSWORD
 from tests.oauth.test_sign_in import NEW_PASSWORD, is_signed_in
+from tests.server import PATIENCE
 
 
 def join(browser, key, username="newcomer", password=NEW_PASSWORD):
@@ -106,13 +109,16 @@ def test_a_tokens_name_is_its_owners_until_it_is_revoked(operator, administrator
 
 
 @pytest.mark.slow
-def test_the_commands_invite_and_tell_namesakes_apart(oauth_server):
-    url = oauth_server.run("user", "invite", "--role", "curator", "--project", "shop")
-    assert url.startswith(f"{oauth_server.url}/dashboard/join?key=rmb_")
-    oauth_server.run("user", "create", "teammate")
-    assert "/dashboard/join" in oauth_server.run("user", "reset", "TeamMate")
-    for owner in ("admin", "teammate"):
-        oauth_server.run("token", "create", "laptop", "--read-only", "--user", owner)
-    assert "Add --user" in oauth_server.attempt("token", "revoke", "laptop").stderr
-    oauth_server.run("token", "revoke", "laptop", "--user", "teammate")
-    assert oauth_server.run("token", "rotate", "laptop").startswith("rmb_")
+def test_the_commands_invite_and_tell_namesakes_apart(server, account):
+    name = f"laptop-{uuid.uuid4().hex}"
+    url = server.run("user", "invite", "--project", account.new_project())
+    with httpx2.Client(timeout=PATIENCE, trust_env=False) as browser:
+        assert "invited as viewer" in browser.get(url).text
+        form = {"username": name, "password": PASSWORD, "again": PASSWORD}
+        form["csrfmiddlewaretoken"] = browser.cookies["rembric_csrf"]
+        assert browser.post(url, data=form).status_code == 302
+    for owner in ("admin", name):
+        server.run("token", "create", name, "--read-only", "--user", owner)
+    assert "Add --user" in server.attempt("token", "revoke", name).stderr
+    server.run("token", "revoke", name, "--user", name)
+    assert server.run("token", "rotate", name).startswith("rmb_")

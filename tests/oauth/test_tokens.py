@@ -113,13 +113,13 @@ def test_revocation_holds_at_once_and_can_be_undone(operator, minted):
     assert authenticate(minted.secret)
 
 
-def test_only_a_revoked_token_is_deleted_and_its_name_stays_taken(operator, administrator, minted):
+def test_only_a_revoked_token_is_deleted_and_its_name_is_free(operator, administrator, minted):
     with pytest.raises(Conflict, match="Revoke"):
         tokens.delete_token(operator, minted.token)
     tokens.revoke_token(operator, minted.token)
     tokens.delete_token(operator, minted.token)
-    with pytest.raises(Conflict, match="exists already"):
-        tokens.create_token(operator, administrator, "laptop", projects=None)
+    again = tokens.create_token(operator, administrator, "laptop", projects=None)
+    assert again.token.principal != minted.token.principal
 
 
 def test_people_mint_their_own_tokens_within_their_reach(curator, administrator, other_project):
