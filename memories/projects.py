@@ -6,7 +6,7 @@ import re
 from django.db import IntegrityError
 
 from memories import clock, journal, limits
-from memories.access import Actor, ActorKind, project_archived
+from memories.access import Actor, project_archived
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
 from memories.models import Change, Project, ProjectCounter
 from memories.signals import project_created
@@ -126,7 +126,7 @@ def archive_project(actor: Actor, project: Project) -> None:
 
 def unarchive_project(actor: Actor, project: Project) -> None:
     """No administrator reaches somebody's private project, so its owner may do this."""
-    if actor.kind == ActorKind.PERSON and project.owner_id == actor.person_id:
+    if actor.curates and project.owner_id is not None and actor.can_read(project):
         _change(actor, "project_unarchive", project, {"archived": False})
     else:
         _update(actor, "project_unarchive", project, {"archived": False})

@@ -16,7 +16,6 @@ from memories.admin.operations import (
     Takes,
     actor_of,
     administrators,
-    anybody,
 )
 from memories.admin.repositories import BindingForm
 from memories.models import Project
@@ -181,7 +180,6 @@ class ProjectAdmin(GovernedAdmin[Project]):
         "Bring back",
         "Brought back {rows}.",
         takes=Takes.ONE_ROW,
-        who=anybody,
         when=lambda project: project.is_archived and project.owner_id is not None,
     )
     def bring_back(self, request: HttpRequest, row: Project) -> None:
