@@ -48,6 +48,11 @@ class Actor:
         return self.project_ids is None
 
     @property
+    def keyboard_person_id(self) -> int | None:
+        """Whose private words may be recalled. Nobody's in an unattended run: others read logs."""
+        return self.person_id if self.attended else None
+
+    @property
     def writes(self) -> bool:
         return self.role != Role.VIEWER and not self.read_only
 

@@ -46,6 +46,10 @@ DEEDS = {
     "traces_view": "looked at somebody’s turns",
     "exchange_delete": "deleted an exchange",
     "conversation_delete": "deleted the conversation of {a session}",
+    "history_share": "shared their history",
+    "history_unshare": "stopped sharing their history",
+    "history_keep_out": "kept {a session} out of shared history",
+    "history_let_in": "let {a session} back into shared history",
     "pin_add": "pinned {a line}",
     "pin_clear": "unpinned {a line}",
     "pin_restore": "pinned {a line} again",
@@ -59,6 +63,7 @@ DEEDS = {
     "project_capture_policy": "changed what {a project} captures",
     "project_learning_policy": "changed what {a project} learns",
     "project_history_period": "changed how long {a project} keeps its history",
+    "project_draws_on": "changed what {a project} draws on",
     "repository_bind": "bound {a repository}",
     "repository_unbind": "unbound {a repository}",
     "repository_discard": "discarded {a pending repository}",
@@ -100,6 +105,7 @@ _NOUNS = {
     "shelving": "memory",
     "staleness": "memory",
     "export": "project",
+    "sharing": "sharing of history",
 }
 _OBJECT = re.compile(r"\{(.*)\}")
 

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Collection
 
 from django.db import IntegrityError
 
@@ -9,12 +10,17 @@ from memories import clock, journal, limits
 from memories.access import Actor, project_archived
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
 from memories.models import Change, Project, ProjectCounter
-from memories.signals import project_created
+from memories.signals import approval_policy_set, project_created
 from memories.sql import select_object, select_objects
 from memories.text import clean_optional
 from memories.transactions import writing, writing_to
 
 SLUG_PATTERN = re.compile(r"[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?")
+
+_OWN_OR_DRAWN_ON = """id IN (
+    SELECT id FROM memories_project WHERE owner_id = %s
+    UNION ALL SELECT to_project_id FROM memories_project_draws_on WHERE from_project_id = %s
+)"""
 
 
 def find_project(actor: Actor, slug: str) -> Project | None:
@@ -44,6 +50,24 @@ def with_private(actor: Actor, project: Project) -> list[Project]:
         return [project]
     private = select_objects(Project, "owner_id = %s", [actor.person_id])
     return [project, *(each for each in private if not each.is_archived)]
+
+
+def recalled_with(actor: Actor, project: Project) -> list[Project]:
+    """The project, the person's private one and those that it draws on, if within reach."""
+    if project.owner_id is not None:
+        return [project]
+    others = select_objects(Project, _OWN_OR_DRAWN_ON, [actor.keyboard_person_id, project.id])
+    others.sort(key=lambda each: (each.owner_id is None, each.slug))
+    return [project, *(each for each in others if actor.can_read(each) and not each.is_archived)]
+
+
+def sole_project(actor: Actor) -> Project | None:
+    """The project of an actor that is limited to one, besides any that it draws on."""
+    if actor.project_ids is None:
+        return None
+    reach = actor.projects().live().shared()
+    reached = list(reach.exclude(drawn_on_by__in=reach)[:2])
+    return reached[0] if len(reached) == 1 else None
 
 
 def no_such_project(actor: Actor, slug: str) -> Refusal:
@@ -154,6 +178,16 @@ def set_learning_policy(actor: Actor, project: Project, learning: str) -> None:
     _update(actor, "project_learning_policy", project, {"learning": str(learning)})
 
 
+def set_drawn_projects(actor: Actor, project: Project, drawn: Collection[Project]) -> None:
+    if len(drawn) > limits.DRAWN_PROJECTS:
+        raise InvalidInput(f"A project can draw on {limits.DRAWN_PROJECTS} others at most.")
+    if project in drawn:
+        raise InvalidInput(f"{project.slug} cannot draw on itself.")
+    if drawn and any(each.owner_id for each in (project, *drawn)):
+        raise InvalidInput("A private project neither draws on others nor is drawn on.")
+    _update(actor, "project_draws_on", project, {"draws_on": sorted({each.id for each in drawn})})
+
+
 def _update(actor: Actor, action: str, project: Project, after: dict[str, object]) -> None:
     actor.require_administrator()
     actor.require_read(project)
@@ -179,6 +213,7 @@ def _state(project: Project) -> dict[str, object]:
         "retention_days": project.retention_days,
         "history_days": project.history_days,
         "learning": str(project.learning),
+        "draws_on": sorted(project.draws_on.values_list("id", flat=True)),
     }
 
 
@@ -188,8 +223,12 @@ def _set_state(project: Project, state: dict[str, object]) -> None:
         if fields["archived"] and project.is_default:
             raise Conflict("The default project cannot be archived.")
         fields["archived_at"] = clock.now() if fields.pop("archived") else None
+    if isinstance(drawn := fields.pop("draws_on", None), list):
+        project.draws_on.set(Project.objects.filter(id__in=drawn))
     Project.objects.filter(id=project.id).update(**fields)
     project.refresh_from_db()
+    if "requires_approval" in fields:
+        approval_policy_set.send(Project, project=project)
 
 
 @journal.reverts("project")

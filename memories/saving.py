@@ -12,7 +12,7 @@ from django.db.models import Q
 
 from memories import clock, journal, limits
 from memories.access import Actor, ActorKind
-from memories.errors import Conflict, InvalidInput
+from memories.errors import Conflict, Forbidden, InvalidInput
 from memories.extraction.entities import ENTITIES_VERSION, entity_rows
 from memories.extraction.tags import normalise_tags
 from memories.globs import clean_patterns
@@ -30,6 +30,7 @@ from memories.models import (
     Proposal,
     Relation,
 )
+from memories.models.memory import RULE_TYPES
 from memories.reading import get_memories
 from memories.search.candidates import Candidate, find_candidates
 from memories.search.indexing import LONG, force_rebuild, prepare_entry
@@ -129,6 +130,10 @@ def save_memories(
 ) -> list[Saved]:
     """Saves all of the drafts or none. One that equals an active memory returns that memory."""
     actor.require_write(project)
+    if not actor.attended and any(draft.type in RULE_TYPES for draft in drafts):
+        raise Forbidden(
+            "An unattended token saves no rules. Use the type project, procedural or reference."
+        )
     if actor.needs_approval(project):
         drafts = [draft.cleaned() for draft in drafts]
         _hold_new(actor, project, drafts, session_id, agent)

@@ -8,3 +8,4 @@ proposal_approving = (
     Signal()
 )  # proposal: returns the other projects that its receiver will write to
 proposal_approved = Signal()  # proposal, entry: its write has been made
+approval_policy_set = Signal()  # project

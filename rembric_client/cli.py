@@ -16,6 +16,8 @@ VERBS: dict[str, str] = {
     "export": "Write projects as JSON Lines, Markdown or CSV, through the server.",
     "recall": "Search memory, or show the latest block that an agent got.",
     "history": "Search what was said in earlier sessions, and commit messages.",
+    "share": "Share your history with the project, keep a session out, or stop.",
+    "who": "Show who is working on what, with their branches and files.",
     "forget": "Archive a memory.",
     "pin": "Keep a line in front of the agent on every prompt.",
     "backfill": "Send this project's earlier sessions, or its commit messages.",

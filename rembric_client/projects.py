@@ -78,6 +78,8 @@ def resolve(place: Place, stored: Json, connection: Connection, seconds: float =
     bound = bound or _bound(place, connection, deadline)
     if bound["slug"]:
         return as_text(bound["slug"])
+    if not bound["fingerprint"] and (slug := _of_token(place, connection, deadline)):
+        return slug
     if written:
         raise Trouble(
             f"{place.file} came with the repository and names the project {written!r}.",
@@ -161,6 +163,15 @@ def binding(place: Place, connection: Connection, seconds: float = PATIENCE) -> 
 
 def _bound(place: Place, connection: Connection, deadline: float) -> Json:
     return binding(place, connection, deadline - time.monotonic())
+
+
+def _of_token(place: Place, connection: Connection, deadline: float) -> str:
+    """An unattended token's only project, for CI's shallow clones and containers without git."""
+    if not (os.environ.get("REMBRIC_API_TOKEN") or (place.root and git.is_shallow(place.root))):
+        return ""
+    question: Json = {"fingerprint": None, "remotes": []}
+    reply = connection.post("/api/repositories/resolve", question, deadline - time.monotonic())
+    return as_text(reply.get("slug"))
 
 
 def chosen_here(place: Place, stored: Json) -> str:

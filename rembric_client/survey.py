@@ -8,10 +8,12 @@ from __future__ import annotations
 import hashlib
 import os
 import time
+from functools import partial
 
 from rembric_client import files, git, server
 from rembric_client.capture.denylist import Denylist
 from rembric_client.conversation import Conversation
+from rembric_client.merges import Branches
 from rembric_client.payloads import Json, as_integer, as_list, as_object, as_text
 from rembric_client.processes import output_of
 
@@ -46,10 +48,18 @@ def run(host: str, session: str, directory: str) -> None:
                 break
             time.sleep(pause)
         cited = [as_object(each) for each in as_list(asked.get("files"))]
+        awaited = [as_text(each) for each in as_list(asked.get("branches"))]
+        if not (cited or awaited):
+            return
         try:
-            report = Checkout(root, conversation.denylist).report(cited) if cited else {}
+            checkout = Checkout(root, conversation.denylist)
+            report = checkout.report(cited) if cited else {}
+            merged = checkout.merged(awaited)
         except GitFailed:
             return
+        if merged:
+            merges = server.hook_path(conversation.project, "merges")
+            conversation.connection.post(merges, {"branches": merged})
         if report.get("files") and git.branch(conversation.root) == who.get("branch", ""):
             conversation.connection.post(route, {**who, **report})
 
@@ -85,6 +95,14 @@ class Checkout:
             "headAt": self.head_at * 1000,
             "files": [each for each in sightings if each],
         }
+
+    def merged(self, awaited: list[str]) -> list[str]:
+        """Those of these branches that the trunk has taken in, if it is checked out."""
+        if not (awaited and self.head_at):
+            return []
+        branches = Branches(self.root, partial(self._git, may_fail=True))
+        branches.note_tip(awaited)
+        return branches.merged(awaited) if self._is_on_trunk() else []
 
     def _sight(
         self,

@@ -21,6 +21,7 @@ class SessionsConfig(AppConfig):
             "notes.pins",
             "recall.erasure",
             "summaries",
+            "team.sharing",
         ):
             import_module(f"{self.name}.{module}")
         import_module("sessions_app.plugins.hints")

@@ -10,8 +10,8 @@ _serial = itertools.count(1)
 
 
 class Talker(Hooks):
-    def __init__(self, project, owner):
-        super().__init__(project, owner)
+    def __init__(self, project, owner, **rights):
+        super().__init__(project, owner, **rights)
         self.agent = Agent(self.secret, f"/mcp/{project.slug}")
         self.session = f"{owner}-session-1"
 

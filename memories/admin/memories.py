@@ -297,6 +297,17 @@ class MemoryAdmin(GovernedAdmin[Memory]):
     def move(self, request: HttpRequest, row: Memory, target: Project, reason: str) -> None:
         curation.move_memories(actor_of(request), row.project, [row.id], target, reason)
 
+    @Operation(
+        "Promote",
+        "Promoted {rows}.",
+        help="It moves to a project that this one draws on, and holds for all that draw on that.",
+        when=is_active,
+        form=memory_forms.PromoteForm,
+        atomic=False,
+    )
+    def promote(self, request: HttpRequest, row: Memory, target: Project, reason: str) -> None:
+        curation.promote_memories(actor_of(request), row.project, [row.id], target, reason)
+
     @erase_operation("the memory, with its judgments and confirmations")
     def erase(self, request: HttpRequest, rows: list[Memory], **choices: Any) -> HttpResponse:
         return erase_rows(request, rows, **choices)

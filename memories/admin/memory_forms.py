@@ -123,3 +123,15 @@ class MoveForm(ReasonForm):
         self.offer(
             "target", self.actor.projects().live().exclude(id__in=homes if len(homes) == 1 else ())
         )
+
+
+class PromoteForm(MoveForm):
+    def prepare(self) -> None:
+        drawn = self.actor.projects().live()
+        for home in {row.project_id for row in self.rows}:
+            drawn = drawn.filter(drawn_on_by=home)
+        self.offer("target", drawn)
+        self.initial = {"target": drawn.first()}
+        if self.initial["target"] is None:
+            advice = "Its project draws on none that you reach. That is in the project's settings."
+            self.fields["target"].help_text = advice

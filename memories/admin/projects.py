@@ -60,6 +60,19 @@ class SettingsForm(NameForm):
     learning = forms.ChoiceField(
         label="Learned lessons", choices=Project.Learning.choices, required=False
     )
+    draws_on = forms.ModelMultipleChoiceField(
+        Project.objects.none(),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Their memories are recalled here too, for those who may read them.",
+    )
+
+    def prepare(self) -> None:
+        super().prepare()
+        [project] = self.rows
+        others = self.actor.projects().shared().exclude(id=project.id)
+        choices = others.filter(Q(archived_at=None) | Q(id__in=project.draws_on.all()))
+        self.offer("draws_on", choices.none() if project.owner_id else choices)
 
 
 @admin.register(Project)
@@ -137,6 +150,7 @@ class ProjectAdmin(GovernedAdmin[Project]):
         requires_approval: bool,
         learning: str,
         history_days: int | None,
+        draws_on: QuerySet[Project],
         **capturing: Any,
     ) -> None:
         actor = actor_of(request)
@@ -145,6 +159,7 @@ class ProjectAdmin(GovernedAdmin[Project]):
         projects.set_capture_policy(actor, row, **capturing)
         projects.set_history_period(actor, row, history_days)
         projects.set_learning_policy(actor, row, learning or row.learning)
+        projects.set_drawn_projects(actor, row, list(draws_on))
 
     @Operation("Rename", "Renamed {rows}.", takes=Takes.ONE_ROW, who=administrators, form=NameForm)
     def rename(self, request: HttpRequest, row: Project, display_name: str) -> None:

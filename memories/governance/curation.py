@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from memories import journal, limits
 from memories.access import Actor
@@ -61,12 +62,34 @@ def move_memories(
     actor: Actor, project: Project, ids: Sequence[str], target: Project, reason: str | None = None
 ) -> JournalEntry:
     """Saves a copy of each in the target, and archives the original. Undo reverses both."""
+    return _move(actor, project, ids, target, reason)
+
+
+def promote_memories(
+    actor: Actor, project: Project, ids: Sequence[str], target: Project, reason: str | None = None
+) -> JournalEntry:
+    """Moves them to a project that theirs draws on, less what tied them to one repository."""
+    actor.require_curator(project)
+    actor.require_read(target)
+    if not project.draws_on.contains(target):
+        raise InvalidInput(f"{project.slug} does not draw on {target.slug}.")
+    return _move(actor, project, ids, target, reason, branch="", loaded_by=())
+
+
+def _move(
+    actor: Actor,
+    project: Project,
+    ids: Sequence[str],
+    target: Project,
+    reason: str | None,
+    **changed: Any,
+) -> JournalEntry:
     actor.require_curator(project)
     actor.require_write(target)
     if target == project:
         raise InvalidInput(f"These memories are in {target.slug} already.")
     drafts = [
-        replace(draft_of(memory), occurred_at=memory.occurred_at or memory.created_at)
+        replace(draft_of(memory), occurred_at=memory.occurred_at or memory.created_at, **changed)
         for memory in get_memories(project, ids)
     ]
     prepared = prepare_memories(actor, target, drafts)

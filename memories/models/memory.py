@@ -215,6 +215,11 @@ class Memory(UlidModel):
                 condition=~models.Q(paths=[]),
                 name="memory_for_paths",
             ),
+            models.Index(
+                fields=["project", "status", "branch"],
+                condition=~models.Q(branch=""),
+                name="memory_for_branch",
+            ),
             models.Index(fields=["project", "source"], name="memory_by_source"),
             models.Index(
                 fields=["project", "status", "pinned_at"],

@@ -41,6 +41,14 @@ class Project(UlidModel):
         help_text="Set on a person's private project, which nobody else reaches.",
     )
 
+    draws_on = models.ManyToManyField(
+        "self",
+        symmetrical=False,
+        blank=True,
+        related_name="drawn_on_by",
+        help_text="Their memories are recalled here too, for those who may read them.",
+    )
+
     # The capture policy, which binds every client.
     capture = models.BooleanField(
         default=True, help_text="Store prompts, tool calls and replies. Recall works either way."

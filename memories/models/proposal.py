@@ -26,6 +26,7 @@ class Proposal(UlidModel):
         POLICY = "policy", "Held by the project's policy"
         LEARNED = "learned", "Learned from a session"
         IMPORTED = "imported"
+        MERGED = "merged", "Its branch was merged, so it may hold on all"
 
     # What is asked for.
     project = models.ForeignKey(Project, models.PROTECT, related_name="proposals", db_index=False)

@@ -105,8 +105,9 @@ class Call:
         default = projects.default_project()
         if self.actor.can_read(default):
             return default
-        reach = list(self.actor.projects().live().shared()[:2])
-        if len(reach) == 1 and self.actor.via_oauth:
-            return reach[0]
-        advice = f" Connect to /mcp/{reach[0].slug}, or call project.use." if reach else ""
+        cannot_choose = self.actor.via_oauth or not self.actor.attended
+        if cannot_choose and (sole := projects.sole_project(self.actor)):
+            return sole
+        reachable = self.actor.projects().live().shared().first()
+        advice = f" Connect to /mcp/{reachable.slug}, or call project.use." if reachable else ""
         raise Forbidden(f"{self.actor.name} cannot reach the default project.{advice}")

@@ -1,5 +1,6 @@
 """What the terminal's routes share."""
 
+from itertools import chain
 from typing import Any
 
 from rest_framework.request import Request
@@ -12,7 +13,7 @@ from oauth import sign_in
 from oauth.models import Person
 from oauth.throttling import check_rate
 from sessions_app.api.base import ApiView, ok
-from sessions_app.api.fields import Count, Shape, Text, Texts
+from sessions_app.api.fields import Count, Flag, Shape, Text, Texts
 from sessions_app.api.hooks import PRIVATE
 
 FARTHEST_ROW = 1_000_000
@@ -20,6 +21,7 @@ FARTHEST_ROW = 1_000_000
 
 class InProjects(Shape):
     projects = Texts(child=Text(), max_length=limits.IMPORT_PROJECTS, help_text="Empty for all.")
+    recalled = Flag(default=False, help_text="Also the others that their blocks draw on.")
 
 
 class Paged(InProjects):
@@ -69,4 +71,7 @@ class TerminalView(ApiView):
                 found.append(project)
             else:
                 raise projects.no_such_project(self.actor, slug)
+        if self.asked.get("recalled"):
+            wider = (projects.recalled_with(self.actor, project) for project in found)
+            found = list(dict.fromkeys(chain.from_iterable(wider)))
         return found if self.asked["projects"] else list(reach)

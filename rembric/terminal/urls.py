@@ -1,6 +1,6 @@
 from django.urls import path
 
-from rembric.terminal import edits, export, inbox, reading
+from rembric.terminal import edits, export, inbox, reading, team
 
 urlpatterns = [
     path("memories", reading.ListMemories.as_view()),
@@ -13,5 +13,7 @@ urlpatterns = [
     path("inbox", inbox.ListInbox.as_view()),
     path("decision", inbox.DecideItem.as_view()),
     path("undo", inbox.UndoDecision.as_view()),
+    path("sharing", team.ShareHistory.as_view()),
+    path("work", team.ListWork.as_view()),
     path("export", export.Export.as_view()),
 ]

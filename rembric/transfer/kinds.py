@@ -74,7 +74,10 @@ PROJECT = Kind(
     "project",
     memories.Project,
     f"id created_at is_default archived_at {' '.join(PROJECT_SETTINGS)}",
-    dict.fromkeys(("slug", "owner"), "in the name that every record's `project` holds"),
+    {
+        **dict.fromkeys(("slug", "owner"), "in the name that every record's `project` holds"),
+        "draws_on": "it names other projects, which the reader of an export may not reach",
+    },
     project="",
 )
 PRINCIPAL = Kind(
@@ -97,7 +100,7 @@ SESSION = Kind(
     sessions.Session,
     "id principal agent description title title_final summary summary_final status started_at "
     "last_activity_at ended_at deleted_at last_summary_at last_turn_report_at last_work_at "
-    "last_nudge_at attended",
+    "last_nudge_at attended kept_out",
     order=("started_at", "pk"),
 )
 MEMORY = Kind(

@@ -3,7 +3,8 @@ from __future__ import annotations
 import argparse
 
 from rembric_client.commands import shared
-from rembric_client.console import requests
+from rembric_client.console import listings, requests
+from rembric_client.payloads import Json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     connection = shared.connection()
     project = shared.tool_project_of(options, connection)
-    ids = [requests.whole_id(connection, typed, project, "memory") for typed in options.id]
-    for memory_id in ids:
-        reply = connection.call_tool(project, "memory.archive", {"id": memory_id})
-        print(shared.outcome(reply, f"Archived {memory_id}. The dashboard can bring it back."))
+    asked: Json = {"kinds": ["memory"], "projects": [project], "recalled": options.project is None}
+    memories = [requests.ask(connection, "row", id=id, **asked)["row"] for id in options.id]
+    for memory in memories:
+        home = memory["project"]
+        slug = shared.tool_slug(home, connection)
+        reply = connection.call_tool(slug, "memory.archive", {"id": memory["id"]})
+        where = "" if slug == project else f" in {listings.places([home])}"
+        done = f"Archived {memory['id']}{where}. The dashboard can bring it back."
+        print(shared.outcome(reply, done))

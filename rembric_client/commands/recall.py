@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> None:
         listings.print_json(as_list(reply.get("memories")))
     else:
         place = server.PRIVATE_PROJECT if options.everywhere else project
-        search.print_matches(connection, [place], query, options.limit)
+        search.print_matches(connection, [place], query, options.limit, options.project is None)
 
 
 def _show_last(connection: server.Connection, project: str, as_json: bool) -> None:

@@ -24,21 +24,28 @@ def run(options: argparse.Namespace) -> None:
     connection = shared.connection()
     projects = listings.projects_of(options, connection)
     filters = {name: getattr(options, name) for name in ("type", "tag", "status")}
+    recalled = not options.project
     if options.json:
-        asked = {"query": query, "projects": projects, **filters}
+        asked = {"query": query, "projects": projects, "recalled": recalled, **filters}
         rows, more = listings.fetch(connection, "memories", options.limit, **asked)
         listings.print_json(rows)
         listings.say_if_more(more)
     else:
-        print_matches(connection, projects, query, options.limit, **filters)
+        print_matches(connection, projects, query, options.limit, recalled, **filters)
 
 
 def print_matches(
-    connection: server.Connection, projects: list[str], query: str, limit: int, **filters: object
+    connection: server.Connection,
+    projects: list[str],
+    query: str,
+    limit: int,
+    recalled: bool,
+    **filters: object,
 ) -> None:
-    asked = {"query": query, "projects": projects, **filters}
+    """`recalled` adds the other projects that an agent's block draws on."""
+    asked = {"query": query, "projects": projects, "recalled": recalled, **filters}
     rows, more = listings.fetch(connection, "memories", limit, **asked)
-    listings.print_rows(rows, listings.memory_cells, listings.memory_text)
+    listings.print_rows(rows, listings.memory_cells, listings.memory_text, projects)
     listings.say_if_more(more)
     told: list[Json] = []
     if query and len(rows) < _FROM_HISTORY and not any(filters.values()):

@@ -69,8 +69,11 @@ def project_of(options: argparse.Namespace, connection: Connection) -> str:
 
 
 def tool_project_of(options: argparse.Namespace, connection: Connection) -> str:
+    return tool_slug(project_of(options, connection), connection)
+
+
+def tool_slug(project: str, connection: Connection) -> str:
     """MCP knows the private project only by its real slug."""
-    project = project_of(options, connection)
     if project == server.PRIVATE_PROJECT:
         project = connection.get(server.hook_path(project, "status")).get("project") or ""
     if not project:

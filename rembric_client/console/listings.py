@@ -77,9 +77,10 @@ def print_rows(
     rows: Sequence[Json],
     cells: Callable[[Json], Sequence[object]],
     below: Callable[[Json], str] = lambda row: "",
+    asked: Sequence[str] = (),
 ) -> None:
     """Each starts with its id, date and author. At a terminal, the last cell is cut to fit."""
-    has_several = len({row["project"] for row in rows}) > 1
+    has_several = len({*asked[:1], *(row["project"] for row in rows)}) > 1
     lines = []
     for row in rows:
         start = [row["id"], day(row["createdAt"]), row["author"], *[row["project"]] * has_several]

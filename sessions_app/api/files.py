@@ -1,15 +1,16 @@
-"""The two routes of a survey, which docs/hook-protocol.md describes."""
+"""The routes of a survey, which docs/hook-protocol.md describes."""
 
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from memories import clock, limits
-from sessions_app.api.fields import Flag, Shape, Text
+from sessions_app.api.fields import Count, Flag, Shape, Text, Texts
 from sessions_app.api.hooks import HookReply, HookView
 from sessions_app.capture.shapes import parse
 from sessions_app.learning import reflection
 from sessions_app.staleness import citations, reports
+from sessions_app.team import merges
 
 
 class ListCitedFiles(HookView):
@@ -23,6 +24,7 @@ class ListCitedFiles(HookView):
     class Returns(HookReply):
         files = serializers.ListField(child=serializers.DictField())
         reflecting = Flag()
+        branches = serializers.ListField(child=Text())
 
     def post(self, request: Request, slug: str) -> Response:
         surveyor = parse(citations.Surveyor, self.body())
@@ -30,7 +32,8 @@ class ListCitedFiles(HookView):
         owed = reflection.owed().filter(session=surveyor.session, person=self.actor.person_id)
         reflecting = owed.filter(reflect_at__lte=clock.now()).exists()
         files = citations.cited_files(self.actor, self.project, surveyor)
-        return self.reply(files=files, reflecting=reflecting)
+        branches = merges.awaited_branches(self.actor, self.project)
+        return self.reply(files=files, reflecting=reflecting, branches=branches)
 
 
 class ReportFiles(HookView):
@@ -47,3 +50,19 @@ class ReportFiles(HookView):
     def post(self, request: Request, slug: str) -> Response:
         reports.take_report(self.actor, self.project, parse(reports.Report, self.body()))
         return self.reply()
+
+
+class ReportMerges(HookView):
+    """Branches that the client found merged. Their memories are offered to the whole project."""
+
+    writes = True
+
+    class Takes(Shape):
+        branches = Texts(child=Text(max_length=limits.BRANCH), max_length=limits.MERGED_BRANCHES)
+
+    class Returns(HookReply):
+        offered = Count()
+
+    def post(self, request: Request, slug: str) -> Response:
+        offers = merges.offer_merged(self.actor, self.project, **self.validated(self.Takes))
+        return self.reply(offered=len(offers))

@@ -4,6 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from memories import limits
+from memories.projects import sole_project
 from memories.repositories.identity import FINGERPRINT
 from memories.repositories.resolution import resolve_repository
 from oauth.throttling import check_rate
@@ -59,6 +60,8 @@ class ResolveRepository(ApiView):
         check_rate(self.actor)
         body = self.validated(self.Takes)
         explicit = body.get("explicit") or {}
+        if not (explicit or self.actor.attended) and (project := sole_project(self.actor)):
+            return ok(outcome="bound", slug=project.slug)
         resolution = resolve_repository(
             self.actor,
             body["fingerprint"],

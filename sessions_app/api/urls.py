@@ -31,6 +31,7 @@ hook_routes = [
     path("recall", hooks.Recall.as_view()),
     path("files/cited", files.ListCitedFiles.as_view()),
     path("files", files.ReportFiles.as_view()),
+    path("merges", files.ReportMerges.as_view()),
     path("commits", commits.StoreCommits.as_view()),
     path("status", hooks.ReadStatus.as_view()),
     path("activity", hooks.ReadActivity.as_view()),

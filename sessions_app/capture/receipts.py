@@ -7,6 +7,7 @@ from pydantic import Field, ValidationError
 from memories import limits
 from memories.access import Actor
 from memories.models import Memory
+from memories.projects import recalled_with
 from memories.reading import note_found
 from sessions_app.capture.shapes import Key, Shape
 from sessions_app.models import Event, Injection
@@ -42,6 +43,9 @@ def record_injections(actor: Actor, events: list[Event]) -> None:
         "id", "project", "project__owner"
     )
     real = {id for id, home, owner in owners if home == project.id or owner == actor.person_id}
+    if len(real) < len(owners):
+        drawn = {each.id for each in recalled_with(actor, project)}
+        real |= {id for id, home, _ in owners if home in drawn}
     note_found(Memory.objects.filter(id__in=real).only("last_seen_at"))
     Injection.objects.bulk_create(
         Injection(

@@ -52,7 +52,8 @@ class History:
 
 def corpora_of(actor: Actor, project: Project) -> list[History]:
     actor.require_read(project)
-    return [History(project.id, owner_id) for owner_id in dict.fromkeys([None, actor.person_id])]
+    owners = dict.fromkeys([None, actor.keyboard_person_id])
+    return [History(project.id, owner_id) for owner_id in owners]
 
 
 def standing(rows: Selection, now: datetime) -> Floats:

@@ -13,6 +13,7 @@ from sessions_app.learning.finding.commands import has_failed
 from sessions_app.learning.finding.episodes import step_of
 from sessions_app.learning.finding.errors import line_meant
 from sessions_app.models import Event, HistoryEntry, Passage, Session, Turn
+from sessions_app.team.sharing import assign_owner
 
 logger = logging.getLogger(__name__)
 
@@ -110,6 +111,7 @@ def _renew(entry: HistoryEntry, session: Session) -> None:
     entry.is_automatic = not session.attended
     entry.files = _distinct((path for turn in turns for path in turn.edited_files), _MOST_FILES)
     read = _distinct((path for turn in turns for path in turn.read_files), _MOST_FILES)
+    assign_owner(entry, first.person_id)
     store(entry, (text for turn in turns for text in _texts(turn)), read)
 
 

@@ -26,7 +26,8 @@ class Neighbours(NamedTuple):
 
 def visible_entries(actor: Actor) -> QuerySet[HistoryEntry]:
     """The projects' and the person's own. Not even an administrator finds another's here."""
-    return actor.visible(HistoryEntry.objects.filter(Q(owner=None) | Q(owner=actor.person_id)))
+    owners = Q(owner=None) | Q(owner=actor.keyboard_person_id)
+    return actor.visible(HistoryEntry.objects.filter(owners))
 
 
 def find_entries(actor: Actor, project: Project, ids: Sequence[str]) -> dict[str, HistoryEntry]:

@@ -18,6 +18,7 @@ from oauth.people import private_project
 from sessions_app.learning import likeness
 from sessions_app.learning.finding import prose
 from sessions_app.learning.finding.episodes import Finding
+from sessions_app.learning.finding.preferences import is_personal
 from sessions_app.models import Lesson, Turn
 
 TAG = Lesson.TAG
@@ -70,10 +71,11 @@ def _keep_new(turns: Sequence[Turn], finding: Finding, others: Sequence[Lesson])
     lesson = _lesson(
         turn, finding, likeness.fingerprint_of(finding, turn.person_id if others else None)
     )
-    lesson.proposal = others[0].proposal if others else None
     lesson.memory = None if finding.updates else likeness.memory_like(actor, project, finding)
     is_new = lesson.memory is None
     home = _home(turn, finding) if is_new else None
+    is_own = home is not None and _follows_person(finding)
+    lesson.proposal = others[0].proposal if others and not is_own else None
     reversed_ = likeness.lessons_reversed(turn, finding)
     store = _prepare(turn, finding, home, reversed_) if home else None
     with writing_to_all([project, home or project]):
@@ -83,7 +85,7 @@ def _keep_new(turns: Sequence[Turn], finding: Finding, others: Sequence[Lesson])
             return None  # It was erased meanwhile.
         if store:
             lesson.memory = store()
-        if is_new and home != project and lesson.proposal is None:
+        if is_new and home != project and lesson.proposal is None and not is_own:
             draft = _draft(finding, _memories_in(project, reversed_)).cleaned()
             write = proposed_save(project, draft, turn.session_id, turn.agent)
             [lesson.proposal] = proposals.propose(actor, project, [write], Proposal.Origin.LEARNED)
@@ -187,7 +189,9 @@ def _prepare(
     session_id = None if is_private else turn.session_id
     draft = _draft(finding, _memories_in(home, reversed_))
     prepared = prepare_memories(actor, home, [draft], session_id, turn.agent)
-    prepared[0].memory.only_in = turn.project if is_private else None
+    prepared[0].memory.only_in = (
+        turn.project if is_private and not _follows_person(finding) else None
+    )
 
     def store() -> Memory:
         for lesson in reversed_:
@@ -216,7 +220,14 @@ def _home(turn: Turn, finding: Finding) -> Project | None:
         return None
     if not finding.verified and (finding.is_rule or policy != Project.Learning.LIVE):
         return None
-    return private_project(turn.person) if finding.is_rule and _is_shared(project) else project
+    is_private = _follows_person(finding) or (finding.is_rule and _is_shared(project))
+    return private_project(turn.person) if is_private else project
+
+
+def _follows_person(finding: Finding) -> bool:
+    return (
+        finding.is_rule and not (finding.branch or finding.updates) and is_personal(finding.content)
+    )
 
 
 def _is_shared(project: Project) -> bool:
@@ -242,7 +253,8 @@ def _counts_for(lesson: Lesson, person_id: int) -> bool:
     if lesson.person_id == person_id or memory is None or memory.project_id == lesson.project_id:
         return True
     is_given_up = memory.status == Memory.Status.SUPERSEDED
-    return not (is_given_up or (proposal is not None and proposal.is_pending))
+    is_preference = proposal is None and memory.only_in_id is None
+    return not (is_given_up or is_preference or (proposal is not None and proposal.is_pending))
 
 
 def _decayed(memory: Memory) -> bool:

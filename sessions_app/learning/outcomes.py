@@ -13,7 +13,7 @@ from memories.errors import Forbidden, NotFound
 from memories.lifecycle import stamp
 from memories.models import Change, JournalEntry, Memory, Project
 from memories.models.memory import RULE_TYPES
-from memories.projects import with_private
+from memories.projects import recalled_with
 from memories.transactions import writing_to
 from sessions_app.models import Injection, Outcome, Turn, Usage
 
@@ -55,7 +55,7 @@ def report_outcome(
     actor.require_write(project)
     if actor.person_id is None:
         raise Forbidden("A verdict belongs to a person.")
-    found = Memory.objects.filter(project__in=with_private(actor, project)).in_bulk(ids)
+    found = Memory.objects.filter(project__in=recalled_with(actor, project)).in_bulk(ids)
     if missing := [id for id in ids if id not in found]:
         raise NotFound(f"There is no memory {missing[0]} here.")
     for memory in found.values():

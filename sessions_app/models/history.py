@@ -64,6 +64,14 @@ class HistoryEntry(UlidModel):
         db_index=False,
         help_text="The only person who finds it. Without one, it is the project's.",
     )
+    shared_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="Its owner again, once they stop sharing it.",
+    )
     kind = models.CharField(max_length=16, choices=Kind)
     session = models.ForeignKey(
         "sessions_app.Session", models.CASCADE, null=True, related_name="history", db_index=False
@@ -96,6 +104,11 @@ class HistoryEntry(UlidModel):
 
     def __str__(self) -> str:
         return f"{self.kind} of {self.occurred_at:%Y-%m-%d %H:%M}"
+
+    @property
+    def person_id(self) -> int | None:
+        """Whose it is, shared or not. What has always been the project's is nobody's."""
+        return self.owner_id or self.shared_by_id
 
 
 class Passage(Indexed):

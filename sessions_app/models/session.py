@@ -77,6 +77,9 @@ class Session(models.Model):
     attended = models.BooleanField(
         default=True, help_text="False once a program, and not a person, has written its prompts."
     )
+    kept_out = models.BooleanField(
+        default=False, help_text="Its exchanges stay private, even if its person shares history."
+    )
 
     # "Final" text was curated by the model; a host's raw text never overwrites it.
     title = models.CharField(max_length=limits.TITLE, null=True, blank=True)

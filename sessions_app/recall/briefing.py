@@ -83,8 +83,8 @@ def handoff_entries(asking: Asking) -> Iterator[Entry]:
 def latest_checkpoint(asking: Asking) -> Iterator[Entry]:
     """One that the person's agent wrote on this branch, unless a later session has begun."""
     written = checkpoints.own_checkpoints(asking.actor, asking.project).filter(event=None)
-    checkpoint = written.filter(created_at__gte=_ago(RECENT_WORK)).first()
-    if checkpoint is None:
+    recent = written.filter(created_at__gte=_ago(RECENT_WORK)).exclude(session__attended=False)
+    if not asking.actor.attended or (checkpoint := recent.first()) is None:
         return
     session, branch = checkpoint.session, asking.request.branch
     is_elsewhere = session and branch and session.branch not in (None, branch)

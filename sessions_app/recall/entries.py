@@ -117,7 +117,10 @@ def unpinnings(asking: Asking, in_force: list[Pin]) -> Iterator[Entry]:
 
 
 def _origin(asking: Asking, row: Memory | Pin) -> str:
-    return "" if row.project_id == asking.project.id else f"({PERSONAL}) "
+    if row.project_id == asking.project.id:
+        return ""
+    drawn = (each for each in asking.projects if each.id == row.project_id and not each.owner_id)
+    return next((f"(from {each.slug}) " for each in drawn), f"({PERSONAL}) ")
 
 
 def _cautions(asking: Asking, memory: Memory) -> Iterator[str]:

@@ -20,6 +20,7 @@ _FROM_SESSIONS = {
         Section.OTHER_THREADS,
         Section.HANDOFFS,
         Section.ANSWERS,
+        Section.TEAMMATES,
     )
 }
 

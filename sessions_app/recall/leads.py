@@ -53,18 +53,21 @@ def for_files(asking: Asking, paths: Sequence[str]) -> Iterator[Entry]:
             return
 
 
-def quotation(found: Found, length: int) -> str:
+def quotation(found: Found, length: int, teammate: str = "") -> str:
     """Who said what. It comes with the start of the prompt, which tells what it was about."""
     best = excerpts.best_excerpt(found)
     quote = excerpts.line_of(found, length, best)
     if best is None or best.role == Passage.Role.TEXT:
         return f'"{quote}"'
     asker, asked = asker_of(found), excerpts.asked_in(found, ASKED)
+    is_request = asker in ("user", "plan")
+    if teammate:  # To the model, "user" is the person in front of it.
+        asker = teammate if asker == "user" else f"{teammate}'s {asker}"
     if best.role == Passage.Role.PROMPT:
         is_start = quote.startswith(asked.rstrip("…"))
         return f'{asker}: "{quote}"' if is_start else f'{asker}: "{asked} {quote}"'
     answer = f'{_SPEAKERS[Passage.Role(best.role)]}: "{quote}"'
-    return f'{asker}: "{asked}" {answer}' if asked and asker in ("user", "plan") else answer
+    return f'{asker}: "{asked}" {answer}' if asked and is_request else answer
 
 
 def asker_of(found: Found) -> str:
@@ -72,12 +75,15 @@ def asker_of(found: Found) -> str:
 
 
 def _line(asking: Asking, found: Found) -> str:
-    return f"{_heading(asking, found.entry)} {quotation(found, QUOTED)}"
+    teammate = "" if found.entry.person_id == asking.actor.person_id else found.entry.author
+    return f"{_heading(asking, found.entry)} {quotation(found, QUOTED, teammate)}"
 
 
 def _heading(asking: Asking, entry: HistoryEntry) -> str:
     heading = f"[{entry.id}] {entry.occurred_at:%Y-%m-%d}"
-    if entry.kind != HistoryEntry.Kind.EXCHANGE or entry.owner_id != asking.actor.person_id:
+    if entry.kind != HistoryEntry.Kind.EXCHANGE:
         heading += f" {entry.kind} by {entry.author}"
+    elif entry.person_id != asking.actor.person_id:
+        heading += f" in a teammate's session ({entry.author})"
     is_elsewhere = entry.branch not in ("", asking.request.branch)
     return f"{heading} on {entry.branch}" if is_elsewhere else heading

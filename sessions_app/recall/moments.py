@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from memories import limits
 from memories.access import Actor
 from memories.models import Memory, Project
-from memories.projects import with_private
+from memories.projects import recalled_with
 from sessions_app.capture.receipts import Receipt, ReceiptEntry
 from sessions_app.models import Injection
 from sessions_app.notes import pins
@@ -18,6 +18,7 @@ from sessions_app.recall import (
     matching,
     prompts,
     reach,
+    teammates,
     threads,
 )
 from sessions_app.recall.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, Section, count_tokens
@@ -54,7 +55,7 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
     if request.moment not in MOMENTS or project._state.adding:
         return NOTHING
     fill, most_tokens = MOMENTS[request.moment]
-    asking = Asking(actor, with_private(actor, project), request)
+    asking = Asking(actor, recalled_with(actor, project), request)
     block = _new_block(asking, most_tokens)
     fallback, selection = fill(block, asking) or (None, None)
 
@@ -102,6 +103,7 @@ def _before_prompt(block: Block, asking: Asking) -> _Extras:
     block.offer(leads.for_prompt(asking, selection))
     if not selection.subject.is_by_program:
         _add_file_rules(block, asking, reach.for_files_named(asking, request.text))
+        block.offer(teammates.for_prompt(asking))
 
     fallback = _new_block(asking, limits.RECALL_TOKENS)
     pinned.add_to(fallback, in_full=True)
@@ -122,6 +124,7 @@ def _for_subagent(block: Block, asking: Asking) -> None:
 
 
 def _on_file(block: Block, asking: Asking) -> None:
+    block.offer(teammates.for_files(asking, asking.request.files), share=0.5)
     _add_file_rules(block, asking, reach.for_files(asking, asking.request.files))
     found = matching.about_files(asking, asking.request.files)
     _add_few(block, asking, (memory for memory in found if not asking.was_shown(memory.id)))
@@ -205,6 +208,7 @@ def _notice(asking: Asking, block: Block, tokens: int, news: list[str]) -> str:
         briefed and ("restored" if asking.request.moment == "restore" else "briefing"),
         memories and f"{memories} {'memory' if memories == 1 else 'memories'}",
         led and f"{led} {'lead' if led == 1 else 'leads'}",
+        any(entry.section == Section.TEAMMATES for entry in shown) and "teammates' work",
         pinned and f"{pinned} pinned",
         retracted and f"{retracted} retracted",
         shown and f"{tokens} tok",

@@ -23,7 +23,7 @@ def news_for(asking: Asking, tallies: Tallies | None) -> tuple[list[str], list[s
     parts, told = [], set()
     if tallies and tallies.latest_lesson and _name(tallies.latest_lesson) not in asking.told:
         learned = _newly_learned(asking)
-        parts += [_announcement(asking, learned)] if learned else []
+        parts += [_announcement(learned)] if learned else []
         told |= {_name(tallies.latest_lesson), *(_name(memory.id) for memory in learned)}
     may_decide = asking.actor.can_write(asking.project)
     if tallies and tallies.proposals and may_decide and _INBOX not in asking.told:
@@ -68,12 +68,11 @@ def _last_told(asking: Asking) -> datetime | None:
     return own[-1] if own else next((at for _, at in latest), None)
 
 
-def _announcement(asking: Asking, learned: list[Memory]) -> str:
+def _announcement(learned: list[Memory]) -> str:
     newest, *more = learned
-    where = "" if newest.project_id == asking.project.id else " --everywhere"
     others = f", and {len(more)} more (see Lessons in the dashboard)" if more else ""
     text = snippet(as_data(newest.content), _QUOTED)
-    return f'learned "{text}" (undo: rembric forget{where} {newest.id}){others}'
+    return f'learned "{text}" (undo: rembric forget {newest.id}){others}'
 
 
 def _name(memory_id: str) -> str:

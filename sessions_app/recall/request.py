@@ -63,7 +63,7 @@ class Told(StrEnum):
 
 @dataclass(frozen=True)
 class Asking:
-    """`projects` is the project asked about, then the person's private one."""
+    """`projects` is the project asked about, then the others that it is `recalled_with`."""
 
     actor: Actor
     projects: Sequence[Project]

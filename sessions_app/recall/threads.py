@@ -103,7 +103,7 @@ def _requests(session: Session | OuterRef) -> QuerySet[HistoryEntry]:
 def _recent_sessions(asking: Asking) -> QuerySet[Session]:
     own = Session.objects.live().filter(
         project=asking.project,
-        principal__person=asking.actor.person_id,
+        principal__person=asking.actor.keyboard_person_id,
         attended=True,
         last_activity_at__gte=clock.now() - RECENT_WORK,
     )

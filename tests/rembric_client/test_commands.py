@@ -58,12 +58,12 @@ def test_remember_names_what_it_may_contradict(rembric):
     )
 
 
-def test_a_preference_is_kept_for_every_repository(rembric):
+def test_a_preference_is_kept_for_every_repository(rembric, slug):
     word = f"pref{uuid.uuid4().hex[:8]}"
     memory_id = rembric("remember", "--everywhere", f"I like {word}").split()[-1]
     try:
         assert word in rembric("recall", "--everywhere", word)
-        assert word not in rembric("recall", word)
+        assert word not in rembric("recall", "--project", slug, word)
     finally:
         rembric("forget", "--everywhere", memory_id)
 

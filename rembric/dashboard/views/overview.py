@@ -10,12 +10,14 @@ from oauth.models import Token
 from rembric.client_download import server_address
 from rembric.dashboard import inbox
 from rembric.dashboard.charts import daily_chart
+from rembric.dashboard.digest import digest_of
 from rembric.dashboard.doors import Visit, page
 from rembric.dashboard.listing import tally
 from rembric.dashboard.views.connect import connect_page
 from rembric.dashboard.views.tokens import visible_tokens
 from rembric.health import health_report
 from sessions_app.models import Session
+from sessions_app.team.work import recent_work
 
 FEED_LENGTH = 8
 
@@ -35,7 +37,8 @@ def overview(request: Visit) -> HttpResponse:
         "inbox_count": inbox.waiting(request.actor),
         "saves": daily_chart(Memory, "created_at", projects),
         "starts": daily_chart(Session, "started_at", projects),
-        "sessions": sessions.active().newest_first().prefetch_related("project")[:5],
+        "digest": digest_of(projects),
+        "work": recent_work(request.actor, projects, limit=FEED_LENGTH),
         "pairs": pairs.order_by("-created_at").prefetch_related("source", "target")[:3],
         "feed": _feed(request, projects),
     }

@@ -115,6 +115,8 @@ def context(call: Call, arguments: ContextArguments) -> ContextResult:
     """
     project = call.project
     sessions = Session.objects.filter(project=project).live().with_work().newest_first()
+    if call.actor.attended:
+        sessions = sessions.exclude(principal__token__unattended=True)
     prompts = project.prompts.live().newest_first()
     memories = Memory.objects.filter(project=project)
     pending = Relation.objects.filter(project=project).awaiting_verdict()

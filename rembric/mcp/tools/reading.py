@@ -8,7 +8,7 @@ from memories import reading
 from memories.clock import iso
 from memories.judgments.lineage import Head, head_of, predecessors_of
 from memories.models import Memory
-from memories.projects import with_private
+from memories.projects import recalled_with
 from rembric.mcp import paging
 from rembric.mcp.arguments import Arguments, Id, RelationsLimit
 from rembric.mcp.calls import Call
@@ -75,11 +75,11 @@ def get_batch(call: Call, arguments: GetArguments) -> GetResult:
 
 
 def _find(call: Call, ids: Sequence[str]) -> dict[str, Memory]:
-    """A recall block also names personal memories, and any id in it can be expanded."""
+    """A recall block also names other projects' memories, and any id in it can be expanded."""
     found = reading.find_memories(call.project, ids)
     if missing := [id for id in ids if id not in found]:
-        for private in with_private(call.actor, call.project)[1:]:
-            found |= reading.find_memories(private, missing)
+        for other in recalled_with(call.actor, call.project)[1:]:
+            found |= reading.find_memories(other, missing)
     return found
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from memories.governance.erasure import MARK
 from sessions_app.learning.finding import prose
 from sessions_app.learning.finding.episodes import Finding
+from sessions_app.learning.finding.preferences import states_preference
 from sessions_app.learning.finding.typed import typed_lines
 from sessions_app.models import Lesson
 
@@ -90,7 +91,8 @@ def find_rules(prompt: str, branch: str = "") -> Iterator[Finding]:
     found, typed = [], " ".join(" ".join(prose.sentences(line)) for line in typed_lines(prompt))
     for rule, following in statements_of(prompt):
         bare, is_local = _THIS_BRANCH.subn("", rule)
-        if not _LASTING.search(bare.strip()) or (is_local and not branch):
+        lasts = _LASTING.search(bare.strip()) or states_preference(rule)
+        if not lasts or (is_local and not branch):
             continue
         content = prose.as_sentence(rule)
         if _GIVES_THE_REASON.match(following) and _is_whole(f"{rule} {following}"):

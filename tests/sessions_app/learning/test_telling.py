@@ -76,7 +76,7 @@ def test_a_last_turn_s_lesson_is_told_in_the_next_session_and_no_later(hooks, pr
     ben = Hooks(project, "ben")
     play(hooks, RULE)
     assert "learned" not in ben.recall("next")["notice"]
-    assert re.search(r"rembric forget --everywhere \w{26}", hooks.recall("next")["notice"])
+    assert re.search(r"rembric forget \w{26}", hooks.recall("next")["notice"])
 
     hooks.send(event("prompt", text="next"), event("reply", text="Done."))
     Turn.objects.filter(session=SESSION).update(started_at=clock.now())

@@ -1,0 +1,1 @@
+"""What one person's work gives to the others in a project."""
