@@ -44,7 +44,7 @@ DEEDS = {
     "summary_restore": "restored an earlier summary of {a session}",
     "checkpoint_save": "saved a checkpoint",
     "traces_view": "looked at somebody’s turns",
-    "exchange_delete": "deleted an exchange",
+    "exchange_delete": "deleted an exchange of {a session}",
     "conversation_delete": "deleted the conversation of {a session}",
     "history_share": "shared their history",
     "history_unshare": "stopped sharing their history",

@@ -1,5 +1,6 @@
 """The Celery application. Its messages only say "look now": the database says what is due."""
 
+import ssl
 from datetime import datetime
 
 from celery import Celery
@@ -26,6 +27,13 @@ app.conf.update(
         {"socket_connect_timeout": 5, "socket_timeout": 30, "health_check_interval": 30}
         if settings.BROKER_URL
         else {"polling_interval": 0.25}
+    ),
+    # Left alone, Celery takes any certificate. Options in the address come before these.
+    broker_use_ssl=(
+        {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+        if settings.BROKER_URL.startswith("rediss://")
+        and "ssl_cert_reqs" not in settings.BROKER_URL
+        else None
     ),
     # The user's own Celery application may share the Redis database.
     task_default_queue="rembric",

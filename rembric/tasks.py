@@ -1,13 +1,16 @@
 from datetime import timedelta
 
+from django.db import connection
+
 from memories import clock
 from memories.sweeps import in_batches, sweep
-from memories.transactions import writing
+from memories.transactions import compact, writing
 from rembric.models import Connection
 from rembric.transfer.backups.taking import take_daily_backup
 from rembric.transfer.imports import shelf, undoing
 
 BATCH = 500
+LEAST_FREED = 8 * 2**20
 IDLE_CONNECTIONS_KEPT = timedelta(days=30)
 
 
@@ -25,6 +28,21 @@ def expired_connections(seconds: float) -> int:
 @sweep(every=timedelta(hours=1))
 def daily_backup(seconds: float) -> int:
     return 1 if take_daily_backup() else 0
+
+
+@sweep(every=timedelta(days=1))
+def free_space(seconds: float) -> int:
+    """Writers wait while SQLite's file is written anew, so it is done only to halve the file."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT page_count * page_size, freelist_count * page_size "
+                "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+            )
+            [(total, free)] = cursor.fetchall()
+        if free > max(total / 2, LEAST_FREED):
+            compact()
+    return 0
 
 
 @sweep(every=timedelta(minutes=30))

@@ -37,7 +37,8 @@ def deliver(
     connection: Connection, project: str, events: list[Json], seconds: float = server.PATIENCE
 ) -> list[Json]:
     """Sends one batch, and returns the result of each event."""
-    reply = connection.post(server.hook_path(project, "events"), {"events": events}, seconds)
+    body = {"events": events, "sentAt": int(time.time() * 1000)}
+    reply = connection.post(server.hook_path(project, "events"), body, seconds)
     results = [as_object(result) for result in as_list(reply.get("results"))]
     known = ("stored", "duplicate", "dropped", "rejected")
     if len(results) != len(events) or any(r.get("status") not in known for r in results):

@@ -108,6 +108,7 @@ class Recall:
         return {
             "text": text,
             **dict(previous),
+            "cwd": scrub.clean(self.state.text("directory"), 4096),
             "files": self.state.items(self.files_key)[-_FILES_IN_PLAY:],
             "briefing": self.settings.briefing and not self.state.get("briefed"),
             "askToSave": self.settings.ask_to_save,

@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import os
 import time
-from functools import partial
+from functools import cached_property, partial
 
 from rembric_client import files, git, server
 from rembric_client.capture.denylist import Denylist
@@ -206,11 +206,16 @@ class Checkout:
         if moved := renames.get(before, {}).get(path):
             return moved
         # A file that was moved without git is a new file with the old content or the old name.
-        listed = self._git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-        untracked = self._hashes(self._allowed(set(listed[:_MOST_UNTRACKED])))
+        untracked = self._untracked
         alike = [new for new, content in untracked.items() if content in contents]
         alike = alike or [new for new in untracked if new.endswith(f"/{os.path.basename(path)}")]
         return alike[0] if len(alike) == 1 else ""
+
+    @cached_property
+    def _untracked(self) -> dict[str, str]:
+        """Git walks the whole tree for these."""
+        listed = self._git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        return self._hashes(self._allowed(set(listed[:_MOST_UNTRACKED])))
 
     def _is_on_trunk(self) -> bool:
         if not self.is_git:

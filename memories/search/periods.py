@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -30,6 +29,7 @@ _COUNT = rf"(?P<count>[0-9]{{1,3}}|an?|a few|a couple of|{'|'.join(_NUMBERS)})"
 _UNIT = r"(?P<unit>day|week|month|year)"
 # A bare month or year needs a preposition: "may" is a verb, and 2048 a size.
 _WITHIN = r"(?:in|during|of|from|since|early|late|mid|last)[ -]"
+_TIMED = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?P<seconds>:\d\d)?")
 _HINT = re.compile(rf"[0-9]|day|week|month|year|morning|night|{'|'.join(_MONTHS)}")
 _EXPRESSIONS = [
     re.compile(rf"\b{pattern}\b")
@@ -70,11 +70,13 @@ def periods_in(text: str, now: datetime) -> tuple[list[Period], str]:
 
 def period_named(name: str, text: str, now: datetime) -> Period:
     """For a filter: an ISO moment, or words for a day or a longer period, which is the latest."""
-    if "T" in text and text[:1].isdigit():
-        with suppress(ValueError, OverflowError):
+    if timed := _TIMED.match(text):
+        try:
             moment = datetime.fromisoformat(text)
             moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-            return Period(moment, moment)
+            return Period(moment, moment + timedelta(seconds=1 if timed["seconds"] else 60))
+        except (ValueError, OverflowError):
+            raise InvalidInput(f"{name}: there is no such time.") from None
     # A bare weekday, month or year needs the preposition that it would have in a sentence.
     for wording in (text, f"on {text}", f"in {text}"):
         periods, _ = periods_in(wording[:100], now)

@@ -21,6 +21,10 @@ def sweep_warnings() -> list[str]:
         for state in states
         if state.failures
     ]
+    if settings.BROKER_URL and not states:
+        warnings.append(
+            "No worker has ever run, so nothing is learned or backed up. Start `rembric worker`."
+        )
     overdue = [
         state.name
         for state in states

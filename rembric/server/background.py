@@ -79,7 +79,8 @@ def _start_waker() -> None:
 def _embed_once_loaded() -> None:
     """What was saved while the model loaded need not wait for the schedule."""
     if embedding.load().state == "ready":
-        registry.woken.send(registry.Sweep, name="embedding_backlog")
+        for name in ("embedding_backlog", "history_backlog"):
+            registry.woken.send(registry.Sweep, name=name)
 
 
 def _work_forever() -> None:

@@ -88,7 +88,9 @@ class StoreEvents(HookView):
         if not isinstance(events, list):
             raise InvalidInput("events: send a list of events.")
         version = request.META.get("HTTP_X_REMBRIC_CLIENT", "")
-        results = ingestion.ingest(self.actor, self.project, events, client_version=version)
+        results = ingestion.ingest(
+            self.actor, self.project, events, client_version=version, sent_at=body.get("sentAt")
+        )
         if any(_starts_session(event) for event in events):
             warm_up(self.actor, self.project)
         return self.reply(results=results)

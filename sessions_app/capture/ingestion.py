@@ -14,9 +14,10 @@ from memories.saving import Draft, save_memory
 from memories.transactions import writing, writing_to
 from oauth.models import Principal
 from rembric_client.text import repair
-from sessions_app.capture import health, receipts, sessions, turns
+from sessions_app.capture import clocks, health, receipts, sessions, turns
+from sessions_app.capture.deleted import Deleted
 from sessions_app.capture.shapes import Data, Envelope, Remembered, parse_event
-from sessions_app.models import Event, Session
+from sessions_app.models import Event, Session, Turn
 from sessions_app.notes.checkpoints import keep_automatic_checkpoints
 from sessions_app.signals import events_stored
 
@@ -31,7 +32,12 @@ class _Arrival:
 
 
 def ingest(
-    actor: Actor, project: Project, batch: Sequence[Any], *, client_version: str = ""
+    actor: Actor,
+    project: Project,
+    batch: Sequence[Any],
+    *,
+    client_version: str = "",
+    sent_at: object = None,
 ) -> list[Result]:
     """One result for each event, in order. What is reported as stored has been committed."""
     actor.require_write(project)
@@ -48,6 +54,7 @@ def ingest(
             result |= _rejection(refusal)
     if not arrivals:
         return results
+    clocks.correct([arrival.envelope for arrival in arrivals], sent_at)
 
     with writing_to(project):
         wanted = _sift(actor, project, arrivals)
@@ -74,16 +81,30 @@ def _sift(actor: Actor, project: Project, arrivals: list[_Arrival]) -> list[_Arr
     senders = Principal.objects.filter(person=actor.person_id)
     stored = Event.objects.filter(principal__in=senders, project=project, key__in=keys)
     known = {event.key: event for event in stored.only("key", "kind", "data")}
+    deleted = Deleted({arrival.envelope.session for arrival in arrivals})
+    trimmed = _trimmed_turns([arrival.envelope for arrival in arrivals])
     wanted: dict[str, _Arrival] = {}
     for arrival in arrivals:
         if earlier := known.get(arrival.envelope.id):
             outcome = earlier.data if earlier.kind == Event.Kind.REMEMBER else {}
             arrival.result |= {"status": "duplicate", **outcome}
-        elif arrival.envelope.kind in Event.TRACES and not project.capture:
+        elif (envelope := arrival.envelope).kind in Event.TRACES and (
+            not project.capture
+            or deleted.covers(envelope.session, envelope.moment)
+            or (envelope.backfill and (envelope.session, envelope.turn) in trimmed)
+        ):
             arrival.result["status"] = "dropped"
         else:
             wanted.setdefault(arrival.envelope.id, arrival)
     return list(wanted.values())
+
+
+def _trimmed_turns(envelopes: list[Envelope]) -> set[tuple[str, str]]:
+    """A second backfill must not bring back the tool calls that have expired."""
+    if not (sessions := {each.session for each in envelopes if each.backfill}):
+        return set()
+    turns = Turn.objects.filter(session__in=sessions, is_trimmed=True)
+    return set(turns.values_list("session", "key"))
 
 
 def _answer_repeats(arrivals: list[_Arrival], wanted: list[_Arrival]) -> None:

@@ -14,6 +14,7 @@ from django.db.models.functions import Coalesce
 from memories import clock
 from memories.models import Project
 from memories.transactions import writing_to
+from sessions_app.history.authorship import Origin, authorship_of
 from sessions_app.models import Event, Repair, Turn
 
 TURNS_PER_BATCH = 20
@@ -44,8 +45,13 @@ def expire_traces() -> int:
 
 
 def _trim(turns: QuerySet[Turn]) -> None:
+    """A notification is a tool's output too, after its first line."""
     Event.objects.filter(~_SAID, turn__in=turns).delete()
     Repair.objects.filter(turn__in=turns).delete()
+    for prompt in Event.objects.filter(turn__in=turns, kind=Event.Kind.PROMPT):
+        if (authored := authorship_of(prompt.text)).origin == Origin.NOTIFICATION:
+            prompt.text = f"<task-notification>{authored.title}</task-notification>"
+            prompt.save(update_fields=["text"])
     turns.update(is_trimmed=True)
 
 

@@ -1,5 +1,7 @@
 """Keeps a session in step with its events, whatever order they arrive in."""
 
+from datetime import timedelta
+
 from django.db.models import Max, Q
 
 from memories import clock
@@ -11,6 +13,7 @@ from sessions_app import lifecycle
 from sessions_app.attribution import find_own_session
 from sessions_app.models import Event, Session
 
+_FAR_AHEAD = timedelta(hours=1)  # Release 1.0 stored a wrong clock's times as they came.
 OPENING = (Event.Kind.SESSION_START, Event.Kind.PROMPT)
 
 
@@ -82,8 +85,8 @@ def follow(actor: Actor, session: Session, events: list[Event]) -> None:
     )
     if ends or (opens and not session.is_active):
         latest = session.events.filter(backfill=False).aggregate(
-            end=Max("at", filter=Q(kind=Event.Kind.SESSION_END)),
-            opening=Max("at", filter=Q(kind__in=OPENING)),
+            end=Max("at", filter=Q(kind=Event.Kind.SESSION_END, at__lt=now + _FAR_AHEAD)),
+            opening=Max("at", filter=Q(kind__in=OPENING, at__lt=now + _FAR_AHEAD)),
         )
         end, opening = latest["end"], latest["opening"]
         if end is not None and (opening is None or end > opening):

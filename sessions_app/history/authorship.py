@@ -41,10 +41,15 @@ class Authored(NamedTuple):
         return is_chatter(self.text)
 
     @property
+    def title(self) -> str:
+        return self.text.partition("\n")[0].lstrip("# ")[:_TITLE]
+
+    @property
     def as_written(self) -> str:
         return f"{self.command} {self.text}".strip()
 
 
+_TITLE = 200
 _OPENINGS = {
     Origin.PLAN: r"(?:please )?implement (?:the following|this) plan:"
     r"|a previous agent produced the plan below[^\n]*",

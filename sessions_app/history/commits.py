@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from memories import clock, limits
 from memories.access import Actor
 from memories.errors import InvalidInput
-from memories.governance.erasure import erased_among
+from memories.governance.erasure import MARK, erased_among
 from memories.models import Project
 from memories.sweeps import wake
 from memories.transactions import writing_to
 from sessions_app.capture.shapes import scrub
-from sessions_app.history.documents import entry_of_commit
+from sessions_app.history.documents import entry_of_commit, index_commit
 from sessions_app.history.entries import SWEEP, Text, passages_of
 from sessions_app.models import Commit, HistoryEntry, Passage
 
@@ -66,8 +66,22 @@ def record_commits(actor: Actor, project: Project, commits: Sequence[SentCommit]
         Commit.objects.bulk_create(new.values())
         HistoryEntry.objects.bulk_create(entries[fingerprint] for fingerprint in new)
         Passage.objects.bulk_create(each for fingerprint in new for each in passages[fingerprint])
+        _take_amendments(known.filter(fingerprint__in=seen), rows)
         wake(SWEEP)
     return Recorded(len(new), len(rows) - len(new), len(commits) - len(rows))
+
+
+def _take_amendments(known: QuerySet[Commit], rows: list[Commit]) -> None:
+    """A commit that comes again with more to say was amended. One with an erasure stays."""
+    sent = {row.fingerprint: row for row in rows}
+    for commit in known.select_related("project"):
+        row = sent[commit.fingerprint]
+        is_erased = MARK in f"{commit.message}{commit.paths}"
+        if row.sha != commit.sha and row.body not in commit.body and not is_erased:
+            commit.sha, commit.body, commit.paths = row.sha, row.body, row.paths
+            commit.save(update_fields=["sha", "body", "paths"])
+            HistoryEntry.objects.filter(commit=commit).delete()
+            index_commit(commit)
 
 
 def _row(project: Project, owner_id: int | None, sent: SentCommit) -> Commit:

@@ -7,12 +7,12 @@ from memories.access import Actor
 from memories.errors import NotFound
 from memories.models import JournalEntry, Project, Proposal
 from memories.transactions import writing_to
+from sessions_app.capture.shapes import to_milliseconds
 from sessions_app.lifecycle import move
 from sessions_app.models import Checkpoint, Event, HistoryEntry, Session, Turn
 from sessions_app.notes.checkpoints import recompose_checkpoints
 from sessions_app.recall.erasure import erase_from_blocks
 from sessions_app.signals import session_moved
-from sessions_app.summaries import EMPTY
 
 STAYS = "Memories that were saved or learned from it stay, and so do earlier backups."
 
@@ -25,13 +25,15 @@ def delete_exchange(actor: Actor, project: Project, exchange_id: str) -> Journal
         if (first := turns.select_related("session").first()) is None:
             raise NotFound("You have no such exchange in this project. It may have expired.")
         session = first.session
+        times = Event.objects.filter(turn__in=turns).values_list("at", flat=True)
+        moments = [to_milliseconds(at) for at in (first.started_at, *times)]
         erase_from_blocks(session, [exchange_id])
         turns.delete()
         recompose_checkpoints(session)
-        if not session.summary_final:
-            _blank_summary(session)
-            session_moved.send(Session, session=session)  # It is summarised again, from the rest.
-        changes = [journal.change("exchange", exchange_id, {"exists": True}, {})]
+        _blank_automatic_text(session)
+        session_moved.send(Session, session=session)  # It is summarised again, from the rest.
+        span = {"from": min(moments), "to": max(moments)}
+        changes = [journal.change("conversation", session.id, span, {})]
         return journal.record(actor, "exchange_delete", project, changes, undoable=False)
 
 
@@ -47,7 +49,7 @@ def delete_conversation(actor: Actor, project: Project, session_id: str) -> Jour
             model._default_manager.filter(session=session).delete()
         session.title_final = session.summary_final = False
         session.versions.all().delete()
-        _blank_summary(session)
+        _blank_automatic_text(session)
         move(session, deleted=True)
         changes = [journal.change("conversation", session.id, {"exists": True}, {})]
         return journal.record(actor, "conversation_delete", project, changes, undoable=False)
@@ -57,11 +59,12 @@ def _own_sessions(actor: Actor, project: Project) -> QuerySet[Session]:
     return Session.objects.filter(project=project, principal__person=actor.person_id or 0)
 
 
-def _blank_summary(session: Session) -> None:
-    session.versions.filter(summary_final=False).delete()
+def _blank_automatic_text(session: Session) -> None:
+    session.versions.filter(summary_final=False, title_final=False).delete()
+    session.versions.filter(summary_final=False).update(summary=None)
+    session.versions.filter(title_final=False).update(title=None)
     waiting = Proposal.objects.filter(session=session, kind="session_summary")
     waiting.exclude(slot="").delete()
-    blank = {"summary": None, "summary_final": False} if session.title_final else EMPTY
-    for name, value in blank.items():
-        setattr(session, name, value)
-    session.save(update_fields=list(blank))
+    session.title = session.title if session.title_final else None
+    session.summary = session.summary if session.summary_final else None
+    session.save(update_fields=["title", "title_final", "summary", "summary_final"])

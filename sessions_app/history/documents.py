@@ -20,7 +20,7 @@ def index_summary(session: Session) -> None:
     entry.session, entry.author = session, session.author
     entry.occurred_at = session.last_summary_at or session.last_activity_at
     entry.agent, entry.branch = session.agent, session.branch or ""
-    entry.is_automatic = not session.summary_final
+    entry.is_automatic = not (session.summary_final and session.attended)
     _store(entry, session.title if session.title_final else None, session.summary)
 
 

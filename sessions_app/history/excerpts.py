@@ -8,7 +8,7 @@ from memories.bodies import compact_json
 from memories.search.analysis import analyse_query
 from memories.search.excerpts import excerpt
 from rembric_client.text import one_line, snippet
-from sessions_app.history.authorship import Origin
+from sessions_app.history.authorship import Authored, Origin
 from sessions_app.history.search import Excerpt, Found
 from sessions_app.models import Passage
 
@@ -92,7 +92,10 @@ def line_of(found: Found, length: int, passage: Excerpt | None = None) -> str:
 
 def asked_in(found: Found, length: int = ASKED) -> str:
     prompts = (each.text for each in found.passages if each.role == Passage.Role.PROMPT)
-    return snippet(plain(next(prompts, "")), length)
+    prompt = next(prompts, "")
+    if found.entry.origin == Origin.PLAN and length < ASKED:
+        prompt = Authored(Origin.PLAN, prompt).title
+    return snippet(plain(prompt), length)
 
 
 def _claims(found: Found) -> list[tuple[float, int, int]]:

@@ -119,11 +119,11 @@ def _texts(turn: Turn) -> Iterator[Text]:
     prompt = authorship_of(turn.prompt)
     if prompt.origin == Origin.NOTIFICATION:
         # The rest is a tool's output, and the reply says what mattered in it.
-        yield Text(Passage.Role.PROMPT, prompt.text.partition("\n")[0][:200])
+        yield Text(Passage.Role.PROMPT, prompt.title)
     elif not prompt.is_filler:
         yield Text(Passage.Role.PROMPT, prompt.as_written)
     yield from (Text(Passage.Role.ERROR, line) for line in turn.errors)
-    yield Text(Passage.Role.REPLY, turn.reply)
+    yield from (Text(Passage.Role.REPLY, reply) for reply in turn.replies)
 
 
 def _distinct(values: Iterable[str], most: int) -> list[str]:

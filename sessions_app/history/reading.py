@@ -9,7 +9,7 @@ from memories.access import Actor
 from memories.models import Project
 from sessions_app.history.authorship import authorship_of
 from sessions_app.history.exchanges import with_words
-from sessions_app.models import HistoryEntry, Passage
+from sessions_app.models import Handoff, HistoryEntry, Passage
 
 Kind, Role = HistoryEntry.Kind, Passage.Role
 
@@ -43,7 +43,7 @@ def parts_of(entry: HistoryEntry) -> list[Part]:
     for turn in with_words(entry.turns.all()):
         parts.append(Part(Role.PROMPT, authorship_of(turn.prompt).as_written))
         parts += [Part(Role.ERROR, line) for line in turn.errors]
-        parts.append(Part(Role.REPLY, turn.reply))
+        parts += [Part(Role.REPLY, reply) for reply in turn.replies]
     return [part for part in parts if part.text]
 
 
@@ -61,6 +61,8 @@ def neighbours_of(actor: Actor, entry: HistoryEntry) -> Neighbours:
 def _text_of(entry: HistoryEntry) -> str:
     if entry.commit:
         return entry.commit.message
+    if entry.handoff and entry.handoff.verdict == Handoff.Verdict.WITHDRAWN:
+        return ""
     if entry.handoff:
         return f"{entry.handoff.content}\n\n{entry.handoff.comments}".strip()
     if entry.checkpoint:

@@ -8,12 +8,13 @@ from memories import limits
 from memories.access import ActorKind
 from memories.errors import Held
 from rembric_client.text import one_line, snippet
+from sessions_app.history.authorship import Origin, authorship_of
 from sessions_app.learning.finding import commands, prose, rules
 from sessions_app.learning.finding.episodes import Step, step_of
 from sessions_app.learning.finding.typed import typed_lines
 from sessions_app.learning.keeping import learner
 from sessions_app.models import Event, Session
-from sessions_app.recall.prompts import is_filler
+from sessions_app.recall.prompts import is_filler, subject_of
 from sessions_app.summaries import write_summary
 
 _LINE = 240
@@ -52,7 +53,9 @@ def _sections(session: Session) -> dict[str, list[str]]:
     events = session.events.order_by("at", "id")
     spoken = events.filter(subagent="").values_list(Left("text", 4 * _LINE), flat=True)
     prompts = spoken.filter(kind=Event.Kind.PROMPT)[:_MESSAGES_READ]
-    asked = _distinct([_request(text) for text in prompts if not is_filler(text)])
+    requests = [text for text in prompts if not is_filler(text)]
+    tasks = [text for text in requests if not subject_of(text).is_chore]
+    asked = _distinct([_request(text) for text in tasks or requests])
     if not asked:
         return {}
     replies = list(spoken.filter(kind=Event.Kind.REPLY).reverse()[:_LINES])[::-1]
@@ -76,6 +79,8 @@ def _sections(session: Session) -> dict[str, list[str]]:
 
 def _request(prompt: str) -> str:
     """The whole project reads a summary, so it leaves out pastes, and the person's own rules."""
+    if (authored := authorship_of(prompt)).origin == Origin.PLAN:
+        return snippet(authored.title, _LINE)
     own = [finding.gist for finding in rules.find_rules(prompt, branch="any")]
     lines = map(prose.sentences, typed_lines(prompt))
     kept = (" ".join(s for s in line if not any(rule in s for rule in own)) for line in lines)

@@ -97,6 +97,11 @@ class Turn(UlidModel):
         return replies[-1].text if replies else ""
 
     @property
+    def replies(self) -> list[str]:
+        """A hook or a finished task can make the agent go on, and answer again."""
+        return list(dict.fromkeys(event.text for event in self._own(Event.Kind.REPLY)))
+
+    @property
     def tool_calls(self) -> list["Event"]:
         return [event for event in self.timeline if event.kind == Event.Kind.TOOL]
 

@@ -14,6 +14,7 @@ from django.db.models import Count, QuerySet
 from django.dispatch import receiver
 
 from memories.extraction.entities import Found, extract_entities
+from memories.judgments.annotations import conflicts_of
 from memories.models import Entity, Memory
 from rembric_client.redaction import redact
 from rembric_client.text import one_line
@@ -44,7 +45,7 @@ class FileHint(NamedTuple):
 
 
 def prompt_hints(session: Session, prompt: str) -> list[str]:
-    if subject_of(prompt).is_by_program:
+    if not subject_of(prompt).is_searched:
         return []
     told: set[str] = cache.get(_key(session, "entities"), set())
     mentioned = [e for e in extract_entities(prompt[:PROMPT_READ]) if _digest(e) not in told]
@@ -118,15 +119,23 @@ def _entity_line(session: Session, entity: Found) -> str:
     links = _links(session).filter(kind=entity.kind, value=entity.value).select_related("memory")
     newest = links.order_by("-memory__created_at", "-memory_id")[:TITLES_SHOWN]
     titles = (
-        one_line(link.memory.title) + (" (needs review)" if link.memory.needs_review else "")
+        one_line(link.memory.title) + "".join(f" ({mark})" for mark in _marks(link.memory))
         for link in newest
     )
     return f"{entity.value}: {', '.join(titles)}"
 
 
 def _memory_line(memory: Memory) -> str:
-    review = ", needs review" if memory.needs_review else ""
-    return f"- {one_line(memory.title)} [{memory.id}] ({memory.created_at:%Y-%m-%d}{review})"
+    facts = ", ".join([f"{memory.created_at:%Y-%m-%d}", *_marks(memory)])
+    return f"- {one_line(memory.title)} [{memory.id}] ({facts})"
+
+
+def _marks(memory: Memory) -> list[str]:
+    marks = ["needs review"] if memory.needs_review else []
+    # Upstream's lines have no room for the many pairs that only look alike.
+    judged = [each for each in conflicts_of([memory.id])[memory.id] if each.is_judged]
+    marks += [f"conflicts with one of {each.other_date:%Y-%m-%d}" for each in judged[:1]]
+    return marks
 
 
 def _excerpt(memory: Memory, path: str, room: int) -> str:

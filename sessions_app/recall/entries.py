@@ -7,6 +7,8 @@ from dataclasses import replace
 from memories.judgments.lineage import head_of
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
+from memories.search.analysis import analyse_query
+from memories.search.excerpts import excerpt
 from memories.search.query import Hit
 from memories.sql import among, select_values
 from rembric_client.text import one_line, snippet
@@ -50,6 +52,13 @@ def memory_entry(
     told = Told.MEMORY if memory.refuted_at is None else Told.REFUTED_MEMORY
     marks = (told.mark(memory.id), *([Told.PART.mark(part_mark)] if is_other_part else []))
     return Entry(_section(memory, reason), text, marks, memory.id, reason)
+
+
+def entry_about(asking: Asking, memory: Memory, text: str, *, in_full: bool = False) -> Entry:
+    """With the part of a long memory that has the words of a path, a command or an error."""
+    weights = dict.fromkeys(analyse_query(text).terms, 1.0)
+    content = excerpt(memory.content.strip(), weights, CONTENT_LENGTH)
+    return memory_entry(asking, memory, in_full=in_full, content=content)
 
 
 def match_entries(asking: Asking, hits: list[Hit]) -> list[Entry]:

@@ -11,18 +11,17 @@ from memories.models import Memory
 from sessions_app.models import Commit, Event, Handoff, Session
 from sessions_app.recall.block import Section, as_data
 
-_FROM_SESSIONS = {
+_FROM_OWN_SESSIONS = {
     section.heading
     for section in (
         Section.STOPPED,
         Section.CHECKPOINT,
         Section.UNFINISHED,
         Section.OTHER_THREADS,
-        Section.HANDOFFS,
-        Section.ANSWERS,
-        Section.TEAMMATES,
+        Section.LAST_TIME,
     )
 }
+_FROM_HANDOFFS = {Section.HANDOFFS.heading, Section.ANSWERS.heading}
 
 
 @receiver(erasing, sender=Memory)
@@ -38,13 +37,24 @@ def _erase_entries(ids: Sequence[str], **_: Any) -> None:
 def _erase_briefings(ids: Sequence[str], **_: Any) -> None:
     for session in Session.objects.filter(id__in=ids):
         erase_from_blocks(session, list(session.history.values_list("id", flat=True)))
+        if session.handoffs.exists():
+            _erase_lines(_since(session), lambda heading, _: heading in _FROM_HANDOFFS)
 
 
 def erase_from_blocks(session: Session, entry_ids: Sequence[str]) -> None:
-    """Leads to these entries go. So do later briefings, which do not say what they drew on."""
+    """Leads to these entries go. So do its person's later threads, which name no source."""
     labels = tuple(f"- [{id}] " for id in entry_ids)
-    later = _blocks().filter(project=session.project_id, created_at__gte=session.started_at)
-    _erase_lines(later, lambda heading, line: heading in _FROM_SESSIONS or line.startswith(labels))
+    teammates, author = Section.TEAMMATES.heading, session.author
+    _erase_lines(
+        _since(session),
+        lambda heading, line: line.startswith(labels) or (heading == teammates and author in line),
+    )
+    own = _since(session).filter(person=session.principal.person_id)
+    _erase_lines(own, lambda heading, _: heading in _FROM_OWN_SESSIONS)
+
+
+def _since(session: Session) -> QuerySet[Event]:
+    return _blocks().filter(project=session.project_id, created_at__gte=session.started_at)
 
 
 def _blocks() -> QuerySet[Event]:

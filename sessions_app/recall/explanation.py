@@ -8,6 +8,7 @@ from memories.search.analysis import count_terms, telling_terms
 from memories.search.query import Hit, Query, search_memories
 from sessions_app.history.search import Found
 from sessions_app.recall import gate, moments
+from sessions_app.recall.leads import is_pasted
 from sessions_app.recall.request import RecallRequest, Told
 from sessions_app.recall.selection import Candidate, Selection, Verdict
 
@@ -52,7 +53,7 @@ def explain(actor: Actor, project: Project, request: RecallRequest) -> Explanati
     leads = {each.entry.id: each for each in selection.load([each.id for each in history])}
     outcomes = [
         Outcome(
-            "" if each.id in shown else _reason(each, request),
+            "" if each.id in shown else _reason(each, leads.get(each.id), request),
             each.chance,
             each.hit,
             leads.get(each.id),
@@ -67,7 +68,9 @@ def explain(actor: Actor, project: Project, request: RecallRequest) -> Explanati
     return Explanation(recalled.block, _silence(selection), given, kept_out)
 
 
-def _reason(candidate: Candidate, request: RecallRequest) -> str:
+def _reason(candidate: Candidate, lead: Found | None, request: RecallRequest) -> str:
+    if lead and candidate.verdict == Verdict.CHOSEN and is_pasted(lead, request.text):
+        return "The prompt holds these words already."
     return _REASONS[candidate.verdict].format(
         relevance=(candidate.hit and candidate.hit.relevance) or 0,
         topic=candidate.topic_bar,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sessions_app.learning import diagnosis
 from sessions_app.learning.finding import errors, fixes
 from sessions_app.recall.block import Entry, Section
-from sessions_app.recall.entries import memory_entry
+from sessions_app.recall.entries import entry_about
 from sessions_app.recall.request import Asking
 
 
@@ -13,11 +13,12 @@ def entries_for_failure(asking: Asking, limit: int) -> Iterator[Entry]:
     """A fix is shown in full each time, and even if prompts have had no use for it."""
     actor, request = asking.actor, asking.request
     found = diagnosis.diagnose(actor, asking.projects, request.text, request.command, limit)
+    error = errors.line_meant(request.text)
     for memory, known in found:
         if known and asking.reaches(memory):
-            yield memory_entry(asking, memory, in_full=True)
+            yield entry_about(asking, memory, error, in_full=True)
         elif asking.admits(memory) and diagnosis.quotes(memory, request.text):
-            yield memory_entry(asking, memory)
+            yield entry_about(asking, memory, error)
     if not any(known for _, known in found):
         yield from _last_time(asking)
 

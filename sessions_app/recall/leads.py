@@ -24,11 +24,13 @@ _SPEAKERS = {Passage.Role.REPLY: "agent", Passage.Role.ERROR: "error"}
 
 def for_prompt(asking: Asking, selection: Selection) -> Iterator[Entry]:
     chosen = [each.id for each in selection.history if each.verdict == Verdict.CHOSEN]
-    prompt = excerpts.plain(asking.request.text)
     for found in selection.load(chosen):
-        quote = excerpts.line_of(found, QUOTED)
-        if quote and quote.strip("…") not in prompt:  # Or else the person has pasted it.
+        if not is_pasted(found, asking.request.text):
             yield Entry(Section.LEADS, _line(asking, found), (Told.LEAD.mark(found.entry.id),))
+
+
+def is_pasted(found: Found, prompt: str) -> bool:
+    return excerpts.line_of(found, QUOTED).strip("…") in excerpts.plain(prompt)
 
 
 def for_files(asking: Asking, paths: Sequence[str]) -> Iterator[Entry]:

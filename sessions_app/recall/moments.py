@@ -187,7 +187,8 @@ def _add_few(
     block: Block, asking: Asking, memories: Iterable[Memory], *, in_full: bool = False
 ) -> None:
     few = list(memories)[:SMALL_MATCHES]
-    block.offer(entries.memory_entry(asking, memory, in_full=in_full) for memory in few)
+    text = " ".join([asking.request.command, *asking.request.files])
+    block.offer(entries.entry_about(asking, memory, text, in_full=in_full) for memory in few)
 
 
 def _new_block(asking: Asking, most_tokens: int) -> Block:

@@ -24,6 +24,7 @@ class RecallRequest(Shape):
     session: Key = ""
     agent: Name = ""
     branch: Branch = ""
+    cwd: Excerpt = ""
     checkout: Key = ""
     machine: Key = ""
     text: Excerpt = ""

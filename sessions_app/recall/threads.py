@@ -13,7 +13,7 @@ from rembric_client.text import one_line, snippet
 from sessions_app.history import excerpts
 from sessions_app.history.authorship import Origin
 from sessions_app.history.search import Found, HistoryQuery, load_found, search_history
-from sessions_app.models import Event, HistoryEntry, Passage, Session
+from sessions_app.models import Event, HistoryEntry, Passage, Session, Turn
 from sessions_app.recall import leads
 from sessions_app.recall.block import Entry, Section
 from sessions_app.recall.prompts import topic_picked_up
@@ -43,7 +43,13 @@ class _Thread:
 
 
 def thread_entries(asking: Asking, selection: Selection) -> Iterator[Entry]:
-    sessions = list(_recent_sessions(asking)[:_SESSIONS_READ])
+    recent, branch = _recent_sessions(asking), asking.request.branch
+    sessions = list(recent[:_SESSIONS_READ])
+    if branch and len(sessions) == _SESSIONS_READ:  # Other branches may have filled the list.
+        on_branch = recent.filter(
+            Exists(Turn.objects.filter(session=OuterRef("pk"), branch=branch))
+        )
+        sessions += [each for each in on_branch[:_STILL_OPEN] if each not in sessions]
     elsewhere = _elsewhere(asking, sessions)
     here = [each for each in sessions if each not in elsewhere]
     matches = _matches(selection, {each.id for each in here})
@@ -112,18 +118,23 @@ def _recent_sessions(asking: Asking) -> QuerySet[Session]:
 
 
 def _elsewhere(asking: Asking, sessions: list[Session]) -> list[Session]:
-    """Those on another branch, and those that are running in another folder."""
-    request, running = asking.request, [each.id for each in sessions if each.is_active]
+    """Those on another branch. In another folder too, if they are running or this has no branch."""
+    request = asking.request
+    doubtful = [each.id for each in sessions if each.is_active or not request.branch]
     starts = Event.objects.filter(
-        session__in=[*running, request.session], kind=Event.Kind.SESSION_START
+        session__in=[*doubtful, request.session], kind=Event.Kind.SESSION_START
     )
-    folders = dict(starts.order_by("at").values_list("session", "data__cwd")) if running else {}
-    own_folder = folders.get(request.session)
+    folders = dict(starts.order_by("at").values_list("session", "data__cwd")) if doubtful else {}
+    own_folder = request.cwd or folders.get(request.session)
     return [
         each
         for each in sessions
         if (each.branch and request.branch and each.branch != request.branch)
-        or (own_folder and folders.get(each.id) not in (None, own_folder))
+        or (
+            own_folder
+            and folders.get(each.id) not in (None, "", own_folder)
+            and (each.is_active or each.branch)
+        )
     ]
 
 

@@ -1,3 +1,6 @@
+import ssl
+import subprocess
+import sys
 import threading
 import time
 from datetime import timedelta
@@ -8,6 +11,8 @@ from django.db import connection, transaction
 from memories import clock
 from memories.models import SweepState
 from memories.sweeps import registry, running, sweep, sweep_warnings, wake
+from tests.oauth.test_client_documents import certificate_for_localhost
+from tests.rembric_client.gateway import Gateway
 from tests.server import PATIENCE, wait_until
 
 HOUR = timedelta(hours=1)
@@ -171,6 +176,7 @@ def test_a_failing_sweep_pauses_and_is_reported_without_its_message(declare):
 def test_an_overdue_sweep_is_reported_unless_it_is_running(declare, settings):
     settings.BROKER_URL = "redis://localhost"
     declare()
+    assert "No worker has ever run" in sweep_warnings()[0]
     running.schedule_all()
     assert sweep_warnings() == []
 
@@ -186,3 +192,22 @@ def test_an_overdue_sweep_is_reported_unless_it_is_running(declare, settings):
 def test_batches_stop_when_the_time_is_up():
     assert registry.in_batches(lambda: time.sleep(0.001) or 3, 0) == 3
     assert registry.in_batches([0, 1, 2].pop, 60) == 3
+
+
+@pytest.mark.slow
+def test_a_tls_broker_s_certificate_is_verified(tmp_path):
+    (pem := tmp_path / "broker.pem").write_bytes(certificate_for_localhost())
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    with Gateway("", tls) as stranger:
+        address = f"rediss://localhost:{stranger.port}/0"
+        code = "from rembric.celery import app; app.connection().connect()"
+        settings = {"DJANGO_SETTINGS_MODULE": "rembric.settings", "REMBRIC_DATA_DIR": str(tmp_path)}
+        done = subprocess.run(
+            [sys.executable, "-c", f"import django; django.setup(); {code}"],
+            env=settings | {"REMBRIC_BROKER_URL": address},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    assert "CERTIFICATE_VERIFY_FAILED" in done.stderr

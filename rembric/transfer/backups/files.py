@@ -1,12 +1,14 @@
 """The backup folder. A backup is one file in its database's own format, described by its name."""
 
 import enum
+import gzip
 import hashlib
 import os
 import re
 import shutil
 import tempfile
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -37,7 +39,7 @@ class Kind(enum.StrEnum):
 # The checksum is in the name so that it travels with every copy and download.
 _NAME = re.compile(
     rf"rembric-v{FORMAT}-(?P<time>\d{{8}}T\d{{6}}\.\d{{3}})Z-(?P<kind>{'|'.join(Kind)})"
-    r"-(?P<checksum>[0-9a-f]{12})\.(?:sqlite3|dump)"
+    r"-(?P<checksum>[0-9a-f]{12})\.(?:sqlite3(?:\.gz)?|dump)"
 )
 
 
@@ -83,9 +85,29 @@ def drafting(folder: Path) -> Iterator[Path]:
 def publish(draft: Path, kind: Kind, folder: Path) -> Backup:
     now = clock.now()
     stamp = f"{now:%Y%m%dT%H%M%S}.{now.microsecond // 1000:03}Z"
-    path = folder / f"rembric-v{FORMAT}-{stamp}-{kind}-{_checksum(draft)}{draft.suffix}"
+    path = folder / f"rembric-v{FORMAT}-{stamp}-{kind}-{_checksum(draft)}{''.join(draft.suffixes)}"
     move_durably(draft, path)
     return Backup(path, kind, now, path.stat().st_size)
+
+
+def compressed(draft: Path) -> Path:
+    packed = draft.with_name(f"{draft.name}.gz")
+    with draft.open("rb") as source, gzip.open(packed, "wb", compresslevel=3) as target:
+        shutil.copyfileobj(source, target)
+    return packed
+
+
+def uncompressed(path: Path, scratch: Path) -> Path:
+    """The file itself, unless its name says that it is compressed."""
+    if path.suffix != ".gz":
+        return path
+    plain = scratch / f"unpacked-{path.stem}"
+    try:
+        with gzip.open(path) as source, plain.open("wb") as target:
+            shutil.copyfileobj(source, target)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise damaged(path, str(error)) from None
+    return plain
 
 
 def move_durably(draft: Path, path: Path) -> None:

@@ -12,6 +12,7 @@ from rembric.transfer.backups.files import BackupFailed, damaged
 
 SUFFIX = ".dump"
 MAGIC = b"PGDMP"
+_HEADER_BYTES = 4_096
 PORTABLE = ("--no-owner", "--no-privileges", "--no-comments")
 
 
@@ -43,6 +44,7 @@ def replace_with(dump: Path, scratch: Path) -> None:
     """In one transaction, so a failure leaves the database as it was."""
     script, schema = scratch / "restore.sql", _schema()
     _run("pg_restore", f"--file={script}", f"--schema={schema}", *PORTABLE, str(dump.absolute()))
+    drop_newer_settings(script)
     # `pg_restore --clean` would leave the tables that a later release has added.
     _run(
         "psql",
@@ -53,6 +55,21 @@ def replace_with(dump: Path, scratch: Path) -> None:
         f"--command=SELECT count(*) FROM {connection.ops.quote_name(schema)}.django_migrations",
         connected=True,
     )
+
+
+def drop_newer_settings(script: Path) -> None:
+    """A newer client opens its script with settings that an older server refuses."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT name FROM pg_settings")
+        known = {name.lower().encode() for (name,) in cursor.fetchall()}
+
+    def kept(setting: re.Match[bytes]) -> bytes:
+        return setting[0] if setting[1].lower() in known else b" " * len(setting[0])
+
+    with script.open("r+b") as file:
+        header = file.read(_HEADER_BYTES).partition(b"\nCREATE ")[0]
+        file.seek(0)
+        file.write(re.sub(rb"(?m)^SET (\w+) = .*;$", kept, header))
 
 
 def drop_tables_statement() -> str:

@@ -27,12 +27,15 @@ def restore(actor: Actor, path: Path) -> Path | None:
     actor.require_administrator()
     data_folder.prepare()
     with data_folder.without_server():
-        is_sqlite_file = _check(path)
-        with installation.taking_turns(), files.drafting(settings.DATA_DIR) as scratch:
-            if connection.vendor == "sqlite":
-                kept = _replace_sqlite(path, scratch)
-            else:
-                kept = _replace_postgres(path, scratch, is_sqlite_file)
+        _check_as_stored(path)
+        with files.drafting(settings.DATA_DIR) as scratch:
+            plain = files.uncompressed(path, scratch)
+            is_sqlite_file = _check(plain)
+            with installation.taking_turns():
+                if connection.vendor == "sqlite":
+                    kept = _replace_sqlite(plain, scratch)
+                else:
+                    kept = _replace_postgres(plain, scratch, is_sqlite_file)
         installation.prepare()
         with writing():
             ProjectCounter.objects.update(epoch=new_id())
@@ -41,14 +44,18 @@ def restore(actor: Actor, path: Path) -> Path | None:
     return kept
 
 
-def _check(path: Path) -> bool:
-    """Returns whether it is a SQLite file."""
+def _check_as_stored(path: Path) -> None:
     try:
-        with path.open("rb") as file:
-            start = file.read(len(sqlite.MAGIC))
+        path.open("rb").close()
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from None
     files.check_checksum(path)
+
+
+def _check(path: Path) -> bool:
+    """Returns whether it is a SQLite file."""
+    with path.open("rb") as file:
+        start = file.read(len(sqlite.MAGIC))
     if start.startswith(sqlite.MAGIC):
         migrations = sqlite.verify(path)
     elif not start.startswith(postgres.MAGIC):

@@ -83,4 +83,6 @@ def write_backup(kind: Kind, folder: Path | None = None) -> Backup:
         draft = scratch / f"backup{engine.SUFFIX}"
         engine.write_snapshot(draft)
         engine.verify(draft)
+        if kind == Kind.DAILY and engine is sqlite:  # A dump is compressed already.
+            draft = files.compressed(draft)
         return files.publish(draft, kind, folder)

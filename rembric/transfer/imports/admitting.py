@@ -20,7 +20,8 @@ from rembric.transfer import kinds
 from rembric.transfer.imports.building import Built, Skipped, index
 from rembric.transfer.kinds import Kind
 from rembric.transfer.scratch import Scratch
-from sessions_app.models import Session
+from sessions_app.capture.deleted import Deleted
+from sessions_app.models import Checkpoint, Event, Session, SummaryVersion, Turn
 
 HERE = "It is here already."
 _ERASED = "Its text was erased here."
@@ -49,6 +50,7 @@ class Gate:
         self.scratch, self.keeps_ids = scratch, keeps_ids
         erasures = Change.objects.filter(kind="session", entry__action="erase")
         self.erased_sessions = set(erasures.values_list("subject_id", flat=True))
+        self.deleted = Deleted()
 
     def met(self, kind: Kind, key: str, home: Project | None) -> None:
         """Notes that the source holds this row, and that it is here or about to be."""
@@ -116,6 +118,20 @@ class Gate:
         of_erased = getattr(row, "session_id", None) in self.erased_sessions
         if self.erased & set(_texts(row)) or (of_erased and not outlives_session):
             raise Skipped(_ERASED)
+        if self._was_deleted(row):
+            raise Skipped("Its person deleted it here.")
+
+    def _was_deleted(self, row: Any) -> bool:
+        match row:
+            case Event():
+                return self.deleted.covers(row.session_id, row.at)
+            case Turn():
+                return self.deleted.covers(row.session_id, row.started_at)
+            case SummaryVersion() if not row.summary_final:
+                return row.session_id in self.deleted.spans
+            case SummaryVersion() | Checkpoint():
+                return self.deleted.covers(row.session_id, row.created_at)
+        return False
 
     def _check_twins(self, memory: Memory) -> None:
         """A Rembric's own history may hold the same memory twice, and keeps both."""

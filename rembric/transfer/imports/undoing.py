@@ -20,7 +20,7 @@ from oauth.models import Person
 from rembric.models import Import, ImportedRow
 from rembric.transfer import kinds
 from rembric.transfer.imports.directory import PERSON
-from sessions_app.models import Event
+from sessions_app.models import Checkpoint, Commit, Event, Handoff, Session, Turn
 
 BATCH = 400
 SECONDS_AT_ONCE = 2  # The sweep does the rest.
@@ -100,6 +100,10 @@ def _remove(job: Import, model: Any, keys: set[str]) -> int:
         pairs = Relation.objects.filter(Q(source__in=keys - staying) | Q(target__in=keys - staying))
         unjudged = [pair.id for pair in pairs.only("verb") if pair.verb is None]
         Relation.objects.filter(id__in=unjudged).delete()
+    elif model in (Turn, Session, Checkpoint, Handoff, Commit):
+        # Their entries in history go with them, each under its project's lock.
+        with writing_to_all(Project.objects.filter(id__in=rows.values("project"))):
+            pass
     elif model is JournalEntry:
         rows.update(undone_by=None)
     for link in _links_that_keep(model):

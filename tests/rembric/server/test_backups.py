@@ -1,3 +1,4 @@
+import gzip
 import itertools
 import os
 import sqlite3
@@ -14,7 +15,7 @@ from memories.access import Actor, ActorKind, Role
 from memories.errors import Forbidden, NotFound, Refusal
 from memories.models import JournalEntry, Project
 from rembric.transfer import backups
-from rembric.transfer.backups import files, restoring, taking
+from rembric.transfer.backups import files, postgres, restoring, taking
 from tests.rembric.server.calls import finds, one_line, query, save
 from tests.server import POSTGRES_URL, wait_until
 
@@ -121,6 +122,37 @@ def test_a_damaged_sqlite_database_is_replaced_and_kept_as_it_was(install):
     assert kept.read_bytes() == b"rubble" * 1000
 
 
+@pytest.mark.slow
+def test_a_daily_backup_is_compressed_and_restores_and_a_hollow_file_shrinks(install):
+    server = install(REMBRIC_DATABASE_URL="")
+    server.run("project", "create", "shop")
+    live = server.data_dir / "rembric.sqlite3"
+    with closing(sqlite3.connect(live)) as database:
+        database.executescript("CREATE TABLE old AS SELECT zeroblob(20e6); DROP TABLE old")
+    assert live.stat().st_size > 20e6
+
+    server.python(
+        "from rembric import tasks; tasks.free_space(1); "
+        "from rembric.transfer.backups import taking; taking.write_backup(taking.Kind.DAILY)"
+    )
+
+    [backup] = server.data_dir.glob("backups/*-daily-*.sqlite3.gz")
+    assert backup.stat().st_size * 4 < live.stat().st_size < 5e6
+    server.run("project", "create", "later")
+    server.run("restore", backup.name)
+    assert "later" not in (listed := server.run("project", "list"))
+    assert "shop" in listed
+
+
+@pytest.mark.full
+def test_settings_that_this_server_lacks_are_left_out_of_a_dump(default_project, tmp_path):
+    script = tmp_path / "restore.sql"
+    body = "SET lock_timeout = 0;\nCREATE TABLE t ();\nSET data = 0;\n"
+    script.write_text(f"SET timeout_of_the_future = 0;\n{body}")
+    postgres.drop_newer_settings(script)
+    assert script.read_text().lstrip() == body
+
+
 def test_a_backup_is_private_journaled_and_listed(operator, folder):
     backup = backups.take_backup(operator)
 
@@ -164,6 +196,7 @@ def test_a_damaged_or_foreign_file_is_refused_and_nothing_changes(operator, fold
         "cut-off": (content[: len(content) // 2], "is damaged"),
         "empty": (b"", "no backup"),
         "zipped": (b"\x1f\x8b" + content, "compressed"),
+        "cut.gz": (gzip.compress(content)[:-99], "is damaged"),
         "foreign": ((tmp_path / "data.db").read_bytes(), "rembric import"),
     }
     for name, (data, says) in cases.items():

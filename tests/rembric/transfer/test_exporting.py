@@ -25,9 +25,13 @@ from oauth.people import private_project
 from rembric.transfer import cells, exports, kinds
 from sessions_app import models as traces
 from sessions_app.history.commits import SentCommit, record_commits
+from sessions_app.history.deletion import delete_exchange
+from sessions_app.models import Passage
+from sessions_app.tasks import history_backlog
 from tests.memories.governance.test_erasure import places_holding
 from tests.memories.governance.world import populate
 from tests.rembric.transfer import samples
+from tests.talk import Talker
 
 PARTS = [part for kind in kinds.EXPORTED for part in kind.parts]
 
@@ -248,3 +252,24 @@ def test_where_a_memory_holds_survives_an_export(transfer, operator, project, fo
     transfer.empty_the_server()
     transfer.take(path)
     assert Memory.objects.values(*reach).get() == reach
+
+
+def test_history_comes_in_and_goes_out_with_an_import_but_not_once_it_was_deleted(
+    transfer, project, other_project
+):
+    ana, elsewhere = Talker(project, "ana"), Talker(other_project, "ana")
+    ana.say("Plan the walrus launch")
+    elsewhere.say("Plan the narwhal launch", session="ana-session-2")
+    path = transfer.file("all.jsonl", transfer.export())
+
+    delete_exchange(ana.person.as_actor(), project, ana.search("walrus")[0]["id"])
+    transfer.take(path)
+    history_backlog(10)
+    assert ana.search("walrus") == []
+
+    transfer.empty_the_server()
+    report = transfer.take(path)
+    history_backlog(10)
+    assert Passage.objects.filter(text__startswith="Plan the").count() == 2
+    transfer.undo(report)
+    assert not Passage.objects.exists()

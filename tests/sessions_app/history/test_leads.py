@@ -200,3 +200,13 @@ class TestThreads:
         assert "Rename the till" in section(block, "Where work stopped")[0]
         assert "Port the till" in section(block, "Other threads")[0]
         assert ("Built" in block, "release notes" in block) == (False, False)
+
+    def test_a_branch_s_thread_is_not_crowded_out(self, ana):
+        for number in range(20):
+            ana.say(f"Tune part {number}", session=f"other-{number:04}", branch="main")
+        assert "--since" in section(self.briefing(ana, branch="since"), "Where work stopped")[0]
+
+    def test_without_a_branch_another_folder_s_work_is_another_thread(self, ana):
+        ana.send(event("session_start", -86_400 * 9, session="wednesday-1", cwd="/b"))
+        ana.end("wednesday-1")
+        assert "till" in section(self.briefing(ana, branch="", cwd="/a"), "Other threads")[0]

@@ -207,7 +207,8 @@ def test_a_memory_search_that_finds_little_names_leads(ana):
 
 
 def test_session_rows_say_who_and_where_and_show_automatic_summaries(ana, ben):
-    ana.say("Add date filters to the report", "Added them.", branch="dates")
+    ana.say("Implement the following plan:\n\n# Add date filters\n\nWhy", "Added.", branch="dates")
+    ana.say("commit and push")
     ana.end()
     reflection(10)
 
@@ -215,7 +216,7 @@ def test_session_rows_say_who_and_where_and_show_automatic_summaries(ana, ben):
     [whole] = ben.agent.call("memory.session_get_batch", ids=[ana.session])["sessions"]
 
     assert (row["by"], row["branch"], row["automatic"]) == ("ana", "dates", True)
-    assert "date filters" in row["summary"]
+    assert (row["title"], "date filters" in row["summary"]) == ("Add date filters", True)
     assert (whole["by"], whole["branch"]) == ("ana", "dates")
 
 
@@ -242,3 +243,26 @@ def test_passages_lose_only_white_space_and_stay_short(pieces):
     passages = split(text)
     assert "".join("".join(passages).split()) == "".join(text.split())
     assert all(len(" ".join(each.split())) <= LENGTH + 201 for each in passages)
+
+
+def test_every_reply_of_a_turn_is_kept(ana):
+    ana.send(event("prompt", text="Pick a queue"), event("reply", text="We chose walrus."))
+    ana.send(event("reply", text="Lint is clean now."))
+    whole = ana.whole(ana.search("walrus")[0]["id"])
+    assert [part["role"] for part in whole["parts"]] == ["prompt", "reply", "reply"]
+
+
+def test_an_amended_commit_s_reason_is_found(ana, project):
+    for sent in ({}, {"sha": "b", "body": "Because of the walrus."}, {"sha": "c"}):
+        record_commits(ana.actor, project, [commit("Add a cart", **sent)])
+    assert ana.asked("cart") == ["Add a cart Because of the walrus."]
+
+
+def test_a_result_s_own_time_is_within_both_ends(ana):
+    ana.say("Add a cart")
+    at = ana.search("cart")[0]["at"]
+    assert ana.asked("cart", **{"from": at.replace("T", " "), "to": at}) == ["Add a cart"]
+    assert (
+        "no such time"
+        in ana.agent.refusal("memory.search_history", to="2026-01-01T25:00")["message"]
+    )

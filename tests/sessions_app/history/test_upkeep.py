@@ -14,7 +14,7 @@ from sessions_app.history.commits import SentCommit, record_commits
 from sessions_app.history.deletion import delete_conversation, delete_exchange
 from sessions_app.models import Event, HistoryEntry, Passage, Session, SummaryVersion, Turn
 from sessions_app.tasks import history_backlog, reflection, trace_retention
-from tests.hooks import event
+from tests.hooks import START, event, shell
 
 
 def age(days):
@@ -151,3 +151,55 @@ def test_the_backlog_adds_meaning(ana, model):
     assert ana.search("refund policy") == []
     history_backlog(30)
     assert ana.asked("refund policy") == ["Write the terms"]
+
+
+def turn_events(ana, **envelope):
+    place = {"session": ana.session, "envelope": envelope}
+    return [
+        event("prompt", 1, text="Plan the walrus launch", **place),
+        shell("make", output="quokka", second=2, **place),
+        event("reply", 3, text="On Monday.", **place),
+    ]
+
+
+@pytest.mark.parametrize("how", ["deleted", "erased"])
+def test_what_was_deleted_is_not_taken_in_again(ana, project, operator, how):
+    ana.send(*(events := turn_events(ana)))
+    if how == "deleted":
+        delete_exchange(ana.person.as_actor(), project, ana.search("walrus")[0]["id"])
+    else:
+        erase(operator, [Session.objects.get()])
+
+    assert ana.statuses(*events) == ["dropped"] * 3
+    later = event(
+        "prompt",
+        turn="t2",
+        session=ana.session,
+        text="Paint it",
+        envelope={"at": START + 2 * 3_600_000},
+    )
+    assert ana.statuses(later) == ["stored"]
+
+
+def test_expired_output_stays_gone_from_notifications_and_backfills(ana):
+    ana.send(*(events := turn_events(ana, backfill=True)))
+    ana.say("<task-notification>Built the cart\nquokka</task-notification>", "Good.")
+    age(31)
+
+    assert ana.statuses(*events) == ["duplicate", "dropped", "duplicate"]
+    assert "quokka" not in stored_text()
+    assert ana.search("cart")[0]["promptBy"] == "notification"
+
+
+def test_a_deletion_reaches_old_automatic_summaries_and_spares_other_people(ana, ben, project):
+    ana.say("Plan the walrus launch")
+    ben.say("Tune the cart")
+    ana.end()
+    reflection(10)
+    ana.agent.call("memory.session_summary", summary="A launch", sessionId=ana.session)
+    ben.show("hello", session="ben-session-2", briefing=True)
+
+    delete_exchange(ana.person.as_actor(), project, ana.search("walrus", kind="exchange")[0]["id"])
+
+    assert "walrus" not in stored_text()
+    assert "Tune the cart" in Event.objects.get(kind="recall").text

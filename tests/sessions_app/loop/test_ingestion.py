@@ -14,7 +14,7 @@ from memories.models import Memory, Project
 from sessions_app import lifecycle
 from sessions_app.capture.shapes import to_milliseconds
 from sessions_app.models import Checkpoint, Event, Heartbeat, Injection, Session, Turn
-from tests.hooks import SESSION, START, Hooks, event, shell
+from tests.hooks import SESSION, START, Hooks, event, just_now, shell
 
 SECRET = "ghp_" + "Ab3dEf6hIj9kLm2nOp5qRs8tUv1wXy4zAb7c"
 
@@ -113,6 +113,23 @@ def test_a_backfill_opens_nothing_and_is_no_sign_of_life(hooks):
     assert (session.status, to_milliseconds(session.ended_at)) == ("ended", old["at"])
     assert Turn.objects.get().backfill
     assert not Heartbeat.objects.exists()
+
+
+@pytest.mark.parametrize(("years", "tells"), [(1, True), (1, False), (-1, True)])
+def test_a_wrong_clock_neither_ends_a_resumed_session_nor_hides_its_work(hooks, years, tells):
+    now = just_now()["at"]
+    wrong = now + years * 365 * 86_400_000
+    events = [
+        event("prompt", text="Add a CSV export", envelope={"at": wrong - 9_000}),
+        event("session_end", envelope={"at": wrong - 8_000}),
+    ]
+    hooks.post("events", {"events": events, "sentAt": wrong if tells else None})
+    assert "CSV export" in hooks.block("hi", session="session-0002", briefing=True)
+
+    hooks.send(event("session_start", source="resume", envelope={"at": now + 60_000}))
+
+    assert Session.objects.get().is_active
+    assert abs(Turn.objects.get().started_at.timestamp() * 1000 - now) < 600_000
 
 
 def test_a_fast_clock_puts_no_session_in_the_future(hooks):

@@ -71,3 +71,20 @@ def test_a_search_can_be_brief_says_where_it_goes_on_and_takes_tags_as_typed(hoo
     assert "relations" not in found["memories"][0]
     assert "nextOffset" not in agent.call("memory.search", query="kiwi chilled", offset=8)
     assert agent.call("memory.search", tag="Ci/Cd", limit=9)["nextOffset"] == 9
+
+
+def test_a_file_and_a_command_get_the_line_about_them(hooks):
+    lines = f"{RULES}- Round once in billing/vat.py.\n{RULES}- Never git push --force."
+    hooks.save(lines, "feedback", title="Notes")
+    assert "Round once" in hooks.block(moment="file", files=["billing/vat.py"])
+    assert "Never git push" in hooks.block(moment="command", command="git push --force")
+
+
+def test_hints_mark_a_conflict(hooks):
+    for store in ("MySQL", "PostgreSQL"):
+        hooks.save(f"Order data in shop/db.py is stored in {store}.")
+    Relation.objects.update(verb="conflicts_with", status="judged")
+    hooks.send(event("session_start"))
+    session = Session.objects.get()
+    assert hints.prompt_hints(session, "see shop/db.py")[0].count("conflicts with") == 2
+    assert "".join(hints.file_hint(session, "shop/db.py").lines).count("conflicts with") == 2
