@@ -4,4 +4,4 @@ A hook is a new process, so its imports decide its speed. The modules that a hoo
 `typing`, `dataclasses`, `pathlib` and `subprocess`, and import late what only some events need.
 """
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"

@@ -1,4 +1,4 @@
 # Managed by `rembric connect`.
 name: rembric
-version: "1.0.0"
+version: "1.1.0"
 description: Self-hosted memory, shared with your other agents.
