@@ -56,7 +56,7 @@ def fixes_for(project: Project, output: str, tasks: Collection[str]) -> list[Les
     ids = [
         id
         for id, signature, pattern, task in rows
-        if f" {signature} " in whole or (pattern and errors.fits(lines[0], pattern))
+        if f" {signature} " in whole or _fits(lines[0], pattern, not tasks or task in tasks)
         if _is_specific(signature, task.partition(" ")[0], programs)
     ]
     found = live.filter(id__in=ids).select_related("memory").order_by("-created_at") if ids else ()
@@ -94,6 +94,12 @@ def own_repairs(actor: Actor, project: Project, output: str) -> list[Repair]:
             seen.add(repair.remedy_digest)
             found.append(repair)
     return found
+
+
+def _fits(line: str, pattern: str, is_same_task: bool) -> bool:
+    """From another command, the same wording about other things has another cause."""
+    fits = bool(pattern) and errors.fits(line, pattern)
+    return fits and (is_same_task or not errors.names_nothing(pattern, line))
 
 
 def _is_specific(signature: str, program: str, programs: Collection[str]) -> bool:

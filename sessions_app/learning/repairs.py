@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 from memories.transactions import writing
 from sessions_app.learning import diagnosis, keeping
-from sessions_app.learning.finding import errors, trust
+from sessions_app.learning.finding import errors, placeholders, trust
 from sessions_app.learning.finding.episodes import Episode, Finding
 from sessions_app.learning.finding.explanations import explanation_of
 from sessions_app.learning.finding.fixes import Failure, Sequel, find_failures
@@ -33,9 +34,10 @@ def learn_from_failures(turn: Turn, episodes: Sequence[Episode]) -> None:
     # One that came back after something was tried says nothing for any remedy.
     met = Counter((failure.task, failure.error) for failure, _ in found)
     settled = {(failure.task, failure.error) for failure in ended}
-    for (task, error), times in met.items():
-        if times == 1 and (task, error) not in settled and (earlier := _cure(turn, task, error)):
-            _keep(turn, _proven(earlier, [earlier.error, error]), error, task)
+    for failure, _ in found:
+        task, error = key = failure.task, failure.error
+        if met[key] == 1 and key not in settled and (earlier := _cure(turn, task, error)):
+            _keep(turn, _proven(earlier, [earlier, failure]), error, task)
 
 
 def _repair(turn: Turn, failure: Failure, sequel: Sequel) -> Repair:
@@ -79,7 +81,7 @@ def _agreed(turn: Turn, repair: Repair) -> Finding | None:
     if len(agreeing) == 1:
         return None
     clearest = min(agreeing, key=lambda each: (not each.explanation, len(each.sequel)))
-    return _proven(clearest, [each.error for each in agreeing])
+    return _proven(clearest, agreeing)
 
 
 def _cure(turn: Turn, task: str, error: str) -> Repair | None:
@@ -109,11 +111,22 @@ def _finding(repair: Repair) -> Finding:
     )
 
 
-def _proven(repair: Repair, seen_errors: Sequence[str]) -> Finding:
+def _proven(repair: Repair, seen: Sequence[Repair | Failure]) -> Finding:
+    seen_errors = [each.error for each in seen]
     varies = len(set(map(errors.normalise, seen_errors))) > 1
     pattern = errors.pattern_of(seen_errors) if varies else ""
-    content = f"{repair.account} This has come up in more than one session."
+    content = f"{_in_general(repair, seen).account} This has come up in more than one session."
     return replace(_finding(repair), content=content, verified=True, pattern=pattern)
+
+
+def _in_general(repair: Repair, seen: Sequence[Repair | Failure]) -> Repair:
+    runs = [each.command for each in seen if each.task == repair.task]
+    varying = placeholders.placeholders_for(repair.command, runs)
+    general = copy(repair)
+    general.command = placeholders.fill(repair.command, varying)
+    general.sequel = placeholders.fill(repair.sequel, varying)
+    general.error = placeholders.general_error(repair.error, [each.error for each in seen], varying)
+    return general
 
 
 def _keep(turn: Turn, finding: Finding, error: str, task: str) -> None:

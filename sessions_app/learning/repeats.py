@@ -53,7 +53,7 @@ def propose_repeats(turn: Turn) -> None:
 
 def _instructions(prompt: str) -> Iterator[str]:
     if len(prompt) <= _LONGEST_PROMPT:
-        for text, _ in rules.statements_of(prompt):
+        for text, *_ in rules.statements_of(prompt):
             is_general = len(text) <= _LONGEST_INSTRUCTION and "this branch" not in text.lower()
             if is_general and _SAYS_HOW.search(text):
                 yield text

@@ -47,7 +47,8 @@ def task_of(command: Command) -> tuple[str, ...]:
 
 def only_looks(command: Command) -> bool:
     program, *verbs = task_of(command)
-    if not program or {"--help", "--version"} & set(command.words):
+    lists = command.words[:3] == ("git", "tag", "-l")
+    if not program or lists or {"--help", "--version", "--list"} & set(command.words):
         return True
     # In `npm run status`, the last word is a script's name, which says nothing for sure.
     reads = "run" not in verbs[:1] and any(map(_READING_VERBS.fullmatch, verbs))

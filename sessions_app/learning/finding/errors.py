@@ -126,9 +126,14 @@ def shape_of(line: str) -> str:
     return normalise(_NAME.sub(" ", line))
 
 
+def names_in(line: str) -> list[str]:
+    """Each with its quotation marks."""
+    return [each[0] for each in _NAME.finditer(line)]
+
+
 def are_same(line: str, other: str) -> bool:
     """Two missing names in one named place are the same error too."""
-    names, others = ([each[0] for each in _NAME.finditer(text)] for text in (line, other))
+    names, others = names_in(line), names_in(other)
     same_place = len(names) > 1 and names[1:] == others[1:] and shape_of(line) == shape_of(other)
     return same_place or normalise(line) == normalise(other)
 
@@ -150,6 +155,11 @@ def fits(line: str, pattern: str) -> bool:
     return fnmatchcase(f"{' '.join(_words(line))} ", f"{pattern}*")
 
 
+def names_nothing(pattern: str, line: str) -> bool:
+    """Whether a pattern that fits the line has kept only the wording, and none of its names."""
+    return set(_words(pattern)) <= set(_words(_NAME.sub(" ", line)))
+
+
 def is_vague(line: str) -> bool:
     """Whether failures with quite different causes would all say this."""
     return _ANY_ASSERTION.search(line) is not None or not telling_words(normalise(line))
@@ -167,12 +177,10 @@ def mentions_trouble(output: str) -> bool:
     return reports_failure(output) or bool(error_line(output))
 
 
-def name_for(word: str, error: str) -> str:
-    """How the error names this word of a command, if it does: it may name a path's folder."""
+def mentions(error: str, word: str) -> bool:
+    """Whether the error names this word of a command."""
     spellings = [re.escape(word), *([f"-- '?{word[1]}"] if re.fullmatch(r"-\w", word) else [])]
-    if re.search(rf"(?<![\w/.-])(?:{'|'.join(spellings)})(?![\w/-])", error):
-        return word
-    return next((f"{each}/" for each in error.split() if word.startswith(f"{each}/")), "")
+    return re.search(rf"(?<![\w/.-])(?:{'|'.join(spellings)})(?![\w/-])", error) is not None
 
 
 def _words(line: str) -> list[str]:

@@ -102,9 +102,17 @@ def _blamed(step: Step, error: str) -> list[Command]:
     signed = [each for each in ran if error.startswith(f"{commands.task_of(each)[0]}: ")]
     acting = commands.actions_of(step.command)
     if errors.is_refused_usage(error):
-        named = [each for each in ran if any(errors.name_for(w, error) for w in each.words[1:])]
+        named = [each for each in ran if any(errors.mentions(error, w) for w in each.words[1:])]
         return signed or named or acting
-    return [each for each in signed if each in acting] if signed else acting
+    if signed:
+        return [each for each in signed if each in acting]
+    # A command that seems only to look may need something done first, like any other.
+    return acting or [each for each in ran if _is_about(each, error)][:1]
+
+
+def _is_about(command: Command, error: str) -> bool:
+    quoted = {name[1:-1] for name in errors.names_in(error)}
+    return len(commands.task_of(command)) > 1 and not quoted.isdisjoint(command.words[2:])
 
 
 def _end_of(
@@ -171,7 +179,7 @@ def _from_elsewhere(moves: Sequence[Command]) -> Sequel | None:
     if len(moves) != 1 or len(moves[0].words) != 2 or moves[0].words[0] != "cd":
         return None
     folder = moves[0].words[1]
-    text = f"It worked when run from `{folder}`."
+    text = f"The shell was in another folder: it worked when run from `{folder}`."
     return Sequel(remedy=[f"from {folder}"], text=text, plain=False, rewords=True)
 
 
@@ -212,19 +220,22 @@ def _difference(old: Command, new: Command, error: str, takes_its_place: bool) -
         return None
     dropped = [word for word in old.words if word not in new.words]
     added = [word for word in new.words if word not in old.words]
-    named = list(dict.fromkeys(filter(None, (errors.name_for(word, error) for word in dropped))))
+    named = [word for word in dict.fromkeys(dropped) if errors.mentions(error, word)]
     is_refusal = errors.is_refused_usage(error)
     if dropped and not added and len(new.words) > 1 and old.words[-len(new.words) :] == new.words:
         prefix = " ".join(old.words[: -len(new.words)])
         text = f"It worked without `{prefix}`, as `{_brief(new)}`."
         return Sequel(remedy=[f"without {prefix}"], text=text, plain=is_refusal, rewords=True)
+    if named == dropped == [old.words[0]] and added == [new.words[0]] and _is_moved(old, new):
+        text = f"It worked as `{added[0]}`."
+        return Sequel(remedy=[f"at {added[0]}"], text=text, plain=True, rewords=True)
     if len(named) == 1 and _task(old) in (_task(new), old.words[0]):
         [name] = named
         # An option takes its value with it.
         unnamed = [word for word in dropped if not word.startswith(name)]
-        if not added and len(unnamed) <= name.startswith("-"):
-            what = f"the files in `{name}`" if name.endswith("/") else f"`{name}`"
-            text = f"It worked without {what}."
+        # To leave out a thing that it was to work on is to give up, and no fix.
+        if not added and name.startswith("-") and len(unnamed) <= 1:
+            text = f"It worked without `{name}`."
             return Sequel(remedy=[f"without {name}"], text=text, plain=is_refusal, rewords=True)
         if is_refusal and len(added) == 1 and not unnamed:
             text = f"It worked with `{added[0]}` in place of `{name}`."
@@ -235,6 +246,11 @@ def _difference(old: Command, new: Command, error: str, takes_its_place: bool) -
         text = f"`{_brief(new)}` was run in its place, and worked."
         return Sequel(remedy=[f"as {_task(new)}"], text=text, plain=False, rewords=True)
     return None
+
+
+def _is_moved(old: Command, new: Command) -> bool:
+    """Whether they are one program, in two places."""
+    return _task(old) == _task(new) and "/" in new.words[0]
 
 
 def _subjects(command: Command) -> set[str]:

@@ -6,9 +6,12 @@ pattern tells from a request: `cues` leaves those to the agent's own model.
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
 
 from memories.governance.erasure import MARK
 from sessions_app.learning.finding import prose
+from sessions_app.learning.finding.dictation import dictated
 from sessions_app.learning.finding.episodes import Finding
 from sessions_app.learning.finding.preferences import states_preference
 from sessions_app.learning.finding.typed import typed_lines
@@ -84,45 +87,77 @@ _DANGLES = re.compile(
     re.IGNORECASE,
 )
 _GIVES_THE_REASON = re.compile(r"(?:because|otherwise|it|it's|they|they're|that)\b", re.IGNORECASE)
+# It answers what was said just before, and means little without that.
+_LEANS_BACK = re.compile(r"^just\b|\binstead\b(?! of)", re.IGNORECASE)
+_STATES = re.compile(
+    r"(?:we|I|no|the|our|there)\b|\S+ (?:\S+ )?(?:is|are|was|has)\b", re.IGNORECASE
+)
+_SENTENCES_BACK = 2
+
+
+class Statement(NamedTuple):
+    """A typed sentence, with those that come before it in its line, and the one after it."""
+
+    text: str
+    before: list[str]
+    following: str
+    is_dictated: bool
 
 
 def find_rules(prompt: str, branch: str = "") -> Iterator[Finding]:
     """`branch` is the one on which it was typed."""
-    found, typed = [], " ".join(" ".join(prose.sentences(line)) for line in typed_lines(prompt))
-    for rule, following in statements_of(prompt):
+    found, typed = {}, " ".join(" ".join(prose.sentences(line)) for line in typed_lines(prompt))
+    for rule, before, following, is_dictated in statements_of(prompt):
         bare, is_local = _THIS_BRANCH.subn("", rule)
-        lasts = _LASTING.search(bare.strip()) or states_preference(rule)
+        lasts = is_dictated or _LASTING.search(bare.strip()) or states_preference(rule)
         if not lasts or (is_local and not branch):
             continue
-        content = prose.as_sentence(rule)
+        content = " ".join(map(prose.as_sentence, [*_background(rule, before), rule]))
         if _GIVES_THE_REASON.match(following) and _is_whole(f"{rule} {following}"):
             content += f" {prose.as_sentence(following)}"
         # After a request to build something, a bare "never" may only specify it.
         specifies = _ASKS_TO_BUILD.search(typed[: typed.find(rule) + len(rule)])
-        is_sure = not specifies or re.search(f"{_HENCEFORTH}|{_HERE}|^in ", rule, re.I) is not None
-        found.append(
-            Finding(
-                kind=Lesson.Kind.RULE,
-                content=content,
-                gist=rule,
-                verified=is_sure,
-                branch=branch if is_local else "",
-            )
+        is_marked = re.search(f"{_HENCEFORTH}|{_HERE}|^in ", rule, re.I) is not None
+        found[rule] = Finding(
+            kind=Lesson.Kind.RULE,
+            content=content,
+            gist=rule,
+            verified=is_dictated or is_marked or not specifies,
+            branch=branch if is_local else "",
         )
     # So many at once are a pasted style guide, which is for a person to save.
-    yield from found if len(found) <= _MOST_RULES else ()
+    yield from found.values() if len(found) <= _MOST_RULES else ()
 
 
-def statements_of(prompt: str) -> Iterator[tuple[str, str]]:
-    """Each typed sentence that makes sense alone and is not for one task, and the one after it."""
+def statements_of(prompt: str) -> Iterator[Statement]:
+    """Each typed sentence that makes sense alone and is not for one task."""
     for typed in map(prose.sentences, typed_lines(prompt)):
-        for sentence, following in zip(typed, [*typed[1:], ""], strict=False):
-            lead_in = _LEAD_IN.match(sentence)
-            said = sentence[lead_in.end() if lead_in else 0 :]
-            substance = len(prose.claim_of(said))
-            stands_alone = substance >= (5 if _DANGLES.search(said) else 2)
-            if stands_alone and _is_whole(said) and not is_one_off(said):
-                yield said, following
+        for n, said in enumerate(map(_bare, typed)):
+            before, following = typed[:n][-_SENTENCES_BACK:], "".join(typed[n + 1 : n + 2])
+            previous = _bare(before[-1]) if before else ""
+            rule = dictated(said, previous) if _is_whole(said) else ""
+            if rule and rule == previous:
+                before, following = typed[: n - 1][-_SENTENCES_BACK:], ""
+            if _stands_alone(rule or said):
+                yield Statement(rule or said, before, following, is_dictated=bool(rule))
+
+
+def _bare(sentence: str) -> str:
+    lead_in = _LEAD_IN.match(sentence)
+    return sentence[lead_in.end() if lead_in else 0 :]
+
+
+def _stands_alone(said: str) -> bool:
+    has_substance = len(prose.claim_of(said)) >= (5 if _DANGLES.search(said) else 2)
+    return has_substance and _is_whole(said) and not is_one_off(said)
+
+
+def _background(rule: str, before: list[str]) -> list[str]:
+    """The statements that lead up to it, if it needs them. A request is none."""
+    if not (_LEANS_BACK.search(rule) or _DANGLES.search(rule)):
+        return []
+    stated = takewhile(lambda each: _STATES.match(each) and _is_whole(each), reversed(before))
+    return list(stated)[::-1]
 
 
 def is_one_off(sentence: str) -> bool:

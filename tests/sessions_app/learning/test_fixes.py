@@ -100,6 +100,7 @@ def test_an_explained_fix_waits_for_approval_or_a_second_session(hooks, operator
         ("edit: a.py", f"fail: make site\n  {ERROR}", "edit: a.py", "ok: make site"),
         (f"fail: git commit -m x\n  {ERROR}", "ok: HUSKY=0 git commit -m x"),
         ("fail: make site\n  Error: the request timed out", "ok: make schema", "ok: make site"),
+        ("fail: git add a.py out/b.js\n  error: 'out/b.js' is ignored", "ok: git add a.py"),
         ("fail: git merge a/b\n  Error: a hook denied this", "ok: git pull . a/b"),
     ],
 )
@@ -144,6 +145,7 @@ def test_a_remedy_is_told_whole(remedy, hooks):
         ("hub show 7 --long", "unknown flag: --long", "hub show 7 -l", "`-l` in place of `--long`"),
         ("hub edit 12", "Error: that API is gone", "hub api pulls/12", "was run in its place"),
         ("make site", "Error: no rule for site", "cd web && make site", "when run from `web`"),
+        ("bin/go x", "sh: bin/go: no such file", "/opt/bin/go x", "It worked as `/opt/bin/go`"),
     ],
 )
 def test_a_command_that_works_when_reworded(failed, error, worked, told, hooks):
@@ -170,8 +172,44 @@ def test_an_error_may_differ_in_a_name_once_one_remedy_has_cured_both(hooks):
     for name in ("left", "right"):
         play(hooks, RECIPE.replace(ERROR, missing(name)))
 
+    assert "Cannot find module '…' from 'build/stale/…'" in live()[0]
     assert "make schema" in after_failure(hooks, missing("third"))
     assert after_failure(hooks, missing("third", "src/app")) == ""
+
+
+@pytest.mark.parametrize(
+    ("steps", "values", "told"),
+    [
+        (
+            "fail: hub edit {0}\n  Error: that API is gone\nok: hub api pulls/{0} -n 2",
+            ("12", "345"),
+            '`hub edit N` failed with "Error: that API is gone". `hub api pulls/N -n 2` was',
+        ),
+        (
+            "fail: git log {0}\n  fatal: unknown revision '{0}'\nok: git fetch\nok: git log {0}",
+            ("v1.2", "v1.3"),
+            "`git log vN.N` failed with \"fatal: unknown revision 'vN.N'\". It passed after",
+        ),
+        (
+            "fail: pack {0}\n  Error: no seal on '{0}'\nok: seal {0}\nok: pack {0}",
+            ("src/a.py", "lib/b.py"),
+            "on 'PATH'\". It passed after running `seal PATH`",
+        ),
+    ],
+)
+def test_what_differed_between_the_sessions_is_left_out(steps, values, told, hooks):
+    for value in values:
+        play(hooks, turn(steps.format(value)))
+    assert told in live()[0]
+
+
+def test_the_same_wording_from_another_command_is_not_answered(hooks):
+    error = "fatal: the path '{}' does not match any file".format
+    for name in ("a.py", "b.md"):
+        play(hooks, turn(f"fail: git add {name}\n  {error(name)}", f"ok: cd /w && git add {name}"))
+
+    assert "from `/w`" in after_failure(hooks, error("c.js"), "git add c.js")
+    assert after_failure(hooks, error("c.js"), "git rm c.js") == ""
 
 
 def test_one_remedy_is_one_memory_and_stays_forgotten(hooks, project):

@@ -111,6 +111,11 @@ def test_a_rule_for_this_branch_holds_on_that_branch(hooks):
         "Always show the total in the header",
         "Build an importer. Never overwrite a row.",
         "I prefer the second layout",
+        "The build is red. Fix it, and add this to your memory.",
+        "Update CLAUDE.md and make sure that you don't drop the intro",
+        "In AGENTS.md mention how we should deploy",
+        "Use the staging bucket for now. Remember that.",
+        "Make a note of these and address them in the next ticket",
         "in this repo we want to try the wrapper script",
         "We always meant to merge the two modules.",
         "For now, never touch the vendor folder.",
@@ -135,6 +140,24 @@ def test_these_are_no_plain_rules(prompt):
 )
 def test_these_are_plain_rules(prompt):
     assert [finding.verified for finding in find_rules(prompt)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "rule"),
+    [
+        ("Add to CLAUDE.md that migrations must be undoable", "Migrations must be undoable."),
+        ("make a note: we don't want new packages", "We don't want new packages."),
+        ("Use UTC in logs. Put this in your memory.", "Use UTC in logs."),
+        ("Never edit dist. Add that to AGENTS.md", "Never edit dist."),
+        ("prefer small commits, remember that", "Prefer small commits."),
+        (
+            "Close the ticket. The proxy is gone. Just use the API going forward.",
+            "The proxy is gone. Just use the API going forward.",
+        ),
+    ],
+)
+def test_a_rule_is_kept_with_its_meaning_and_without_the_request(prompt, rule):
+    assert [(each.content, each.verified) for each in find_rules(prompt)] == [(rule, True)]
 
 
 def test_an_instruction_of_three_sessions_is_proposed_once(hooks):
