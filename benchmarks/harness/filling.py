@@ -10,6 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
+from django.db import connection
 from numpy.typing import NDArray
 
 from benchmarks.harness import data
@@ -26,9 +27,10 @@ from memories.search.passages import LENGTH
 from memories.transactions import writing_to
 from oauth.models import Principal
 from sessions_app.history.entries import Text, passages_of
-from sessions_app.models import HistoryEntry, Passage, Session
+from sessions_app.models import Event, HistoryEntry, Passage, Session
 
 _BATCH = 2_000
+_OUTPUT = 1_700
 _SESSION_SIZE = 8
 _EXCHANGE_SIZE = 4
 _EXCHANGES = 10
@@ -52,6 +54,31 @@ def fill_history(slug: str, passages: int, folder: str) -> None:
     project, size = Project.objects.get(slug=slug), passages // _EXCHANGE_SIZE
     for start in range(0, size, _BATCH):
         maker.store_exchanges(project, range(start, min(size, start + _BATCH)), size)
+
+
+def fill_traces(slug: str, count: int, phrase: str, folder: str) -> float:
+    """Tool calls, of which one in 1,000 printed the phrase. Returns the database's size in MB."""
+    project, principal = Project.objects.get(slug=slug), Principal.objects.earliest("id")
+    reports = "\n".join(text.content for text in data.hadoop(Path(folder)).texts)
+
+    def call(number: int) -> Event:
+        start = number * _OUTPUT % (len(reports) - _OUTPUT)
+        ending = " ✓" if number % 1_000 else f" {phrase.upper()}"
+        return Event(
+            principal=principal,
+            project=project,
+            person_id=principal.person_id,
+            key=f"call-{number}",
+            kind=Event.Kind.TOOL,
+            at=clock.now(),
+            data={"name": "Bash", "category": "shell", "input": {"command": "make test"}},
+            text=reports[start : start + _OUTPUT] + ending,
+        )
+
+    for first in range(0, count, _BATCH):
+        with writing_to(project):
+            Event.objects.bulk_create(map(call, range(first, min(count, first + _BATCH))))
+    return Path(connection.settings_dict["NAME"]).stat().st_size / 1e6
 
 
 class _Maker:
