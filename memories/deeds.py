@@ -68,6 +68,8 @@ DEEDS = {
     "repository_unbind": "unbound {a repository}",
     "repository_discard": "discarded {a pending repository}",
     "repository_restore": "restored {a pending repository}",
+    "summaries_keep": "chose to keep their automatic summaries to themselves",
+    "summaries_share": "chose to share their automatic summaries",
     "person_create": "added {a person}",
     "person_change": "changed the rights of {a person}",
     "person_password": "set the password of {a person}",

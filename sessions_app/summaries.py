@@ -7,6 +7,7 @@ from memories.access import Actor
 from memories.governance.proposals import Proposed, Write, approves, hold_if_required
 from memories.models import Change, JournalEntry, Proposal
 from memories.text import clean, clean_optional
+from sessions_app import private_summaries
 from sessions_app.attribution import require_undeleted
 from sessions_app.lifecycle import changing
 from sessions_app.models import Session, SummaryVersion
@@ -45,6 +46,9 @@ def write_summary(
             session.last_summary_at = clock.now()
         session.save(update_fields=["last_summary_at", "last_activity_at"])
 
+        if not final and private_summaries.are_private(session):
+            private_summaries.keep(session, fields.get("title"), fields.get("summary"))
+            return bool(fields)
         if not fields.items() <= _text(session).items():
             held = Proposed(
                 kind="session_summary",

@@ -24,6 +24,9 @@ class Person(AbstractBaseUser):
     )
     projects = models.ManyToManyField(Project, blank=True, related_name="people")
     can_create_projects = models.BooleanField(default=False)
+    shares_summaries = models.BooleanField(
+        default=True, help_text="The project reads the automatic summaries of their sessions."
+    )
     is_active = models.BooleanField("active", default=True)
     created_at = models.DateTimeField("created", default=clock.now, editable=False)
 

@@ -65,6 +65,7 @@ urlpatterns = [
     path("do/undo", operate, {"model": JournalEntry, "name": "undo"}, name="do_undo"),
     path("do/projects/create", operate, {"model": Project, "name": "add"}),
     path("do/turns/<key>", lessons.give_verdict, name="give_verdict"),
+    path("do/summaries", turns.share_summaries, name="share_summaries"),
     path("do/history/keep", history.keep_longer, name="keep_history"),
     path("do/history/<key>/delete", history.delete_exchange, name="delete_exchange"),
     path("do/conversations/<path:key>", history.delete_conversation, name="delete_conversation"),

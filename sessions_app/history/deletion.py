@@ -7,6 +7,7 @@ from memories.access import Actor
 from memories.errors import NotFound
 from memories.models import JournalEntry, Project, Proposal
 from memories.transactions import writing_to
+from sessions_app import private_summaries
 from sessions_app.capture.shapes import to_milliseconds
 from sessions_app.lifecycle import move
 from sessions_app.models import Checkpoint, Event, HistoryEntry, Session, Turn
@@ -30,6 +31,7 @@ def delete_exchange(actor: Actor, project: Project, exchange_id: str) -> Journal
         erase_from_blocks(session, [exchange_id])
         turns.delete()
         recompose_checkpoints(session)
+        private_summaries.summary_of(session).delete()
         _blank_automatic_text(session)
         session_moved.send(Session, session=session)  # It is summarised again, from the rest.
         span = {"from": min(moments), "to": max(moments)}

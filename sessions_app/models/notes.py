@@ -98,6 +98,7 @@ class Checkpoint(UlidModel):
         MANUAL = "manual"
         COMPACTION = "compaction"
         SUMMARY = "summary"
+        PRIVATE_SUMMARY = "private_summary"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="checkpoints")
     person = models.ForeignKey(

@@ -54,6 +54,7 @@ def save_checkpoint(
 def own_checkpoints(actor: Actor, project: Project) -> QuerySet[Checkpoint]:
     """Newest first."""
     own = Checkpoint.objects.filter(person=actor.person_id, project=project)
+    own = own.exclude(trigger=Checkpoint.Trigger.PRIVATE_SUMMARY)
     return own.filter(session__deleted_at=None).exclude(text="").order_by("-created_at", "-id")
 
 

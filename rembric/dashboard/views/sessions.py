@@ -6,6 +6,7 @@ from memories.models import Memory, Prompt
 from oauth.models import Token
 from rembric.dashboard.doors import Visit, page, row_of
 from rembric.dashboard.listing import Listing
+from sessions_app import private_summaries
 from sessions_app.models import Session
 
 MOST_PROMPTS = 50
@@ -40,6 +41,7 @@ def session_detail(request: Visit, key: str) -> HttpResponse:
     listing.prefetch("project")
     context = {
         "session": session,
+        "private": private_summaries.summary_of(session).filter(person=actor.person_id).first(),
         "listing": listing,
         "prompts": actor.visible(session.prompts.live()).newest_first()[:MOST_PROMPTS],
         "token": Token.objects.filter(principal=session.principal).first(),

@@ -7,8 +7,9 @@ from django.shortcuts import render
 
 from memories.models import Memory
 from oauth.models import Person
-from rembric.dashboard.doors import Visit, page
+from rembric.dashboard.doors import Done, Visit, action, page
 from rembric.dashboard.listing import Listing
+from sessions_app import private_summaries
 from sessions_app.capture import health, reading
 from sessions_app.capture.receipts import read_receipt
 from sessions_app.models import Event, Injection, Turn
@@ -54,6 +55,17 @@ def turn_list(request: Visit) -> HttpResponse:
     listing.prefetch("project")
     context = {"listing": listing, "lines": _lines(listing.rows), "agents": agents, "owner": person}
     return render(request, "dashboard/turns.html", context)
+
+
+@action
+def share_summaries(request: Visit) -> Done:
+    shares = request.POST.get("shares") == "yes"
+    private_summaries.set_sharing(request.actor, shares=shares)
+    if shares:
+        return Done(
+            "The project reads your automatic summaries from now on. Earlier ones stay yours."
+        )
+    return Done("Your automatic summaries are now yours alone, the earlier ones too.")
 
 
 def _whose(request: Visit, listing: Listing[Turn]) -> Person:
