@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import logout
 from django.db.models import Q, QuerySet
@@ -179,7 +180,8 @@ class PersonAdmin(GovernedAdmin[Person]):
 
 def link_page(request: HttpRequest, link: invitations.Link) -> Page:
     context = {"invitation": link.invitation, "url": link.at(request.build_absolute_uri("/"))}
-    return Page("admin/oauth/link.html", context | {"title": str(link.invitation)})
+    context |= {"title": str(link.invitation), "is_public": bool(settings.PUBLIC_URL)}
+    return Page("admin/oauth/link.html", context)
 
 
 def _refuse_own(request: HttpRequest, person: Person) -> None:

@@ -25,6 +25,8 @@ HOSTS = {
     "pi": "Pi",
     "cursor": "Cursor",
     "gemini": "Gemini CLI",
+    "copilot": "Copilot CLI",
+    "vscode": "VS Code",
 }
 
 

@@ -2,6 +2,8 @@ from memories import projects
 from memories.access import Role
 from oauth import people
 from oauth.models import Grant
+from rembric.dashboard.views.connect import HOSTS
+from rembric_client import hosts
 from sessions_app.lifecycle import start_session
 from tests.api import Caller
 from tests.oauth.helpers import PUBLIC_URL, App
@@ -24,6 +26,10 @@ def test_the_page_waits_for_this_persons_new_machine(operator, administrator, pr
 
     start_session(Caller(administrator, "laptop").actor, project, agent="codex")
     assert "It works" in visitor.open("connect", since=since)
+
+
+def test_the_page_offers_every_host():
+    assert set(HOSTS) == set(hosts.NAMES)
 
 
 def test_a_loopback_address_is_not_offered_without_a_word(visitor, settings):
