@@ -53,6 +53,12 @@ def set_sharing(actor: Actor, *, shares: bool) -> JournalEntry:
     return entry
 
 
+def delete_automatic_text(session: Session) -> None:
+    """Its automatic title and summary, whether shared or private."""
+    summary_of(session).delete()
+    _blank_shared_text(session)
+
+
 def _with_automatic_text(person_id: int) -> QuerySet[Session]:
     automatic = Q(summary_final=False, summary__isnull=False)
     versions = SummaryVersion.objects.filter(
@@ -72,10 +78,14 @@ def _take_back(session: Session) -> None:
         keep(session, None if session.title_final else session.title, session.summary)
         for waiting in _proposals(session).filter(status=Proposal.Status.PENDING):
             keep(session, waiting.title, waiting.text)
-        session.summary = None
-    if not session.title_final:
-        session.title = None
-    session.save(update_fields=["title", "summary"])
-    _proposals(session).delete()
+    _blank_shared_text(session)
+
+
+def _blank_shared_text(session: Session) -> None:
+    session.versions.filter(summary_final=False, title_final=False).delete()
     session.versions.filter(summary_final=False).update(summary=None)
     session.versions.filter(title_final=False).update(title=None)
+    _proposals(session).delete()
+    session.title = session.title if session.title_final else None
+    session.summary = session.summary if session.summary_final else None
+    session.save(update_fields=["title", "title_final", "summary", "summary_final"])

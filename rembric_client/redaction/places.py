@@ -19,7 +19,10 @@ _BEFORE_PASSWORDS = (
     (("curl ",), r""" (?:-u|--user|--proxy-user)[ =]?["']?[^\s:"']{1,100}:"""),
     (("mysql", "mariadb"), rf"\b(?:mysql|mariadb-?)(?:dump|admin)? {_FLAGS}-p"),
     (("sshpass",), r"\bsshpass -p ?"),
-    (("-cli ",), rf"\b(?:redis|valkey|keydb)-cli {_FLAGS}-a "),
+    (("-cli ",), rf"\b(?:redis|valkey|keydb)-cli {_FLAGS}(?:-a|AUTH) "),
+    (("lftp",), rf"\blftp {_FLAGS}-u [^\s,]{{1,100}},"),
+    (("ssh-keygen",), rf"\bssh-keygen {_FLAGS}-[NP] "),
+    (("vault login",), r"\bvault login (?=[\w.]{20})"),
     (("login ",), rf"\b(?:docker|podman|buildah|skopeo|registry|oc|az|cf) login {_FLAGS}-p[ =]"),
     (("mongo", "cqlsh"), rf"\b(?:mongo(?:sh|dump|restore|export|import)?|cqlsh) {_FLAGS}-p "),
     (("sqlcmd", "mosquitto_", "zip "), rf"\b(?:sqlcmd|mosquitto_[ps]ub|(?:un)?zip) {_FLAGS}-P ?"),
@@ -32,7 +35,7 @@ _BEFORE_PASSWORDS = (
     (("securestring",), r"""ConvertTo-SecureString (?:-String )?(?=["'])"""),
     (("requirepass", "masterauth"), r"(?m)(?:^|--|(?i:set ))(?:requirepass|masterauth) "),
     (("machine ",), r"\bmachine \S{1,200}\s{1,9}login \S{1,100}\s{1,9}password "),
-    (("secret",), rf"\bsecrets? (?:set|create|put) {_FLAGS}(?:--body|-b|--value)[ =]"),
+    (("secret",), rf"\bsecrets? (?:set|create|put) {_FLAGS}(?:--body[ =]|--value[ =]|-b ?)"),
     (("secret-string",), r"""--secret-string[ =](?!["']?\{|file:)"""),
     (("identified ",), r"IDENTIFIED (?:WITH \w{1,40} )?BY (?!PASSWORD|RANDOM|VALUES)"),
 )
@@ -56,6 +59,11 @@ PASSWORDS = (
         ("-stdin", "secret ", "--with-token", "sudo -s"),
         rf"\b(?:echo|printf) (?:-n )?{_WORD}(?:{_Q})? ?\| ?{_FLAGS}"
         r"(?:--password-stdin|--with-token|secret (?:set|put|create)|sudo -S)",
+    ),
+    (
+        ("jwt.",),
+        rf"\bjwt\.(?:sign|verify|encode|decode)\("
+        rf"(?:\{{[^{{}}]{{0,200}}\}}|\w{{1,40}}), ?{_QUOTED}",
     ),
     (("chpasswd",), r"""\becho ["']?[\w.-]{1,100}:([^\s"']{4,512})["']? ?\| ?(?:sudo )?chpasswd"""),
     (("sqlplus", "jdbc:oracle"), r"(?:sqlplus |jdbc:oracle:\w{1,9}:)\w{1,100}/([^\s@]{4,200})@"),

@@ -57,10 +57,10 @@ def is_key_material(run: str) -> bool:
     return _wordless(run) >= max(24, 0.62 * len(run))
 
 
-def _is_jumbled(value: str) -> bool:
+def _is_jumbled(value: str, share: float = 0.5) -> bool:
     """Capitals and small letters in an order that no name has."""
     is_plain = len(value) >= 12 and value.isalnum()
-    return is_plain and _wordless(value) >= 0.5 * len(value)
+    return is_plain and _wordless(value) >= share * len(value)
 
 
 def _wordless(value: str) -> int:
@@ -108,7 +108,7 @@ def is_token(value: str, literal: bool) -> bool:
     value = value[:JUDGED]
     if len(value) < 8 or re.search(r"[^!-~]", value) or _is_no_secret(value, literal):
         return False
-    if is_random(value) or (literal and _is_jumbled(value)):
+    if is_random(value) or (literal and _is_jumbled(value, share=0.3)):
         return True
     if re.search(_SPEAKS_OF_A_SECRET + "|_", value) and not literal:
         return False

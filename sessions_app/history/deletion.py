@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from memories import journal
 from memories.access import Actor
 from memories.errors import NotFound
-from memories.models import JournalEntry, Project, Proposal
+from memories.models import JournalEntry, Project
 from memories.transactions import writing_to
 from sessions_app import private_summaries
 from sessions_app.capture.shapes import to_milliseconds
@@ -31,8 +31,7 @@ def delete_exchange(actor: Actor, project: Project, exchange_id: str) -> Journal
         erase_from_blocks(session, [exchange_id])
         turns.delete()
         recompose_checkpoints(session)
-        private_summaries.summary_of(session).delete()
-        _blank_automatic_text(session)
+        private_summaries.delete_automatic_text(session)
         session_moved.send(Session, session=session)  # It is summarised again, from the rest.
         span = {"from": min(moments), "to": max(moments)}
         changes = [journal.change("conversation", session.id, span, {})]
@@ -51,7 +50,7 @@ def delete_conversation(actor: Actor, project: Project, session_id: str) -> Jour
             model._default_manager.filter(session=session).delete()
         session.title_final = session.summary_final = False
         session.versions.all().delete()
-        _blank_automatic_text(session)
+        private_summaries.delete_automatic_text(session)
         move(session, deleted=True)
         changes = [journal.change("conversation", session.id, {"exists": True}, {})]
         return journal.record(actor, "conversation_delete", project, changes, undoable=False)
@@ -59,14 +58,3 @@ def delete_conversation(actor: Actor, project: Project, session_id: str) -> Jour
 
 def _own_sessions(actor: Actor, project: Project) -> QuerySet[Session]:
     return Session.objects.filter(project=project, principal__person=actor.person_id or 0)
-
-
-def _blank_automatic_text(session: Session) -> None:
-    session.versions.filter(summary_final=False, title_final=False).delete()
-    session.versions.filter(summary_final=False).update(summary=None)
-    session.versions.filter(title_final=False).update(title=None)
-    waiting = Proposal.objects.filter(session=session, kind="session_summary")
-    waiting.exclude(slot="").delete()
-    session.title = session.title if session.title_final else None
-    session.summary = session.summary if session.summary_final else None
-    session.save(update_fields=["title", "title_final", "summary", "summary_final"])
