@@ -16,7 +16,8 @@ from sessions_app.models import Checkpoint, Session, SummaryVersion
 
 
 def are_private(session: Session) -> bool:
-    return Person.objects.filter(principals=session.principal_id, shares_summaries=False).exists()
+    private = Q(kept_out=True) | Q(principal__person__shares_summaries=False)
+    return Session.objects.filter(private, id=session.id).exists()
 
 
 def summary_of(session: Session) -> QuerySet[Checkpoint]:
@@ -49,7 +50,7 @@ def set_sharing(actor: Actor, *, shares: bool) -> JournalEntry:
     if not shares:
         for session in list(_with_automatic_text(actor.person_id).only("project")):
             with writing_to(session.project):
-                _take_back(Session.objects.get(id=session.id))
+                take_back(Session.objects.get(id=session.id))
     return entry
 
 
@@ -73,7 +74,8 @@ def _proposals(session: Session | OuterRef) -> QuerySet[Proposal]:
     return Proposal.objects.filter(session=session, kind="session_summary").exclude(slot="")
 
 
-def _take_back(session: Session) -> None:
+def take_back(session: Session) -> None:
+    """Makes its automatic text private. Call it under the project's lock."""
     if not session.summary_final:
         keep(session, None if session.title_final else session.title, session.summary)
         for waiting in _proposals(session).filter(status=Proposal.Status.PENDING):

@@ -12,6 +12,7 @@ from memories.models import Project
 from memories.search.removals import note_removal
 from memories.signals import approval_policy_set
 from memories.transactions import writing_to
+from sessions_app import private_summaries
 from sessions_app.models import HistoryEntry, Session, Sharing
 
 ALREADY_SHOWN = "What teammates' agents were shown meanwhile stays in their sessions."
@@ -66,6 +67,8 @@ def set_kept_out(actor: Actor, session: Session, kept_out: bool) -> None:
     with writing_to(project):
         if Session.objects.filter(id=session.id, kept_out=not kept_out).update(kept_out=kept_out):
             _reassign(project, person_id, Q(session=session))
+            if kept_out:
+                private_summaries.take_back(Session.objects.get(id=session.id))
             before, after = {"kept_out": not kept_out}, {"kept_out": kept_out}
             changes = [journal.change("session", session.id, before, after)]
             action = "history_keep_out" if kept_out else "history_let_in"

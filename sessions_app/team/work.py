@@ -74,7 +74,6 @@ def _sessions(
         project__in=projects,
         attended=True,
         kept_out=False,
-        status__in=Session.Status.values,  # So that an index finds the latest.
         last_activity_at__gte=clock.now() - within,
     )
     if others:

@@ -9,6 +9,7 @@ from memories.search import index
 from sessions_app.history import backlog, upkeep
 from sessions_app.models import HistoryEntry, Session, Sharing
 from sessions_app.team import sharing
+from tests.sessions_app.learning.conftest import reflect
 from tests.team.conftest import TRIED, VERDICT
 
 
@@ -33,6 +34,22 @@ def test_a_teammate_reads_an_exchange_but_not_its_conversation(ana, ben):
     assert "no such session" in ben.browser.post(f"do/sharing/{ana.session}", do="keep_out")
     ana.browser.post(f"do/history/{found['id']}/delete")
     assert ben.search("numpy") == []
+
+
+def test_a_session_that_is_kept_out_has_no_automatic_summary_for_others(ana, ben):
+    for session in ("ana-session-1", "ana-session-2"):
+        ana.say(TRIED, VERDICT, session=session)
+    ana.end("ana-session-1")
+    reflect()
+    assert "numpy" in str(ben.search())
+
+    for session in ("ana-session-1", "ana-session-2"):
+        assert ana.terminal("sharing", change="keep_out", session=session).json()["ok"]
+    ana.end("ana-session-2")
+    reflect()
+
+    assert "numpy" not in f"{ben.search()} {ben.agent.call('memory.context')} {ben.exported()}"
+    assert len(ana.search(kind="checkpoint")) == 2
 
 
 def test_approval_suspends_sharing_and_its_undo_resumes_it(ana, ben, project, operator):

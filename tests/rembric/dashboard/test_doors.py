@@ -33,7 +33,7 @@ LISTS = [
     *("", "connect", "health", "inbox", "why?q=webhooks", "memories", "memories?q=webhooks"),
     *("memories?q=webh", "sessions", "prompts", "prompts?q=migration", "judgments", "entities"),
     *("consolidation", "projects", "projects/repositories", "tokens", "lessons"),
-    *("history", "history?q=webhooks", "machines"),
+    *("sharing", "history", "history?q=webhooks", "machines"),
 ]
 MAINTENANCE = ["maintenance", *(f"maintenance/purge/{n}" for n in ("sessions", "memories"))]
 PARAMETERS = ["q", "page", "at", "project", "status", "type", "tag", "entity", "session", "agent"]
