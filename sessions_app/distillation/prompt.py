@@ -41,7 +41,9 @@ their objections, asides and pointed questions, and at what they had to say twic
 build, and the steps for one feature, are no rules.
 
 Test each candidate: which mistake would that colleague make without it, with the code and its \
-docs open before them? If you cannot name a likely and costly one, leave it out. So leave out:
+docs open before them? Whatever the person chose, overruled, corrected, insisted on or had to ask \
+about passes this test, even once it is in the code or a doc, and so does the real cause of each \
+failure that took finding. Keep every one of those. Of the rest, leave out:
 - What the code shows to whoever opens it: what a function does, where a value comes from, a \
 default, a limit, a name, a flag, the layout of a screen.
 - A detail that the session wrote down where it will be met: in a code comment, a doc, a prompt \
@@ -62,8 +64,8 @@ that is otherwise sound.
 new version and give its number in "updates".
 
 An empty list is a good answer, and a weak memory is worse than none. A routine session has none, \
-most have one to three, and a long one may have one for each large matter that it settled, early \
-or late. A matter gets one memory: put its telling details there, and not in memories of their \
+and a long one has one for each matter that it settled, early or late, which can be many. \
+A matter gets one memory: put its telling details there, and not in memories of their \
 own. Never write more than {limits.DISTILLED_MEMORIES}, and put the most useful first.
 
 Each memory has:
