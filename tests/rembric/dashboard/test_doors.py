@@ -169,8 +169,8 @@ def test_query_counts_stay_flat_as_rows_grow(shop, administrator, visitor):
             visitor.open(path)
         return len(queries)
 
+    populate(administrator, "second-")  # So that Why this result finds a match in another project.
     few = {path: count_queries(path) for path in LISTS + MAINTENANCE}
-    populate(administrator, "second-")
     populate(administrator, "third-")
     assert {path: count_queries(path) for path in few} == few
 
