@@ -99,7 +99,7 @@ class ProjectAdmin(GovernedAdmin[Project]):
     ]
 
     def within_reach(self, request: HttpRequest) -> QuerySet[Project]:
-        return actor_of(request).projects()
+        return actor_of(request).projects().prefetch_related("draws_on")
 
     def heading(self, row: Project) -> str:
         return cells.name_of(row)
