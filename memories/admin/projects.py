@@ -108,7 +108,7 @@ class ProjectAdmin(GovernedAdmin[Project]):
         return row
 
     def state_of(self, row: Project) -> object:
-        return model_to_dict(row)
+        return model_to_dict(row, exclude=["draws_on"])  # That would cost a query for each row.
 
     @admin.display
     def project(self, row: Project) -> str:
