@@ -23,7 +23,7 @@ _DEADLINE_MS = 1_500
 
 
 def run(options: Options) -> list[Table]:
-    traces = options.size(300_000, quick=30_000)
+    traces = options.size(300_000, quick=3_000)
     table = Table(f"Erasing a name from {traces:,} traces")
     with serving(options, {"app": options.size(2_000, quick=500)}) as rembric:
         progress(f"making {traces:,} traces")
