@@ -1,5 +1,7 @@
 """Erasure shows what it found, and takes only what was chosen."""
 
+import pytest
+
 from memories.admin.erasing import MOST_TICKED
 from memories.models import JournalEntry, Memory
 from memories.saving import Draft, save_memory
@@ -49,6 +51,7 @@ def test_what_was_unticked_or_unseen_stays_and_is_named(site, remember, agent, p
     assert "still hold the text: 2. It was marked only in the projects that you" in words(page)
 
 
+@pytest.mark.slow
 def test_a_common_word_ticks_nothing(site, remember):
     for number in range(MOST_TICKED + 1):
         remember(f"Note {number}", f"Production runs job {number}.")
@@ -58,6 +61,7 @@ def test_a_common_word_ticks_nothing(site, remember):
     assert not Memory.objects.exists()
 
 
+@pytest.mark.slow
 def test_a_private_memory_is_offered_without_its_text(site, curator, remember):
     text = f"The vault opens with {SECRET}."
     memory = remember("Vault", text)

@@ -84,6 +84,7 @@ def test_the_agents_own_summary_stays_the_projects(ana):
     assert "alrus" not in repr(list(session.versions.values()))
 
 
+@pytest.mark.slow
 def test_one_that_waits_for_approval_is_taken_back_and_follows_deletion(ana, project):
     Project.objects.update(requires_approval=True)
     work(ana, "Plan the walrus launch")
