@@ -7,6 +7,7 @@ from functools import lru_cache
 from memories.bodies import compact_json
 from memories.search.analysis import analyse_query
 from memories.search.excerpts import excerpt
+from memories.search.passages import LENGTH
 from rembric_client.text import one_line, snippet
 from sessions_app.history.authorship import Authored, Origin
 from sessions_app.history.search import Excerpt, Found
@@ -21,9 +22,10 @@ _BESIDE = 0.85  # A passage gets this share of its neighbour's score, if that is
 
 # Beside its score, in the choice of a single passage.
 _PROSE = 0.4
+_SUBSTANCE = 0.25  # A short closing remark matches well, and says nothing.
 _REASON = 0.12
 _OPENING = 0.08
-_ASKED = {False: 0.6, True: 0.1}  # Less for a plan, which holds the decisions.
+_ASKED = {False: 0.8, True: 0.15}  # Less for a plan, which holds the decisions.
 REASON = re.compile(
     r"\b(?:because|root cause|the (?:cause|fix|issue|problem|reason)(?: is| was|:)|so that"
     r"|otherwise|instead of|rather than|workaround|on purpose|deliberately|intentional(?:ly)?"
@@ -32,7 +34,7 @@ REASON = re.compile(
 )
 
 _BOLD = re.compile(r"(?<!\S)\*\*(?=[\w`\"\[])([^*\n]+)\*\*")
-_LAYOUT = re.compile(r"^[ \t]*(?:[|:-][ \t|:-]{2,}$|```\w*$|#{2,6} )", re.MULTILINE)
+_LAYOUT = re.compile(r"^[ \t]*(?:[|:-][ \t|:-]{2,}$|```\w*$|#{2,6} )|`?─{3,}`?", re.MULTILINE)
 
 
 def quotes_within(found: Sequence[Found], size: int) -> list[dict[str, str]]:
@@ -71,6 +73,7 @@ def best_excerpt(found: Found) -> Excerpt | None:
         return (
             passage.score
             + _PROSE * prose
+            + _SUBSTANCE * min(1, len(passage.text) / LENGTH)
             + _REASON * bool(REASON.search(passage.text))
             + _OPENING * (passage is first_reply)
             - _ASKED[found.entry.origin == Origin.PLAN] * (passage.role == Passage.Role.PROMPT)
