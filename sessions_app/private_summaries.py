@@ -50,7 +50,7 @@ def set_sharing(actor: Actor, *, shares: bool) -> JournalEntry:
     if not shares:
         for session in list(_with_automatic_text(actor.person_id).only("project")):
             with writing_to(session.project):
-                take_back(Session.objects.get(id=session.id))
+                _take_back(Session.objects.get(id=session.id))
     return entry
 
 
@@ -58,6 +58,12 @@ def delete_automatic_text(session: Session) -> None:
     """Its automatic title and summary, whether shared or private."""
     summary_of(session).delete()
     _blank_shared_text(session)
+
+
+def withhold(session: Session) -> None:
+    """Makes its automatic text private, if it has any. Call it under the project's lock."""
+    if stored := _with_automatic_text(session.principal.person_id).filter(id=session.id).first():
+        _take_back(stored)
 
 
 def _with_automatic_text(person_id: int) -> QuerySet[Session]:
@@ -74,8 +80,7 @@ def _proposals(session: Session | OuterRef) -> QuerySet[Proposal]:
     return Proposal.objects.filter(session=session, kind="session_summary").exclude(slot="")
 
 
-def take_back(session: Session) -> None:
-    """Makes its automatic text private. Call it under the project's lock."""
+def _take_back(session: Session) -> None:
     if not session.summary_final:
         keep(session, None if session.title_final else session.title, session.summary)
         for waiting in _proposals(session).filter(status=Proposal.Status.PENDING):

@@ -68,7 +68,7 @@ def set_kept_out(actor: Actor, session: Session, kept_out: bool) -> None:
         if Session.objects.filter(id=session.id, kept_out=not kept_out).update(kept_out=kept_out):
             _reassign(project, person_id, Q(session=session))
             if kept_out:
-                private_summaries.take_back(Session.objects.get(id=session.id))
+                private_summaries.withhold(session)
             before, after = {"kept_out": not kept_out}, {"kept_out": kept_out}
             changes = [journal.change("session", session.id, before, after)]
             action = "history_keep_out" if kept_out else "history_let_in"
