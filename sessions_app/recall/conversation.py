@@ -48,11 +48,11 @@ def files_in_play(asking: Asking) -> list[str]:
 
 
 def session_starts(asking: Asking) -> list[float]:
-    """When the person's latest other sessions here began, oldest first."""
+    """When the person's latest other sessions here began, oldest first. Scripts' are left out."""
     statement = f"""
         SELECT {seconds("s.started_at")} FROM sessions_app_session s
         JOIN oauth_principal p ON p.id = s.principal_id
-        WHERE s.id <> %s AND s.project_id = %s AND p.person_id + 0 = %s
+        WHERE s.id <> %s AND s.project_id = %s AND p.person_id + 0 = %s AND s.attended
         ORDER BY s.started_at DESC LIMIT {_SESSIONS_COUNTED}
     """
     with connection.cursor() as cursor:

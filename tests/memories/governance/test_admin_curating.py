@@ -55,7 +55,7 @@ def test_adding_and_revising(desk, project):
 
 def test_a_page_offers_the_operations_that_fit(desk, remember):
     page = desk.open(remember("Port"))
-    assert "Revise Confirm Refute Archive Move Pin Port." in words(page)
+    assert "Revise Confirm Refute Archive Move Promote Pin Port." in words(page)
     assert ">Confirm</button>" in page.text
     assert ">Archive</a>" in page.text
 

@@ -112,6 +112,19 @@ def test_files_in_play_and_the_branch_raise_a_lead_s_chance(ana):
     assert min(chance(files=["billing/vat.py"]), chance(branch="cents")) > chance()
 
 
+def test_a_later_session_ages_a_lead_unless_a_script_ran_it(ana):
+    ana.say("Tune the rounding", "Tuned.", days_ago=3)
+
+    def chance():
+        return ana.recall("rounding", session=NEW, explain=True)["candidates"][0]["chance"]
+
+    fresh = chance()
+    ana.send(event("session_start", session="script-01"))
+    assert chance() < fresh
+    Session.objects.filter(id="script-01").update(attended=False)
+    assert chance() == fresh
+
+
 def test_a_touched_file_brings_the_change_that_explains_it(ana, ben, past, project):
     fields = {"sha": "a", "author": "Ana", "authored_at": Session.objects.get().started_at}
     commits = [
