@@ -1,4 +1,4 @@
-"""Who is acting, and what they may do. Every door turns its caller into an `Actor`."""
+"""Who is acting, and what they may do. Every interface turns its caller into an `Actor`."""
 
 from dataclasses import dataclass, replace
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""The refusals that operations raise. Each door renders them in its own envelope."""
+"""The refusals that operations raise. Each interface renders them in its own envelope."""
 
 import logging
 import uuid
@@ -13,7 +13,7 @@ class Refusal(Exception):
     """A request that cannot be met. Its message and extras are safe to show to the caller."""
 
     code = "refused"
-    status = 400  # Where the door is HTTP.
+    status = 400  # Where the interface is HTTP.
 
     def __init__(self, message: str, *, code: str | None = None, **extras: Any) -> None:
         super().__init__(message)
@@ -60,7 +60,7 @@ class RateLimited(Refusal):
 
 
 class Held(Refusal):
-    """The write is stored as a proposal. Doors answer it as a success, and `writing` commits it."""
+    """The write is stored as a proposal. Callers get a success, and `writing` commits it."""
 
     code = "held"
     status = 200

@@ -90,9 +90,9 @@ def bring_back(memory: Memory, revision: int, *, beside: bool = False) -> list[C
     """Reactivates it at a person's word. A topic key stays with the memory that holds it now."""
     changes = []
     if not memory.is_active:
-        twins = Memory.objects.active().filter(project=memory.project_id, digest=memory.digest)
-        if twin := twins.first():
-            raise Conflict(f"“{twin}” is active and says exactly this already.")
+        duplicates = Memory.objects.active().filter(project=memory.project_id, digest=memory.digest)
+        if duplicate := duplicates.first():
+            raise Conflict(f"“{duplicate}” is active and says exactly this already.")
         if holder := topic_holder(memory.project_id, memory.topic_key):
             changes.append(set_topic_key(memory, revision, holder, held=False))
     return [*changes, reactivate(memory, revision, beside=beside)]

@@ -246,7 +246,7 @@ def build_memory(
 def _hold_new(
     actor: Actor, project: Project, drafts: Sequence[Draft], session_id: str | None, agent: str
 ) -> None:
-    new = [d for d in drafts if d.replaces or not _active_twin(project.id, d.digest)]
+    new = [d for d in drafts if d.replaces or not _active_duplicate(project.id, d.digest)]
     hold_if_required(actor, project, *(proposed_save(project, d, session_id, agent) for d in new))
 
 
@@ -279,14 +279,14 @@ def _replaced(memory: Memory, replaces: Sequence[str]) -> list[Memory]:
 
 def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -> Saved:
     memory = prepared.memory
-    twin = _active_twin(project.id, memory.digest, memory.only_in_id)
-    if twin and not prepared.replaces:
-        Memory.objects.filter(id=twin.id).update(last_seen_at=clock.now())
-        return Saved(twin, duplicate=True)
+    duplicate = _active_duplicate(project.id, memory.digest, memory.only_in_id)
+    if duplicate and not prepared.replaces:
+        Memory.objects.filter(id=duplicate.id).update(last_seen_at=clock.now())
+        return Saved(duplicate, duplicate=True)
     # A revision may change nothing but the tags, so it may repeat what it replaces.
-    if twin and twin.id not in prepared.replaces and actor.kind != ActorKind.SYSTEM:
+    if duplicate and duplicate.id not in prepared.replaces and actor.kind != ActorKind.SYSTEM:
         raise Conflict(
-            f"Memory {twin.id} says exactly this already. To keep only that one, archive this."
+            f"Memory {duplicate.id} says exactly this already. To keep only that one, archive this."
         )
 
     replaced = _replaced(memory, prepared.replaces)
@@ -320,11 +320,16 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
     return Saved(memory, False, replaced, pending, len(candidates), entry)
 
 
-def _active_twin(project_id: str, digest: str, only_in: str | None = None) -> Memory | None:
-    """One that is confined to another project is no twin."""
-    twins = select_objects(Memory, "project_id = %s AND digest = %s", [project_id, digest])
+def _active_duplicate(project_id: str, digest: str, only_in: str | None = None) -> Memory | None:
+    """One that is confined to another project is no duplicate."""
+    duplicates = select_objects(Memory, "project_id = %s AND digest = %s", [project_id, digest])
     return next(
-        (twin for twin in twins if twin.is_active and twin.only_in_id in (None, only_in)), None
+        (
+            duplicate
+            for duplicate in duplicates
+            if duplicate.is_active and duplicate.only_in_id in (None, only_in)
+        ),
+        None,
     )
 
 

@@ -7,7 +7,7 @@ from celery import Celery
 from django.conf import settings
 from django.db import connections
 
-from memories.sweeps import running
+from memories.sweeps import runner
 
 TICK_SECONDS = 5
 
@@ -51,7 +51,7 @@ app.conf.update(
 def tick() -> None:
     """Any number of beats may send it, since each sweep checks again under its lease."""
     try:
-        names = running.due_sweeps()
+        names = runner.due_sweeps()
     finally:
         _return_connection()
     for name in names:
@@ -61,7 +61,7 @@ def tick() -> None:
 @app.task(name="rembric.run_sweep")
 def run_sweep(name: str, woken_at: datetime | None = None) -> None:
     try:
-        again = running.run_slice(name, woken_at)
+        again = runner.run_slice(name, woken_at)
     finally:
         _return_connection()
     if again:

@@ -7,7 +7,7 @@ from memories.sweeps import in_batches, sweep
 from memories.transactions import compact, writing
 from rembric.models import Connection
 from rembric.transfer.backups.taking import take_daily_backup
-from rembric.transfer.imports import shelf, undoing
+from rembric.transfer.imports import undoing, upload_store
 
 BATCH = 500
 LEAST_FREED = 8 * 2**20
@@ -52,4 +52,4 @@ def undone_imports(seconds: float) -> int:
 
 @sweep(every=timedelta(hours=1))
 def old_uploads(seconds: float) -> int:
-    return shelf.forget_old()
+    return upload_store.forget_old()

@@ -105,7 +105,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         context = {
             "title": self.plural,
             "about": self.about,
-            "twin": self.dashboard_list,
+            "counterpart": self.dashboard_list,
             "buttons": self.allowed_operations(request, Takes.NO_ROW),
             "bulk": self.allowed_operations(request, Takes.ANY_ROWS, Takes.SEVERAL_ROWS),
         }
@@ -141,7 +141,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         context = {
             "title": self.heading(row),
             "row": row,
-            "twin": self.twin_of(row),
+            "counterpart": self.counterpart_of(row),
             "buttons": {name: each for name, each in operations.items() if each.when(row)},
             "facts": [self._fact(name, row) for name in self.fields or ()],
             "subject": subject,
@@ -157,7 +157,7 @@ class GovernedAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def heading(self, row: Row) -> str:
         return str(row)
 
-    def twin_of(self, row: Row) -> str:
+    def counterpart_of(self, row: Row) -> str:
         list_url = self.dashboard_list
         return f"{list_url}/{row.pk}" if self.dashboard_has_details else list_url
 

@@ -88,7 +88,7 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
     def counted(self, number: int) -> str:
         return f"{number} {'entry' if number == 1 else 'entries'}"
 
-    def twin_of(self, row: JournalEntry) -> str:
+    def counterpart_of(self, row: JournalEntry) -> str:
         return f"/dashboard/consolidation/{row.run_id}" if row.run_id else ""
 
     def details(self, request: HttpRequest, row: JournalEntry) -> dict[str, Any]:

@@ -58,6 +58,6 @@ def name_subjects(request: HttpRequest, entries: Iterable[JournalEntry]) -> None
             pages, row = subject
             if count == 1 or entry.action in ABOUT_ONE:
                 name = subject.name if isinstance(row, Relation) else pages.named(row)
-                entry.subject, entry.subject_url = name, pages.twin_of(row)
+                entry.subject, entry.subject_url = name, pages.counterpart_of(row)
             else:
                 entry.subject, entry.subject_url = pages.counted(count), ""

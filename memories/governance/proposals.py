@@ -214,9 +214,9 @@ def _file(actor: Actor, project: Project, write: Proposed, origin: str) -> tuple
     waiting = alike.filter(status=Proposal.Status.PENDING)
     # A host fills a slot again after every turn, so there a rejection must last.
     known = alike.exclude(status=Proposal.Status.APPROVED) if write.slot else waiting
-    for twin in known.filter(digest=digest, session=write.session_id):
-        if _asked(twin) == asked:
-            return twin, False
+    for duplicate in known.filter(digest=digest, session=write.session_id):
+        if _asked(duplicate) == asked:
+            return duplicate, False
     if write.slot and (earlier := waiting.filter(slot=write.slot).first()):
         Proposal.objects.filter(id=earlier.id).update(digest=digest, **asked)
         earlier.refresh_from_db()

@@ -11,7 +11,7 @@ from memories.admin.base import GovernedAdmin
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of, administrators
 from memories.errors import Conflict, InvalidInput, Refusal
 from rembric.admin.import_forms import PreviewForm, ReadingForm, UploadForm, in_terms_of_fields
-from rembric.dashboard.doors import Visit
+from rembric.dashboard.handlers import Visit
 from rembric.models import Import
 from rembric.transfer.imports import uploads
 from rembric.transfer.readers.records import Hints

@@ -18,7 +18,7 @@ from memories.admin.subjects import name_subjects
 from memories.errors import Forbidden, InvalidInput
 from memories.models import Memory, Proposal, Relation
 from memories.repositories.bindings import visible_pending
-from rembric.dashboard.doors import Visit, signed_in
+from rembric.dashboard.handlers import Visit, signed_in
 from rembric.dashboard.listing import tally
 from rembric.dashboard.navigation import Link
 from rembric_client import __version__
@@ -61,7 +61,7 @@ class Site(admin.AdminSite):
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         @wraps(view)
-        def door(request: Visit, **arguments: Any) -> Any:
+        def wrapper(request: Visit, **arguments: Any) -> Any:
             try:
                 return view(request, **arguments)
             except PermissionDenied:
@@ -69,7 +69,7 @@ class Site(admin.AdminSite):
             except (DisallowedModelAdminLookup, DisallowedModelAdminToField):
                 raise InvalidInput("This list has no such filter.") from None
 
-        return sensitive_post_parameters()(csrf_protect(signed_in(door)))
+        return sensitive_post_parameters()(csrf_protect(signed_in(wrapper)))
 
     def get_urls(self) -> list[Any]:
         view = self.admin_view

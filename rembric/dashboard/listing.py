@@ -15,7 +15,7 @@ from memories.admin.listing import ProjectFilter, by_key_if_few
 from memories.errors import InvalidInput
 from memories.models import Project
 from rembric.dashboard import aliases
-from rembric.dashboard.doors import Visit
+from rembric.dashboard.handlers import Visit
 
 PAGE_SIZE = 20
 LAST_PAGE = 50_000

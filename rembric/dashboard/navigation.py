@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from rembric.dashboard.doors import Visit
+from rembric.dashboard.handlers import Visit
 
 
 class Entry(NamedTuple):

@@ -21,7 +21,7 @@ from memories.models import (
 )
 from oauth.models import Grant, Token
 from rembric.dashboard import aliases
-from rembric.dashboard.doors import Visit, signed_in, way_back
+from rembric.dashboard.handlers import Visit, signed_in, way_back
 from sessions_app.models import Session
 
 NOUNS: dict[type[Model], str] = {
@@ -52,7 +52,7 @@ def operate(request: Visit, model: type[Model], name: str = "") -> HttpResponse:
     pages, back = pages_of(model), way_back(request, pages_of(model).dashboard_list)
     site = Site(
         {"frame": "dashboard/base.html", "address": address_of(model), "in_place": posted},
-        url_of=pages.twin_of,
+        url_of=pages.counterpart_of,
         list_url=pages.dashboard_list,
         opens_results=False,
     )

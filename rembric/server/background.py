@@ -12,7 +12,7 @@ from django.db import DatabaseError, connection
 
 from memories import clock
 from memories.search import embedding
-from memories.sweeps import registry, running
+from memories.sweeps import registry, runner
 from rembric.monitoring.tallies import board
 
 logger = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def _work_forever() -> None:
 
     # Should this fail, each sweep still runs when it next falls due.
     with suppress(DatabaseError):
-        running.schedule_all()
+        runner.schedule_all()
     connection.close()
     # The default scheduler keeps a file in the working directory, which may be read-only.
     EmbeddedService(app, thread=True, scheduler_cls=Scheduler).start()  # type: ignore[union-attr]

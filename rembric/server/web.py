@@ -30,7 +30,7 @@ from granian.net import SocketHolder  # type: ignore[attr-defined]
 from granian.server.mt import MTServer
 
 from memories import limits
-from memories.sweeps import running
+from memories.sweeps import runner
 from rembric.server.gateway import Gateway
 
 BACKLOG = 1024
@@ -148,7 +148,7 @@ def leave() -> NoReturn:
 
 def _tidy() -> None:
     with suppress(DatabaseError):
-        running.give_up_leases()
+        runner.give_up_leases()
         if connection.vendor == "sqlite":
             # Leaves everything in the one file, for whoever copies a stopped server's database.
             with connection.cursor() as cursor:

@@ -13,7 +13,7 @@ from memories import clock
 from memories.deeds import deed
 from memories.models import Memory, Project
 from rembric.dashboard import inbox, navigation
-from rembric.dashboard.doors import counted
+from rembric.dashboard.handlers import counted
 from rembric_client import __version__
 from rembric_client.text import one_line
 from sessions_app.models import Session
@@ -54,7 +54,7 @@ def form_fields(context: template.RequestContext) -> SafeString:
 
 @register.simple_tag
 def admin_link(name: str, *arguments: Any, label: str = "Open in admin") -> str:
-    """A link to a page's twin, if admin has one."""
+    """A link to a page's counterpart, if admin has one."""
     try:
         url = reverse(f"admin:{name}", args=arguments)
     except NoReverseMatch:

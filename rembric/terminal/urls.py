@@ -1,14 +1,14 @@
 from django.urls import path
 
-from rembric.terminal import edits, export, inbox, reading, team
+from rembric.terminal import edits, export, inbox, queries, team
 
 urlpatterns = [
-    path("memories", reading.ListMemories.as_view()),
-    path("sessions", reading.ListSessions.as_view()),
-    path("pins", reading.ListPins.as_view()),
-    path("projects", reading.ListProjects.as_view()),
-    path("overview", reading.ReadOverview.as_view()),
-    path("row", reading.FindRow.as_view()),
+    path("memories", queries.ListMemories.as_view()),
+    path("sessions", queries.ListSessions.as_view()),
+    path("pins", queries.ListPins.as_view()),
+    path("projects", queries.ListProjects.as_view()),
+    path("overview", queries.ReadOverview.as_view()),
+    path("row", queries.FindRow.as_view()),
     path("successor", edits.SaveSuccessor.as_view()),
     path("inbox", inbox.ListInbox.as_view()),
     path("decision", inbox.DecideItem.as_view()),

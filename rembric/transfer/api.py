@@ -15,7 +15,7 @@ from memories.errors import TooLarge
 from memories.transactions import writing
 from rembric.models import Import
 from rembric.transfer import kinds
-from rembric.transfer.imports import loading, planning, shelf
+from rembric.transfer.imports import loading, planning, upload_store
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints
@@ -58,7 +58,7 @@ class ImportFile(HookView):
         given = request.query_params
         options = parse(Options, {**given.dict(), "map": given.getlist("map")})
         hints, report = Hints(*(getattr(options, name) for name in Hints._fields)), Report()
-        with shelf.scratch_file(Import(), _chunks(request)) as path:
+        with upload_store.scratch_file(Import(), _chunks(request)) as path:
             source = open_source(path, hints, options.name, options.source)
             found, owner = planning.survey(source), self.person()
             here = kinds.PRIVATE + owner.username if self.project.owner_id else self.project.slug

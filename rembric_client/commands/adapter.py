@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 
-from rembric_client.adapter import doors
+from rembric_client.adapter import transports
 from rembric_client.adapter.worker import Worker
 from rembric_client.arguments import Once
 from rembric_client.commands import shared
@@ -40,8 +40,8 @@ def run(options: argparse.Namespace) -> None:
     try:
         if options.http_port is not None:
             _listen(worker, options.http_port)
-        if options.http_port is None or doors.has_input():
-            threading.Thread(target=doors.serve_lines, args=[worker], daemon=True).start()
+        if options.http_port is None or transports.has_input():
+            threading.Thread(target=transports.serve_lines, args=[worker], daemon=True).start()
         worker.stopping.wait()
     except KeyboardInterrupt:
         worker.stopping.set()
@@ -55,7 +55,7 @@ def _interrupt(*details: object) -> None:
 def _listen(worker: Worker, port: int) -> None:
     token = os.environ.get("REMBRIC_ADAPTER_TOKEN", "").strip()
     try:
-        bridge = doors.HttpBridge(worker, port, token)
+        bridge = transports.HttpBridge(worker, port, token)
     except (OSError, OverflowError) as error:
         cause = getattr(error, "strerror", "") or "there is no such port"
         raise Trouble(f"Cannot listen on port {port}: {cause}.") from None

@@ -114,7 +114,7 @@ class SummaryVersionAdmin(GovernedAdmin[SummaryVersion]):
     list_filter = [box("session", "Id of a session", lambda rows, id: rows.filter(session=id))]
     fields = ["session", "actor_name", cells.column("summary_final", "final"), "created_at"]
 
-    def twin_of(self, row: SummaryVersion) -> str:
+    def counterpart_of(self, row: SummaryVersion) -> str:
         return f"/dashboard/sessions/{row.session_id}"
 
     def details(self, request: HttpRequest, row: SummaryVersion) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from sessions_app.distillation.answers import read_answer
 from sessions_app.distillation.checks import Dropped, Evidence
 from sessions_app.distillation.known import known_memories
 from sessions_app.distillation.prompt import Prompt, write_prompt
-from sessions_app.learning import keeping, reflection
+from sessions_app.learning import lessons, reflection
 from sessions_app.learning.summary import write_draft
 from sessions_app.models import Distillation, Lesson, Session, SessionQuerySet, Turn
 
@@ -158,7 +158,7 @@ def _keep(session: Session, evidence: Evidence, item: object, model: str) -> Les
         raise Dropped("the project learns nothing")
     began = clock.now()
     proven = evidence.prove(item, model)
-    if (lesson := keeping.keep([proven.turn], proven.finding)) is None:
+    if (lesson := lessons.keep([proven.turn], proven.finding)) is None:
         raise Dropped("turned down before")
     if any(row and row.created_at < began for row in (lesson, lesson.memory)):
         raise Dropped("already known")

@@ -13,7 +13,7 @@ from memories.access import Actor
 from memories.models import Project
 from memories.sweeps import wake
 from memories.transactions import writing
-from sessions_app.learning import keeping, repairs, repeats, scoring, summary
+from sessions_app.learning import lessons, repairs, repeats, scoring, summary
 from sessions_app.learning.finding.episodes import episodes_until
 from sessions_app.learning.finding.lessons import find_lessons
 from sessions_app.models import Event, Lesson, Session, Turn
@@ -88,7 +88,7 @@ def _reflect(turn: Turn) -> None:
 
     episodes = episodes_until(turn)
     for finding in find_lessons(episodes):
-        keeping.keep([turn], finding)
+        lessons.keep([turn], finding)
     repeats.propose_repeats(turn)
     repairs.learn_from_failures(turn, episodes)
     if not (session.is_active or owed().filter(session=session).exclude(id=turn.id).exists()):

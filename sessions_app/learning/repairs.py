@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import replace
 
 from memories.transactions import writing
-from sessions_app.learning import diagnosis, keeping
+from sessions_app.learning import diagnosis, lessons
 from sessions_app.learning.finding import errors, placeholders, trust
 from sessions_app.learning.finding.episodes import Episode, Finding
 from sessions_app.learning.finding.explanations import explanation_of
@@ -133,4 +133,4 @@ def _keep(turn: Turn, finding: Finding, error: str, task: str) -> None:
     """An error that has a live fix needs no second one."""
     known = diagnosis.fixes_for(turn.project, error, {task})
     if all(lesson.remedy == finding.remedy_digest for lesson in known):
-        keeping.keep([turn], finding)
+        lessons.keep([turn], finding)

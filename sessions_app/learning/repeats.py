@@ -7,7 +7,7 @@ from django.db.models.functions import Length
 
 from memories.search import embedding
 from memories.search.encoder import Vector
-from sessions_app.learning import keeping
+from sessions_app.learning import lessons
 from sessions_app.learning.finding import prose, reversals, rules
 from sessions_app.learning.finding.episodes import Finding
 from sessions_app.models import Event, Lesson, Turn
@@ -46,7 +46,7 @@ def propose_repeats(turn: Turn) -> None:
         is_known = Lesson.objects.filter(kind__in=Lesson.RULE_KINDS, turns__in=cited)
         if len(again) >= SESSIONS - 1 and not is_known.exists():
             rule = prose.as_sentence(text)
-            keeping.keep(
+            lessons.keep(
                 [*cited, turn], Finding(kind=Lesson.Kind.RULE, content=rule, verified=False)
             )
 

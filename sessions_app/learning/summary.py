@@ -12,7 +12,7 @@ from sessions_app.history.authorship import Origin, authorship_of
 from sessions_app.learning.finding import commands, prose, rules
 from sessions_app.learning.finding.episodes import Step, step_of
 from sessions_app.learning.finding.typed import typed_lines
-from sessions_app.learning.keeping import learner
+from sessions_app.learning.lessons import learner
 from sessions_app.models import Event, Session
 from sessions_app.recall.prompts import is_filler, subject_of
 from sessions_app.summaries import write_summary

@@ -32,8 +32,8 @@ def leave_handoff(
     hold_if_required(actor, project, proposed)
     fields = {"author_id": actor.person_id, "content": content, **details}
     with writing_to(project):
-        if twin := open_handoffs(project).filter(**fields).first():
-            return twin
+        if duplicate := open_handoffs(project).filter(**fields).first():
+            return duplicate
         handoff = project.handoffs.create(session_id=session_id, actor_name=actor.name, **fields)
         changes = [journal.change("handoff", handoff.id, {}, {"verdict": ""})]
         journal.record(actor, "handoff_leave", project, changes)

@@ -35,8 +35,8 @@ def pin_text(
     if not pin.conversation:
         hold_if_required(actor, project, _proposed(pin))
     with writing_to(project):
-        if twin := _neighbours(pin).filter(text=pin.text).first():
-            return twin, False
+        if duplicate := _neighbours(pin).filter(text=pin.text).first():
+            return duplicate, False
         _require_room(pin)
         pin.save(force_insert=True)
         changes = [journal.change("pin", pin.id, {}, {"pinned": True})]

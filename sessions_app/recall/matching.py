@@ -9,7 +9,7 @@ from memories.models import Entity, Memory
 from memories.models.memory import RULE_TYPES
 from memories.search.analysis import analyse_query, count_terms
 from memories.search.query import Hit, Query, search_memories
-from sessions_app.learning.keeping import LEARNER
+from sessions_app.learning.lessons import LEARNER
 from sessions_app.recall.prompts import Subject, subject_of
 from sessions_app.recall.request import Asking
 

@@ -10,7 +10,7 @@ from django.db import connection, transaction
 
 from memories import clock
 from memories.models import SweepState
-from memories.sweeps import registry, running, sweep, sweep_warnings, wake
+from memories.sweeps import registry, runner, sweep, sweep_warnings, wake
 from tests.oauth.test_client_documents import certificate_for_localhost
 from tests.rembric_client.gateway import Gateway
 from tests.server import PATIENCE, wait_until
@@ -51,9 +51,9 @@ def in_thread(function):
 
 
 def test_every_declared_sweep_runs_on_an_empty_database(default_project):
-    names = running.due_sweeps()
+    names = runner.due_sweeps()
     for name in names:
-        running.run_slice(name)
+        runner.run_slice(name)
 
     assert {"stale_sessions", "consolidation", "expired_credentials", "daily_backup"} <= {*names}
     assert SweepState.objects.filter(failures=0, succeeded_at__isnull=False).count() == len(names)
@@ -61,29 +61,29 @@ def test_every_declared_sweep_runs_on_an_empty_database(default_project):
 
 def test_a_sweep_runs_only_when_due(declare):
     runs = declare()
-    assert running.due_sweeps() == ["work"]
+    assert runner.due_sweeps() == ["work"]
 
-    running.run_slice("work")
-    running.run_slice("work")
-    assert (len(runs), running.due_sweeps()) == (1, [])
+    runner.run_slice("work")
+    runner.run_slice("work")
+    assert (len(runs), runner.due_sweeps()) == (1, [])
 
-    running.schedule_all()
-    running.run_slice("work")
+    runner.schedule_all()
+    runner.run_slice("work")
     assert len(runs) == 2
 
 
 def test_a_message_for_an_unknown_sweep_is_dropped(declare):
-    assert running.run_slice("from_another_release") is False
+    assert runner.run_slice("from_another_release") is False
     assert not SweepState.objects.exists()
 
 
 def test_a_wake_up_counts_unless_a_later_run_has_begun(declare):
     runs = declare()
-    running.run_slice("work")
+    runner.run_slice("work")
 
-    running.run_slice("work", woken_at=clock.now() - HOUR)
+    runner.run_slice("work", woken_at=clock.now() - HOUR)
     assert len(runs) == 1
-    running.run_slice("work", woken_at=clock.now())
+    runner.run_slice("work", woken_at=clock.now())
     assert len(runs) == 2
 
 
@@ -108,30 +108,30 @@ def test_a_wake_up_is_sent_on_commit_and_cannot_fail_the_write(transactional_db)
 
 @pytest.mark.parametrize(("done", "again"), [(5, True), (0, False)])
 def test_a_sweep_goes_on_when_it_filled_its_slice_with_work(declare, monkeypatch, done, again):
-    monkeypatch.setattr(running, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(runner, "SLICE_SECONDS", 0)
     declare(lambda: done)
 
-    assert running.run_slice("work") is again
-    assert bool(running.due_sweeps()) is again
+    assert runner.run_slice("work") is again
+    assert bool(runner.due_sweeps()) is again
 
 
 def test_a_sweep_never_runs_twice_at_once_and_a_wake_up_meanwhile_is_kept(declare):
     finish = threading.Event()
     runs = declare(lambda: finish.wait(PATIENCE) and 0)
-    threads = [in_thread(lambda: running.run_slice("work")) for _ in range(6)]
+    threads = [in_thread(lambda: runner.run_slice("work")) for _ in range(6)]
     wait_until(lambda: runs and sum(thread.is_alive() for thread in threads) == 1)
 
-    running.run_slice("work", woken_at=clock.now())
+    runner.run_slice("work", woken_at=clock.now())
     assert len(runs) == 1
     finish.set()
     for thread in threads:
         thread.join()
 
-    assert running.due_sweeps() == ["work"]
+    assert runner.due_sweeps() == ["work"]
 
 
 def test_a_long_run_keeps_its_lease(declare, monkeypatch):
-    monkeypatch.setattr(running, "LEASE", timedelta(seconds=0.2))
+    monkeypatch.setattr(runner, "LEASE", timedelta(seconds=0.2))
 
     def outlast_the_lease():
         first = SweepState.objects.get().leased_until
@@ -139,7 +139,7 @@ def test_a_long_run_keeps_its_lease(declare, monkeypatch):
         return 0
 
     declare(outlast_the_lease)
-    running.run_slice("work")
+    runner.run_slice("work")
 
     assert SweepState.objects.get().succeeded_at is not None
 
@@ -148,11 +148,11 @@ def test_the_work_of_a_dead_process_is_taken_up_when_its_lease_lapses(declare):
     runs = declare()
     now = clock.now()
     SweepState.objects.create(name="work", due_at=now, lease="dead", leased_until=now + HOUR)
-    running.run_slice("work")
-    assert (runs, running.due_sweeps()) == ([], [])
+    runner.run_slice("work")
+    assert (runs, runner.due_sweeps()) == ([], [])
 
     SweepState.objects.update(leased_until=now)
-    running.run_slice("work")
+    runner.run_slice("work")
     assert len(runs) == 1
 
 
@@ -160,16 +160,16 @@ def test_a_failing_sweep_pauses_and_is_reported_without_its_message(declare):
     outcomes = ["fine", "a private memory"]
     runs = declare(lambda: 0 if (outcome := outcomes.pop()) == "fine" else int(outcome))
 
-    running.run_slice("work")
-    running.run_slice("work", woken_at=clock.now())
+    runner.run_slice("work")
+    runner.run_slice("work", woken_at=clock.now())
 
     [warning] = sweep_warnings()
     assert "work is failing (ValueError, 1 in a row)" in warning
     assert "private" not in warning
     assert len(runs) == 1
 
-    running.schedule_all()
-    running.run_slice("work")
+    runner.schedule_all()
+    runner.run_slice("work")
     assert sweep_warnings() == []
 
 
@@ -177,7 +177,7 @@ def test_an_overdue_sweep_is_reported_unless_it_is_running(declare, settings):
     settings.BROKER_URL = "redis://localhost"
     declare()
     assert "No worker has ever run" in sweep_warnings()[0]
-    running.schedule_all()
+    runner.schedule_all()
     assert sweep_warnings() == []
 
     SweepState.objects.update(due_at=clock.now() - HOUR)

@@ -14,7 +14,7 @@ from oauth import people
 from oauth.models import Credential, Grant, Person, Principal, Token
 from oauth.protocol.registration import LOOPBACK_HOSTS
 from rembric.client_download import install_command, server_address
-from rembric.dashboard.doors import Visit, page
+from rembric.dashboard.handlers import Visit, page
 from sessions_app.models import Session
 
 HOSTS = {

@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from memories.extraction.entities import KINDS, entity_backlog, rescan_entities
 from memories.models import Entity
-from rembric.dashboard.doors import Done, Visit, action, page
+from rembric.dashboard.handlers import Done, Visit, action, page
 from rembric.dashboard.listing import Listing
 
 

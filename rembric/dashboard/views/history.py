@@ -9,10 +9,10 @@ from memories import projects
 from memories.errors import NotFound
 from memories.models import Project
 from memories.models.project import HISTORY_DAYS
-from rembric.dashboard.doors import Done, Visit, action, found, page, row_of
+from rembric.dashboard.handlers import Done, Visit, action, found, page, row_of
 from rembric.dashboard.listing import Listing
 from sessions_app.capture.reading import turns_of
-from sessions_app.history import deletion, excerpts, reading
+from sessions_app.history import deletion, excerpts, queries
 from sessions_app.history.authorship import Authored, authorship_of
 from sessions_app.history.exchanges import with_words
 from sessions_app.history.search import Found, HistoryQuery, search_histories
@@ -63,9 +63,9 @@ def _row(result: Found) -> Row:
 
 @page
 def entry_detail(request: Visit, key: str) -> HttpResponse:
-    entry = found(reading.visible_entries(request.actor), key)
-    before, after = reading.neighbours_of(request.actor, entry)
-    context = {"entry": entry, "parts": reading.parts_of(entry), "before": before, "after": after}
+    entry = found(queries.visible_entries(request.actor), key)
+    before, after = queries.neighbours_of(request.actor, entry)
+    context = {"entry": entry, "parts": queries.parts_of(entry), "before": before, "after": after}
     return render(request, "dashboard/history_entry.html", context)
 
 
@@ -84,7 +84,7 @@ def conversation(request: Visit, key: str) -> HttpResponse:
 
 @action
 def delete_exchange(request: Visit, key: str) -> Done:
-    entry = found(reading.visible_entries(request.actor), key)
+    entry = found(queries.visible_entries(request.actor), key)
     deletion.delete_exchange(request.actor, entry.project, entry.id)
     return Done(f"Deleted the exchange. {deletion.STAYS}")
 

@@ -8,7 +8,7 @@ from django.shortcuts import render
 
 from memories.governance import proposals
 from memories.models import Memory, Proposal
-from rembric.dashboard.doors import Visit, page
+from rembric.dashboard.handlers import Visit, page
 from rembric.dashboard.inbox import SOURCES, Source
 from rembric.dashboard.listing import Listing
 

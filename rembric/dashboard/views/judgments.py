@@ -4,7 +4,7 @@ from django.shortcuts import render
 from memories.admin.base import pages_of
 from memories.admin.memories import chosen_projects
 from memories.models import Relation
-from rembric.dashboard.doors import Visit, page, row_of
+from rembric.dashboard.handlers import Visit, page, row_of
 from rembric.dashboard.listing import Listing, tally
 
 

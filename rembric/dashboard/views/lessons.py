@@ -9,7 +9,7 @@ from django.shortcuts import render
 from memories import clock
 from memories.models import Memory
 from rembric.dashboard.charts import DAYS, Chart
-from rembric.dashboard.doors import Done, Visit, action, chosen_verb, found, page
+from rembric.dashboard.handlers import Done, Visit, action, chosen_verb, found, page
 from rembric.dashboard.listing import Listing
 from sessions_app.capture import reading
 from sessions_app.learning import outcomes

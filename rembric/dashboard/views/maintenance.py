@@ -14,7 +14,7 @@ from memories.errors import Conflict, NotFound
 from memories.governance import purging
 from memories.transactions import writing
 from rembric.dashboard import storage
-from rembric.dashboard.doors import Done, Visit, action, counted, page
+from rembric.dashboard.handlers import Done, Visit, action, counted, page
 from rembric.dashboard.listing import Listing
 from rembric.transfer.backups import taking
 from sessions_app import sweeps

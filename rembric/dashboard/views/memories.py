@@ -5,7 +5,7 @@ from django.shortcuts import render
 from memories import journal
 from memories.judgments.lineage import head_of, predecessors_of
 from memories.models import Memory, Relation
-from rembric.dashboard.doors import Visit, page, row_of
+from rembric.dashboard.handlers import Visit, page, row_of
 from rembric.dashboard.listing import Listing
 
 MOST_DETAILS = 30

@@ -11,7 +11,7 @@ from rembric.client_download import server_address
 from rembric.dashboard import inbox
 from rembric.dashboard.charts import daily_chart
 from rembric.dashboard.digest import digest_of
-from rembric.dashboard.doors import Visit, page
+from rembric.dashboard.handlers import Visit, page
 from rembric.dashboard.listing import tally
 from rembric.dashboard.views.connect import connect_page
 from rembric.dashboard.views.tokens import visible_tokens

@@ -3,7 +3,7 @@ from django.shortcuts import render
 
 from memories.models import Memory, PendingRepository, Project
 from memories.repositories import bindings
-from rembric.dashboard.doors import Visit, page
+from rembric.dashboard.handlers import Visit, page
 from rembric.dashboard.listing import Listing, count_each, tally
 
 

@@ -2,7 +2,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from memories.models import Prompt
-from rembric.dashboard.doors import Visit, page, row_of
+from rembric.dashboard.handlers import Visit, page, row_of
 from rembric.dashboard.listing import Listing
 
 

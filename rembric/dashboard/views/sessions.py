@@ -4,7 +4,7 @@ from django.shortcuts import render
 
 from memories.models import Memory, Prompt
 from oauth.models import Token
-from rembric.dashboard.doors import Visit, page, row_of
+from rembric.dashboard.handlers import Visit, page, row_of
 from rembric.dashboard.listing import Listing
 from sessions_app import private_summaries
 from sessions_app.models import Session

@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from rembric.dashboard.doors import Done, Visit, action, chosen_verb, found, page, row_of
+from rembric.dashboard.handlers import Done, Visit, action, chosen_verb, found, page, row_of
 from sessions_app.models import Session, Sharing
 from sessions_app.team import sharing
 

@@ -8,7 +8,7 @@ from memories.access import Actor
 from memories.admin.base import pages_of
 from oauth.admin.tokens import TokenAdmin
 from oauth.models import Token
-from rembric.dashboard.doors import Visit, signed_in
+from rembric.dashboard.handlers import Visit, signed_in
 from rembric.dashboard.listing import Listing
 from rembric.dashboard.operations import operate
 

@@ -7,7 +7,7 @@ from django.shortcuts import render
 
 from memories.models import Memory
 from oauth.models import Person
-from rembric.dashboard.doors import Done, Visit, action, page
+from rembric.dashboard.handlers import Done, Visit, action, page
 from rembric.dashboard.listing import Listing
 from sessions_app import private_summaries
 from sessions_app.capture import health, reading

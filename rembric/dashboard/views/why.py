@@ -8,7 +8,7 @@ from django.shortcuts import render
 from memories.models import Memory, Project
 from memories.search import embedding
 from memories.search.query import Hit, Query, search_memories
-from rembric.dashboard.doors import Visit, page
+from rembric.dashboard.handlers import Visit, page
 from rembric.dashboard.listing import Listing
 from sessions_app.capture.shapes import parse
 from sessions_app.models import Heartbeat

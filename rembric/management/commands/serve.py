@@ -12,7 +12,7 @@ from memories import heap, limits
 from memories.search import embedding
 from rembric.management.base import Verb
 from rembric.server import admin_token, background, data_folder, installation, siblings, web
-from rembric.transfer.imports import shelf
+from rembric.transfer.imports import upload_store
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ class Command(Verb):
         url = web.local_url(settings.HOST, settings.PORT)
         with data_folder.in_use():
             installation.prepare()
-            shelf.clear_scratch_files()
+            upload_store.clear_scratch_files()
             token_source = admin_token.ensure()
             others = siblings.Siblings(listener, workers - 1)
             data_folder.announce(url)

@@ -5,10 +5,10 @@ from importlib import import_module
 for _subject in (
     "saving",
     "history",
-    "searching",
+    "search",
     "context",
-    "reading",
-    "curating",
+    "lookups",
+    "curation",
     "sessions",
     "notes",
     "learning",
@@ -16,8 +16,8 @@ for _subject in (
     "projects",
     "repositories",
     "diagnostics",
-    "open_mem.reading",
-    "open_mem.writing",
-    "open_mem.moving",
+    "open_mem.lookups",
+    "open_mem.edits",
+    "open_mem.transfers",
 ):
     import_module(f"{__name__}.{_subject}")

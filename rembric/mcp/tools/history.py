@@ -13,7 +13,7 @@ from rembric.mcp.calls import Call
 from rembric.mcp.registry import ALL, CORE, Needs, tool
 from rembric.mcp.rows import SNIPPET
 from rembric_client.text import one_line, snippet
-from sessions_app.history import excerpts, reading
+from sessions_app.history import excerpts, queries
 from sessions_app.history.authorship import Origin
 from sessions_app.history.search import PAGE, Found, HistoryQuery, search_history
 from sessions_app.models import HistoryEntry, Passage
@@ -163,7 +163,7 @@ class GetHistoryResult(TypedDict):
 def get(call: Call, arguments: GetHistoryArguments) -> GetHistoryResult:
     """Read history results or leads whole."""
     ids = list(dict.fromkeys(arguments.ids))
-    found = reading.find_entries(call.actor, call.project, ids)
+    found = queries.find_entries(call.actor, call.project, ids)
     message = "There is no such entry in this project's history. It may have expired."
     errors: list[paging.ItemError] = [
         {"id": id, "code": NotFound.code, "message": message} for id in ids if id not in found
@@ -176,7 +176,7 @@ def get(call: Call, arguments: GetHistoryArguments) -> GetHistoryResult:
     for entry in (found[id] for id in ids if id in found):
         parts: list[Part] = []
         began = reached
-        for role, text in reading.parts_of(entry):
+        for role, text in queries.parts_of(entry):
             if piece := text[max(0, start - reached) : max(0, end - reached)]:
                 parts.append({"role": role, "text": piece})
             reached += len(text)
@@ -198,7 +198,7 @@ def _whole(call: Call, entry: HistoryEntry, parts: list[Part]) -> Whole:
         whole["sessionId"] = entry.session_id
     if entry.commit:
         whole["sha"] = entry.commit.sha
-    before, after = reading.neighbours_of(call.actor, entry)
+    before, after = queries.neighbours_of(call.actor, entry)
     if before:
         whole["before"] = _neighbour(before)
     if after:
@@ -207,7 +207,7 @@ def _whole(call: Call, entry: HistoryEntry, parts: list[Part]) -> Whole:
 
 
 def _neighbour(entry: HistoryEntry) -> Neighbour:
-    spoken = [part for part in reading.parts_of(entry) if part.role != Passage.Role.ERROR][:2]
+    spoken = [part for part in queries.parts_of(entry) if part.role != Passage.Role.ERROR][:2]
     return {
         "id": entry.id,
         "parts": [{"role": r, "text": snippet(one_line(text), NEIGHBOUR)} for r, text in spoken],

@@ -14,7 +14,7 @@ from memories.ids import new_id
 from memories.models import ProjectCounter, SweepState
 from memories.transactions import writing
 from rembric.server import data_folder, installation
-from rembric.transfer.backups import files, moving, postgres, sqlite
+from rembric.transfer.backups import files, postgres, relocation, sqlite
 from rembric.transfer.backups.files import BackupFailed, Kind
 from rembric.transfer.backups.taking import write_backup
 
@@ -112,7 +112,7 @@ def _replace_postgres(path: Path, scratch: Path, is_sqlite_file: bool) -> Path |
         raise Conflict("REMBRIC_DATABASE_URL names a database with another program's tables.")
     kept = write_backup(Kind.REPLACED).path if tables else None
     if is_sqlite_file:
-        moving.copy_to_postgres(_private_copy(path, scratch))
+        relocation.copy_to_postgres(_private_copy(path, scratch))
     else:
         postgres.replace_with(path, scratch)
     return kept

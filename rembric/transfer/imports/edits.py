@@ -18,8 +18,8 @@ from memories.lifecycle import reactivate, retire, stamp
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
 from rembric.models import ImportedRow
 from rembric.transfer import kinds
-from rembric.transfer.imports.admitting import sameness
-from rembric.transfer.imports.building import Built, held_id
+from rembric.transfer.imports.admission import sameness
+from rembric.transfer.imports.builder import Built, held_id
 from rembric.transfer.imports.ledger import Ledger
 from rembric.transfer.imports.planning import Plan, find_target
 from rembric.transfer.imports.report import Report

@@ -20,8 +20,8 @@ from memories.transactions import writing
 from rembric.models import Import
 from rembric.transfer import kinds
 from rembric.transfer.imports import planning, undoing
-from rembric.transfer.imports.admitting import HERE, Gate, stored
-from rembric.transfer.imports.building import NOT_HELD, Builder, Built, Skipped
+from rembric.transfer.imports.admission import HERE, Gate, stored
+from rembric.transfer.imports.builder import NOT_HELD, Builder, Built, Skipped
 from rembric.transfer.imports.directory import Directory
 from rembric.transfer.imports.edits import Edits
 from rembric.transfer.imports.ledger import Ledger

@@ -16,7 +16,7 @@ from memories.transactions import writing
 from oauth.models import Person
 from rembric.models import Import
 from rembric.transfer import kinds
-from rembric.transfer.imports import loading, planning, shelf
+from rembric.transfer.imports import loading, planning, upload_store
 from rembric.transfer.imports.planning import Plan, Survey
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers import open_source
@@ -34,13 +34,13 @@ def receive(
 ) -> Import:
     """Stores and surveys the file. One that no hint could make readable is not kept."""
     actor.require_administrator()
-    shelf.forget_old()
+    upload_store.forget_old()
     job = Import(name=fitted(name, limits.FOLDER_NAME), actor_name=actor.name)
-    with shelf.scratch_file(job, chunks) as path:
+    with upload_store.scratch_file(job, chunks) as path:
         _preview(actor, owner, job, path, hints)
         with writing():
             job.save()
-            shelf.put(job, path)
+            upload_store.put(job, path)
     return job
 
 
@@ -48,7 +48,7 @@ def read_again(actor: Actor, owner: Person, job: Import, hints: Hints) -> None:
     actor.require_administrator()
     if not can_read_again(job):
         raise Conflict("This upload is being imported, or is no longer kept.")
-    with shelf.borrowed(job) as path:
+    with upload_store.borrowed(job) as path:
         _preview(actor, owner, job, path, hints)
     fields = {
         name: getattr(job, name) for name in ("format", "total", "choices", "report", "error")
@@ -112,12 +112,12 @@ def can_read_again(job: Import) -> bool:
 
 def can_start(job: Import) -> bool:
     over = job.is_running or job.is_undone or job.state == Import.State.FINISHED
-    return not over and shelf.holds(job)
+    return not over and upload_store.holds(job)
 
 
 def can_discard(job: Import) -> bool:
     never_ran = job.state == Import.State.UPLOADED
-    return not job.is_running and (never_ran or shelf.holds(job))
+    return not job.is_running and (never_ran or upload_store.holds(job))
 
 
 def start(
@@ -136,7 +136,7 @@ def start(
         raise Conflict("First say how the file is read.")
     found = Survey(job.total, counts=job.choices["counts"], archived=set(job.choices["archived"]))
     with ExitStack() as loan:
-        path = loan.enter_context(shelf.borrowed(job))
+        path = loan.enter_context(upload_store.borrowed(job))
         source = open_source(path, Hints(*job.choices["hints"]), job.name)
         plan = Plan(source, found, owner, mapping, hold, sync)
         planning.check(actor, plan)
@@ -151,7 +151,7 @@ def start(
 def discard(actor: Actor, job: Import) -> None:
     actor.require_administrator()
     with writing():
-        shelf.remove(job)
+        upload_store.remove(job)
         Import.objects.filter(id=job.id, entry=None).delete()
         journal.record(actor, "import_discard", None)
 
@@ -172,7 +172,7 @@ def _work(actor: Actor, plan: Plan, job: Import, dry_run: bool, loan: ExitStack)
             loading.update(job, state=Import.State.UPLOADED, report=report.as_json(dry_run=True))
         else:
             loading.run(actor, plan, job, report)
-            shelf.remove(job)
+            upload_store.remove(job)
     except Exception as error:
         loading.update(job, state=Import.State.STOPPED, error=as_refusal(error).message)
     finally:

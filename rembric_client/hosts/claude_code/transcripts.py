@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from rembric_client.backfill import reading
+from rembric_client.backfill import sources
 from rembric_client.backfill.transcripts import Complain, Step, Transcript, tell_of_unread
 from rembric_client.capture.events import ToolCall
 from rembric_client.hosts.claude_code.hook import read_call
@@ -29,7 +29,7 @@ _FROM_AGENTS = ("<teammate-message", "Another Claude session sent a message")
 
 def find(complain: Complain) -> Iterator[Transcript]:
     # A fork starts at the same time as its original, so only the files' ages tell them apart.
-    for path in reading.oldest_first(HOST.folder.glob("projects/*/*.jsonl")):
+    for path in sources.oldest_first(HOST.folder.glob("projects/*/*.jsonl")):
         for line, at in _messages(path, complain):
             steps, attended = partial(read, path, complain), line.get("entrypoint") != "sdk-cli"
             if not (directory := as_text(line.get("cwd"))):
@@ -44,7 +44,7 @@ def read(path: Path, complain: Complain) -> Iterator[Step]:
     for line, at in _messages(path, complain):
         message = as_object(line.get("message"))
         blocks = list(map(as_object, as_list(message.get("content"))))
-        texts = reading.texts(message.get("content"))
+        texts = sources.texts(message.get("content"))
         results = [block for block in blocks if block.get("type") == "tool_result"]
         if line["type"] == "user" and not (results or line.get("isCompactSummary")):
             turn = as_text(line.get("promptId") or line.get("uuid"))
@@ -87,7 +87,7 @@ def _reports(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _messages(path: Path, complain: Complain) -> Iterator[tuple[Json, int]]:
-    for line, at in reading.timed_records(path, complain):
+    for line, at in sources.timed_records(path, complain):
         is_aside = line.get("isMeta") or line.get("isSidechain")
         if line.get("type") in ("user", "assistant") and not is_aside:
             yield line, at

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rembric_client.backfill import reading
+from rembric_client.backfill import sources
 from rembric_client.backfill.transcripts import Complain, Step, Transcript, tell_of_unread
 from rembric_client.capture.events import ToolCall
 from rembric_client.hosts.codex import calls
@@ -25,7 +25,7 @@ def find(complain: Complain) -> Iterator[Transcript]:
         if path.suffix != ".jsonl":
             complain(f"{path}: it is compressed. Unpack it, and run this again.")
             continue
-        line, at = next(reading.timed_records(path, complain), ({}, 0))
+        line, at = next(sources.timed_records(path, complain), ({}, 0))
         meta = as_object(line.get("payload"))
         if line.get("type") != "session_meta" or not as_text(meta.get("id")):
             complain(f"{path}: it does not begin with a session's id and folder.")
@@ -38,7 +38,7 @@ def read(path: Path, complain: Complain) -> Iterator[Step]:
     turn = branch = ""
     has_items = has_spoken = has_prompts = False
     pairs, unread = calls.Pairs(), Counter[str]()
-    for line, at in reading.timed_records(path, complain):
+    for line, at in sources.timed_records(path, complain):
         payload = as_object(line.get("payload"))
         kind = as_text(payload.get("type"))
         if kind not in calls.ENDINGS:  # A command may end during a later turn.
@@ -53,7 +53,7 @@ def read(path: Path, complain: Complain) -> Iterator[Step]:
             yield step("summary", text=as_text(payload.get("message")))
         elif name in KINDS:
             has_prompts = has_prompts or KINDS[name] == "prompt"
-            texts = reading.texts(item.get("content") or item.get("text"))
+            texts = sources.texts(item.get("content") or item.get("text"))
             yield step(KINDS[name], text="\n".join(texts))
         elif name in calls.ITEMS:
             call = calls.of_item(item)

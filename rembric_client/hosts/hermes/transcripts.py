@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from rembric_client import files
-from rembric_client.backfill import reading
+from rembric_client.backfill import sources
 from rembric_client.backfill.transcripts import Complain, Step, Transcript
 from rembric_client.hosts.hermes.hook import read_call
 from rembric_client.hosts.hermes.setup import HOST
@@ -30,17 +30,17 @@ def find(complain: Complain) -> Iterator[Transcript]:
             complain(f"{path}: rembric.json beside it is not JSON, so its project is unknown.")
             continue
         project = as_text(settings.get("project")).strip()
-        for row in reading.rows(path, complain, SESSIONS):
+        for row in sources.rows(path, complain, SESSIONS):
             if row.get("source") not in UNATTENDED:
-                session, started = str(row.get("id")), reading.milliseconds(row.get("started_at"))
+                session, started = str(row.get("id")), sources.milliseconds(row.get("started_at"))
                 steps = partial(read, path, session, complain)
                 yield Transcript(session, as_text(row.get("cwd")), started or 0, steps, project)
 
 
 def read(path: Path, session: str, complain: Complain) -> Iterator[Step]:
     asked: dict[str, Json] = {}
-    for row in _without_copies(list(reading.rows(path, complain, MESSAGES, session))):
-        if (at := reading.milliseconds(row.get("timestamp"))) is None:
+    for row in _without_copies(list(sources.rows(path, complain, MESSAGES, session))):
+        if (at := sources.milliseconds(row.get("timestamp"))) is None:
             complain(f"{path}: message {row.get('id')} has no time.")
             continue
         role, text = as_text(row.get("role")), _text(as_text(row.get("content")))
@@ -58,7 +58,7 @@ def read(path: Path, session: str, complain: Complain) -> Iterator[Step]:
 
 def _without_copies(rows: list[Json]) -> Iterator[Json]:
     """A compaction inserts the messages that it keeps again, with their own time or all at once."""
-    times = [reading.milliseconds(row.get("timestamp")) or 0 for row in rows]
+    times = [sources.milliseconds(row.get("timestamp")) or 0 for row in rows]
     compacted: dict[tuple[object, ...], int] = {}
     for position, (row, at) in enumerate(zip(rows, times)):
         key = (
@@ -76,7 +76,7 @@ def _without_copies(rows: list[Json]) -> Iterator[Json]:
 
 def _text(content: str) -> str:
     is_blocks = content.startswith(JSON_MARK)
-    return "\n".join(reading.texts(_list(content[len(JSON_MARK) :]))) if is_blocks else content
+    return "\n".join(sources.texts(_list(content[len(JSON_MARK) :]))) if is_blocks else content
 
 
 def _list(text: str) -> list[object]:

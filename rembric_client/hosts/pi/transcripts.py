@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rembric_client.backfill import reading
+from rembric_client.backfill import sources
 from rembric_client.backfill.transcripts import Complain, Step, Transcript, tell_of_unread
 from rembric_client.capture.events import ToolCall
 from rembric_client.hosts.pi.hook import read_call
@@ -16,7 +16,7 @@ KINDS = {"user": "prompt", "assistant": "text"}
 
 def find(complain: Complain) -> Iterator[Transcript]:
     for path in sorted(HOST.folder.glob("sessions/*/*.jsonl")):
-        header, at = next(reading.timed_records(path, complain), ({}, 0))
+        header, at = next(sources.timed_records(path, complain), ({}, 0))
         if header.get("type") != "session" or not as_text(header.get("id")):
             complain(f"{path}: it does not begin with a session's id and folder.")
         else:
@@ -27,9 +27,9 @@ def find(complain: Complain) -> Iterator[Transcript]:
 def read(path: Path, complain: Complain) -> Iterator[Step]:
     """Every branch of the session's tree, in the order in which the work was done."""
     asked: dict[str, Json] = {}
-    for line, at in reading.timed_records(path, complain):
+    for line, at in sources.timed_records(path, complain):
         message = as_object(line.get("message")) if line.get("type") == "message" else {}
-        role, text = as_text(message.get("role")), "\n".join(reading.texts(message.get("content")))
+        role, text = as_text(message.get("role")), "\n".join(sources.texts(message.get("content")))
         for block in map(as_object, as_list(message.get("content"))):
             if block.get("type") == "toolCall":
                 asked[as_text(block.get("id"))] = as_object(block.get("arguments"))

@@ -172,8 +172,10 @@ def test_strangers_are_sent_to_sign_in_and_forms_need_their_token(administrator,
 
 
 @pytest.mark.slow
-def test_each_twin_is_a_page_of_the_dashboard(site, project):
+def test_each_counterpart_is_a_page_of_the_dashboard(site, project):
     pages = [*lists(site), *map(site.open, populate(project, "text"))]
-    twins = {page.context["twin"] for page in pages} - {""}
-    assert len(twins) > 10
-    assert [twin for twin in twins if site.get(twin).status_code != 200] == []
+    counterparts = {page.context["counterpart"] for page in pages} - {""}
+    assert len(counterparts) > 10
+    assert [
+        counterpart for counterpart in counterparts if site.get(counterpart).status_code != 200
+    ] == []

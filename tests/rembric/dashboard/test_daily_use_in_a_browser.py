@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser import sign_in
 from tests.rembric.dashboard.test_browser import POPULATE, press
-from tests.rembric.transfer.test_doors import EXCEL
+from tests.rembric.transfer.test_interfaces import EXCEL
 from tests.server import Server
 
 pytestmark = pytest.mark.full

@@ -7,7 +7,7 @@ from django.db import OperationalError
 from prometheus_client.parser import text_string_to_metric_families
 
 from memories.models import Project
-from memories.sweeps import running
+from memories.sweeps import runner
 from oauth import tokens
 from rembric import logs
 from tests.rembric.server.calls import request, save
@@ -59,7 +59,7 @@ def test_metrics_need_a_token_for_every_project(client, bearer, project):
 
 
 def test_metrics_cover_latency_backlog_sweeps_and_index_and_name_no_project(client, bearer):
-    running.run_slice("stale_sessions")
+    runner.run_slice("stale_sessions")
     client.post("/mcp/secret-plans")
 
     text = client.get("/metrics", headers=bearer()).content.decode()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from memories import clock, projects
 from memories.models import JournalEntry, Memory, Proposal
 from sessions_app import sweeps
-from sessions_app.learning import keeping, reflection
+from sessions_app.learning import lessons, reflection
 from sessions_app.learning.finding.episodes import Episode, Step
 from sessions_app.learning.finding.fixes import find_failures
 from sessions_app.learning.finding.lessons import find_lessons
@@ -120,8 +120,8 @@ def test_the_tool_reflects_at_once_and_lists_the_lessons(hooks):
 
 
 def test_a_turn_that_breaks_reflection_holds_up_no_other(hooks, monkeypatch):
-    keep = keeping.keep
-    monkeypatch.setattr(keeping, "keep", lambda t, f: keep(t, f) if f.kind == "rule" else 1 / 0)
+    keep = lessons.keep
+    monkeypatch.setattr(lessons, "keep", lambda t, f: keep(t, f) if f.kind == "rule" else 1 / 0)
     play(hooks, FIX + RULE)
     assert Lesson.objects.get().kind == "rule"
 

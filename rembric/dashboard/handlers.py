@@ -41,7 +41,7 @@ class Done(NamedTuple):
 
 def signed_in(view: View) -> View:
     @wraps(view)
-    def door(request: Visit, **arguments: Any) -> HttpResponseBase:
+    def wrapper(request: Visit, **arguments: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return _to_sign_in(request)
         request.actor = request.user.as_actor()
@@ -58,7 +58,7 @@ def signed_in(view: View) -> View:
             response["HX-Replace-Url"] = request.get_full_path() if is_page else "false"
         return response
 
-    return never_cache(door)
+    return never_cache(wrapper)
 
 
 def page(view: View) -> View:
@@ -69,7 +69,7 @@ def action(view: Callable[..., Done]) -> View:
     """A POST that goes back to the page it came from, with a notice of how it went."""
 
     @wraps(view)
-    def door(request: Visit, **arguments: Any) -> HttpResponse:
+    def wrapper(request: Visit, **arguments: Any) -> HttpResponse:
         try:
             done = view(request, **arguments)
         except Refusal as refusal:
@@ -78,7 +78,7 @@ def action(view: Callable[..., Done]) -> View:
             notify(request, done.message, done.entries)
         return HttpResponseRedirect(way_back(request), status=303)
 
-    return require_POST(signed_in(door))
+    return require_POST(signed_in(wrapper))
 
 
 def row_of(request: Visit, model: type[Row], key: str) -> Row:

@@ -16,7 +16,7 @@ from memories.models import Memory, Proposal
 from oauth.models import Person
 from rembric.models import Import, UploadPiece
 from rembric.transfer.backups import postgres
-from rembric.transfer.imports import shelf
+from rembric.transfer.imports import upload_store
 from tests.memories.governance.visitor import Visitor, address, words
 from tests.rembric.transfer import samples
 from tests.server import Server
@@ -142,9 +142,9 @@ def test_no_upload_lies_about(site, monkeypatch):
     assert "The file is empty" in words(upload(site, b" "))
     upload(site, samples.CSV.encode())
     start(site, project_0="app", dry="")
-    assert (shelf.forget_old(), kept_uploads()) == (0, [samples.CSV.encode()])
-    monkeypatch.setattr(shelf, "KEPT", -shelf.KEPT)
-    assert (shelf.forget_old(), kept_uploads()) == (1, [])
+    assert (upload_store.forget_old(), kept_uploads()) == (0, [samples.CSV.encode()])
+    monkeypatch.setattr(upload_store, "KEPT", -upload_store.KEPT)
+    assert (upload_store.forget_old(), kept_uploads()) == (1, [])
 
 
 def test_an_undone_or_vanished_upload_can_be_discarded(site):
@@ -154,14 +154,14 @@ def test_an_undone_or_vanished_upload_can_be_discarded(site):
     assert kept_uploads() == []
 
     upload(site, samples.CSV.encode())
-    shelf.remove(Import.objects.get())
+    upload_store.remove(Import.objects.get())
     site.do("discard", Import.objects.get())
     assert not Import.objects.exists()
 
 
 def test_a_copy_that_a_dead_server_was_reading_goes_with_its_upload(site):
     upload(site, samples.CSV.encode())
-    with shelf.scratch_file(Import.objects.get(), [b"a copy"]):
+    with upload_store.scratch_file(Import.objects.get(), [b"a copy"]):
         site.do("discard", Import.objects.get())
         assert kept_uploads() == []
 
@@ -179,7 +179,7 @@ def test_a_server_starts_by_deleting_such_copies():
 
 @pytest.mark.full
 def test_another_machine_can_import_an_upload(site, project, settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "PIECE_BYTES", 7)
+    monkeypatch.setattr(upload_store, "PIECE_BYTES", 7)
     upload(site, samples.CSV.encode())
     settings.DATA_DIR = tmp_path / "another-machine"
 

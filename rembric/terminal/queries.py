@@ -13,7 +13,7 @@ from rembric.dashboard.inbox import SOURCES
 from rembric.terminal import prefixes, rows
 from rembric.terminal.base import InProjects, Paged, TerminalView
 from sessions_app.api.fields import Flag, Text, Texts
-from sessions_app.history.reading import visible_entries
+from sessions_app.history.queries import visible_entries
 from sessions_app.models import Session
 from sessions_app.notes.pins import listed_pins, visible_pins
 

@@ -17,7 +17,7 @@ from memories.governance.erasure import erased_among
 from memories.models import Change, Memory, Project, Prompt, Relation
 from oauth.models import Token
 from rembric.transfer import kinds
-from rembric.transfer.imports.building import Built, Skipped, index
+from rembric.transfer.imports.builder import Built, Skipped, index
 from rembric.transfer.kinds import Kind
 from rembric.transfer.scratch import Scratch
 from sessions_app.capture.deleted import Deleted
@@ -71,13 +71,13 @@ class Gate:
         }
         self.erased = erased_among(text for built in batch for text in _texts(built.row))
         memories = [memory for built in batch if (memory := _memory_of(built))]
-        self.twins: dict[tuple[str | None, ...], list[tuple[str, str]]] = defaultdict(list)
+        self.duplicates: dict[tuple[str | None, ...], list[tuple[str, str]]] = defaultdict(list)
         self.topics: set[tuple[str, str | None]] = set()
         for project_id in {memory.project_id for memory in memories}:
             here = Memory.objects.filter(project=project_id)
             alike = here.filter(digest__in={memory.digest for memory in memories})
             for *same, id, status in alike.values_list(*_SAME, "id", "status"):
-                self.twins[tuple(same)].append((id, status))
+                self.duplicates[tuple(same)].append((id, status))
             keyed = here.filter(topic_key__in={m.topic_key for m in memories if m.topic_key})
             for topic, status in keyed.values_list("topic_key", "status"):
                 if status == Memory.Status.ACTIVE:
@@ -90,7 +90,7 @@ class Gate:
             raise Skipped(HERE)
         self._check_erased(built)
         if memory := _memory_of(built):
-            self._check_twins(memory)
+            self._check_duplicates(memory)
         self._resolve(built)
         built.parts = [part for part in built.parts if self._resolves(part)]
         if isinstance(row, Memory):
@@ -105,7 +105,7 @@ class Gate:
         if row.pk is not None:
             self.met(built.kind, row.pk, built.home)
         if memory:
-            self.scratch.put("twin", *sameness(memory), memory.status)
+            self.scratch.put("duplicate", *sameness(memory), memory.status)
 
     def _check_erased(self, built: Built) -> None:
         row = built.row
@@ -133,15 +133,15 @@ class Gate:
                 return self.deleted.covers(row.session_id, row.created_at)
         return False
 
-    def _check_twins(self, memory: Memory) -> None:
+    def _check_duplicates(self, memory: Memory) -> None:
         """A Rembric's own history may hold the same memory twice, and keeps both."""
-        twins = self.twins[sameness(memory)]
-        strangers = [status for id, status in twins if not self.scratch.get("memory", id)]
+        duplicates = self.duplicates[sameness(memory)]
+        strangers = [status for id, status in duplicates if not self.scratch.get("memory", id)]
         if self.keeps_ids:
             repeats = memory.is_active and Memory.Status.ACTIVE in strangers
         else:
-            seen = self.scratch.get("twin", *sameness(memory), memory.status)
-            repeats = bool(strangers or seen or any(s == memory.status for _, s in twins))
+            seen = self.scratch.get("duplicate", *sameness(memory), memory.status)
+            repeats = bool(strangers or seen or any(s == memory.status for _, s in duplicates))
         if repeats:
             raise Skipped("The same memory is here already.")
 
@@ -168,7 +168,7 @@ class Gate:
         if topic in self.topics or self.scratch.get("topic", *topic):
             memory.topic_key = None
             memory.digest = draft_of(memory).digest
-            self._check_twins(memory)
+            self._check_duplicates(memory)
             index(built)
             built.adjustments.append("Another memory holds its topic key, so it has none.")
         else:
