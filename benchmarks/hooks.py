@@ -1,6 +1,7 @@
 """The installed hooks as whole processes, beside the least that any Python hook could cost."""
 
 import json
+import shlex
 import subprocess
 import tempfile
 import uuid
@@ -55,7 +56,7 @@ class Hooks:
         self.machine.run("init", slug)
         settings = json.loads((self.machine.home / ".claude/settings.json").read_text())
         self.command = settings["hooks"]["PostToolUse"][0]["hooks"][0]["command"]
-        self.python = self.command.split(" -I -S ")[0].strip("'")
+        self.python = next(word for word in shlex.split(self.command) if word != "{")
         self.session = self.turn = ""
         self.blocks = 0
 

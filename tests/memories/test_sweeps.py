@@ -22,7 +22,7 @@ HOUR = timedelta(hours=1)
 def declare(transactional_db, monkeypatch):
     """Declares the only sweep, `work`, and returns the list of its runs."""
     monkeypatch.setattr(registry, "_sweeps", {})
-    for module in ("running", "health"):
+    for module in ("runner", "health"):
         monkeypatch.setattr(f"memories.sweeps.{module}.all_sweeps", lambda: registry._sweeps)
 
     def declare(body=lambda: 0):
