@@ -28,6 +28,9 @@ def run(options: Options) -> list[Table]:
         _first_prompt(table, rembric, [text.title for text in texts[:20]])
         _searches(table, rembric, [text.title for text in texts])
         _hooks(table, rembric, texts)
+        found = rembric.client("with").call("memory.search_history", query=texts[0].title)
+    if not found["results"]:
+        raise SystemExit("The history was not there to be searched.")
     return [table]
 
 

@@ -27,7 +27,7 @@ from memories.search.passages import LENGTH
 from memories.transactions import writing_to
 from oauth.models import Principal
 from sessions_app.history.entries import Text, passages_of
-from sessions_app.models import Event, HistoryEntry, Passage, Session
+from sessions_app.models import Event, HistoryEntry, Passage, Session, Turn
 
 _BATCH = 2_000
 _OUTPUT = 1_700
@@ -146,6 +146,19 @@ class _Maker:
             Session.objects.bulk_create(sessions)
             HistoryEntry.objects.bulk_create(entries)
             Passage.objects.bulk_create(passages)
+            Turn.objects.bulk_create(map(self._turn_of, entries))
+
+    def _turn_of(self, exchange: HistoryEntry) -> Turn:
+        """A session with no turns would be purged as empty."""
+        return Turn(
+            session_id=str(exchange.session_id),
+            key=exchange.id,
+            project_id=exchange.project_id,
+            person_id=self.principal.person_id,
+            started_at=exchange.occurred_at,
+            exchange=exchange,
+            is_indexed=True,
+        )
 
     def _give_vectors(self, rows: Sequence[Indexed], pairs: NDArray[np.int64]) -> None:
         if self.encoder and self.vectors is not None:
