@@ -7,6 +7,9 @@ import time
 from collections.abc import Callable
 
 from django.conf import settings
+from django.contrib.messages.storage.cookie import CookieStorage
+from django.contrib.messages.storage.fallback import FallbackStorage
+from django.contrib.messages.storage.session import SessionStorage
 from django.core.cache import caches
 from django.core.cache.backends.locmem import LocMemCache
 from django.http import HttpRequest, HttpResponseBase
@@ -25,6 +28,19 @@ RUNNING, DONE = "running", "done"
 _answers = LocMemCache("answers", {"TIMEOUT": 10})
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+class _NoticeCookie(CookieStorage):
+    cookie_name = "rembric_notices"
+
+
+class Notices(FallbackStorage):
+    """In a cookie, a notice comes again with a repeat's answer.
+
+    In the session it would be used up by the page that the second click keeps from being shown.
+    """
+
+    storage_classes = (_NoticeCookie, SessionStorage)
 
 
 def once(get_response: Handler) -> Handler:

@@ -49,6 +49,8 @@ def page(browser):
 def sign_in(page, server, path="/dashboard/"):
     """Signs in with the admin token, and opens the path."""
     page.goto(f"{server.url}/dashboard/login")
+    if not page.is_visible("[name=token]"):  # It is folded away once anybody has a password.
+        page.get_by_text("Use the admin token").click()
     page.fill("[name=token]", server.admin_token)
     page.press("[name=token]", "Enter")
     page.wait_for_url(lambda url: "/login" not in url)

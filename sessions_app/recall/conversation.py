@@ -15,7 +15,8 @@ _ANSWERED = 300
 _TURNS_READ = 20
 _SESSIONS_COUNTED = 50
 
-_OWN_TURNS = "session_id = %s AND project_id = %s AND person_id = %s"
+# The `+ 0` keeps the database from reading all of the person's turns in order of time.
+_OWN_TURNS = "session_id = %s AND project_id = %s AND person_id + 0 = %s"
 _PREVIOUS = f"""
     SELECT kind, substr(text, 1, {2 * _ANSWERED}) FROM sessions_app_event
     WHERE turn_id = (

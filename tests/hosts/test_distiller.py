@@ -15,6 +15,7 @@ pytestmark = pytest.mark.full
 
 CAUSE = "Replayed webhooks fail because the parser reorders JSON keys, so the signature differs."
 MEMORY = {"kind": "cause", "quote": CAUSE, "title": "", "text": CAUSE, "updates": None}
+MEMORY |= {"basis": "observed", "prevents": "Parsing the body before it is verified."}
 ANSWER = {"memories": [MEMORY], "summary": ""}
 
 

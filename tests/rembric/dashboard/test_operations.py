@@ -47,6 +47,13 @@ def test_a_form_that_is_sent_twice_acts_once_and_shows_the_same_answer(visitor):
     assert reach(secret)
 
 
+def test_a_repeat_shows_the_notice_that_an_abandoned_page_took(visitor, operator, project):
+    visitor.open(f"memories/{save(operator, project, 'Port 80').id}")
+    confirm = visitor.sender("Confirm")
+    for page in (confirm(), confirm()):
+        assert "Confirmed “Port 80”" in page.text
+
+
 def test_a_form_that_was_refused_can_be_sent_again(visitor, project):
     visitor.open("memories")
     visitor.press("Add a memory")
