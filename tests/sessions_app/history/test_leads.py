@@ -1,6 +1,8 @@
 """What history puts before a prompt, and when it keeps quiet."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from memories.governance.erasure import erase
 from sessions_app.history.commits import SentCommit, record_commits
@@ -123,6 +125,17 @@ def test_a_later_session_ages_a_lead_unless_a_script_ran_it(ana):
     assert chance() < fresh
     Session.objects.filter(id="script-01").update(attended=False)
     assert chance() == fresh
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It reads SQLite's own plans.")
+def test_a_prompt_reads_no_turns_but_its_own_session_s(ana, past):
+    with CaptureQueriesContext(connection) as queries:
+        ana.recall(AGAIN, session=NEW)
+    turns = [each["sql"] for each in queries if "FROM sessions_app_turn" in each["sql"]]
+    with connection.cursor() as cursor:
+        plans = [str(cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()) for sql in turns]
+    assert plans
+    assert not [plan for plan in plans if "turn_listing" in plan or "turn_retention" in plan]
 
 
 def test_a_touched_file_brings_the_change_that_explains_it(ana, ben, past, project):
