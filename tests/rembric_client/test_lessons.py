@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from sessions_app.recall.reminders import REQUEST
 from tests.rembric_client.helpers import Session
 from tests.server import wait_until
 
@@ -30,7 +29,8 @@ def test_the_command_in_the_notice_undoes_the_lesson(connected, account, slug):
 
 def test_the_request_to_save_can_be_turned_off(connected):
     def is_asked():
-        return REQUEST in str(Session(connected).hook("UserPromptSubmit", prompt="don't mock it"))
+        answer = Session(connected).hook("UserPromptSubmit", prompt="don't mock it")
+        return "correction or decision, memory.save it." in str(answer)
 
     assert is_asked()
     connected.env["REMBRIC_ASK_TO_SAVE"] = "off"
