@@ -17,7 +17,7 @@ def read_body(request: HttpRequest, limit: int | None = None) -> bytes:
     declared = request.META.get("CONTENT_LENGTH") or ""
     if declared.isdecimal():
         if int(declared) > limit:
-            raise _too_large(limit)
+            raise too_large(limit)
         return request.read()
 
     # Django takes a chunked body for an empty one, so it is read from the server's own stream.
@@ -26,7 +26,7 @@ def read_body(request: HttpRequest, limit: int | None = None) -> bytes:
         while len(body) <= limit and (chunk := request.META["wsgi.input"].read(65_536)):
             body += chunk
     if len(body) > limit:
-        raise _too_large(limit)
+        raise too_large(limit)
     return bytes(body)
 
 
@@ -63,7 +63,7 @@ def storable(value: Any, depth: int = limits.JSON_NESTING) -> Any:
     return {repair(key): storable(item, depth - 1) for key, item in value.items()}
 
 
-def _too_large(limit: int) -> TooLarge:
+def too_large(limit: int) -> TooLarge:
     setting = " (MAX_BODY_BYTES)" if limit == settings.MAX_BODY_BYTES else ""
     return TooLarge(f"The body is larger than {limit:,} bytes{setting}.")
 

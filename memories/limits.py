@@ -71,6 +71,7 @@ RETENTION_DAYS = 3_650  # Days for which a project may keep tool output, or prom
 DISTILLED_TEXT = 800  # Characters in a memory that a language model wrote
 UPLOAD_BYTES = 1024**3  # A file uploaded for import
 UPLOADS_AT_ONCE = 2  # Large uploads under way in one process
+WAITING_WRITERS = 100  # Requests to one process that wait to write
 IMPORT_RECORD = 32 * 1024**2  # Characters in one record of an import
 IMPORT_NOTE_FILE_BYTES = 16 * 1024**2  # A Markdown file in an import
 IMPORT_FRONT_MATTER = 32 * 1024  # Characters of front matter in a note

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
+from django.conf import settings
 from django.db import OperationalError, connection, transaction
 
 from memories.errors import Held
@@ -14,9 +15,11 @@ from memories.models import Project, ProjectCounter
 # SQLite's busy handler polls, so under load an unlucky writer waits for seconds.
 # Threads that queue here instead are served in turn.
 _sqlite_writer = threading.RLock()
+# On PostgreSQL a writer may wait for a project's lock, so writers get only half of the threads.
+_postgres_writers = threading.Semaphore(settings.THREADS // 2)
 _locked: ContextVar[set[str] | None] = ContextVar("locked", default=None)
 
-# The web server sets it, so that writers who wait out a compaction do not hold up readers.
+# The web server sets it, so that writers who wait, as for a compaction, do not hold up readers.
 on_long_wait: ContextVar[Callable[[], object]] = ContextVar("on_long_wait", default=lambda: None)
 _LONG_WAIT_SECONDS = 0.05
 
@@ -28,12 +31,12 @@ class LockOrderWarning(RuntimeWarning):
 @contextmanager
 def writing() -> Iterator[None]:
     """A write transaction. Keep it short: embed and call out before it."""
-    # Inside a transaction this thread has SQLite's lock already, and queueing could deadlock.
-    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    # Inside a transaction, or its `on_commit`, this thread has queued already, and could deadlock.
+    queues = not connection.in_atomic_block and _locked.get() is None
     locked = _locked.get() if connection.in_atomic_block else None
     outer, held = _locked.set(set() if locked is None else locked), None
     try:
-        with _turn_to_write() if queues else nullcontext(), transaction.atomic():
+        with _queue_of_writers() if queues else nullcontext(), transaction.atomic():
             try:
                 yield
             except Held as outcome:  # Its proposals must be committed, however deep it was raised.
@@ -118,14 +121,15 @@ def compact() -> bool:
 
 
 @contextmanager
-def _turn_to_write() -> Iterator[None]:
-    if not _sqlite_writer.acquire(timeout=_LONG_WAIT_SECONDS):
+def _queue_of_writers() -> Iterator[None]:
+    writers = _sqlite_writer if connection.vendor == "sqlite" else _postgres_writers
+    if not writers.acquire(timeout=_LONG_WAIT_SECONDS):
         on_long_wait.get()()
-        _sqlite_writer.acquire()
+        writers.acquire()
     try:
         yield
     finally:
-        _sqlite_writer.release()
+        writers.release()
 
 
 @contextmanager

@@ -66,23 +66,21 @@ def check_address_rate(request: HttpRequest, name: str, allowed: int, window: ti
 def _limit(key: str, allowed: int, window: timedelta) -> None:
     # The cache expires in whole seconds, so a window is stretched to them at the same rate.
     seconds = math.ceil(window.total_seconds())
-    count = _count(key, window)
-    if count == 1:
-        cache.set(f"{key}:ends", time.time() + seconds, seconds)
-    elif count > round(allowed * seconds / window.total_seconds()):
+    if _count(key, window) > round(allowed * seconds / window.total_seconds()):
         raise _try_later("Too many requests.", cache.get(f"{key}:ends", 0))
 
 
 def _count(key: str, window: timedelta) -> int:
     """Adds one to a count that lasts for `window` from its first use."""
     seconds = math.ceil(window.total_seconds())
-    if cache.add(key, 1, seconds):
-        return 1
-    # If it expires just now, `incr` either fails or, on Redis, starts a count that never ends.
-    with suppress(ValueError):
-        if (count := cache.incr(key)) > 1:
+    # The window has a key of its own, since caches differ in what `incr` does to an expiry.
+    if cache.add(f"{key}:ends", time.time() + seconds, seconds):
+        cache.delete(key)
+    with suppress(ValueError):  # A new window may have begun just now.
+        if not cache.add(key, 1, seconds):
+            count = cache.incr(key)
+            cache.touch(key, seconds)
             return count
-    cache.set(key, 1, seconds)
     return 1
 
 

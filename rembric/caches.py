@@ -4,11 +4,9 @@ Neither can fail a request. While its store is down, each process counts in its 
 """
 
 import logging
-import pickle
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +39,7 @@ def describe_cache(broker_url: str, data_dir: Path) -> dict[str, Any]:
 
 
 class FileCache(FileBasedCache):
-    """Counts as Redis does: atomically among threads, and without moving the expiry."""
+    """Counts atomically among threads, as Redis does."""
 
     _counting = threading.Lock()
 
@@ -49,25 +47,9 @@ class FileCache(FileBasedCache):
         with self._counting:
             return super().add(*args, **kwargs)
 
-    def incr(self, key: str, delta: int = 1, version: int | None = None) -> int:
+    def incr(self, *args: Any, **kwargs: Any) -> int:
         with self._counting:
-            name = self._key_to_file(key, version)  # type: ignore[attr-defined]
-            with suppress(FileNotFoundError), open(name, "rb") as file:
-                value: int | None = self.get(key, version=version)
-                if value is not None:
-                    expiry = pickle.load(file)
-                    self.set(key, value + delta, expiry and expiry - time.time(), version)
-                    return value + delta
-            raise ValueError(f"Key {key!r} not found")
-
-    def _cull(self) -> None:
-        """Django culls at random, so drop what has expired before it takes a live lockout."""
-        names = self._list_cache_files()  # type: ignore[attr-defined]
-        if len(names) >= self._max_entries:
-            for name in names:
-                with suppress(FileNotFoundError), open(name, "rb") as file:
-                    self._is_expired(file)  # type: ignore[attr-defined]
-            super()._cull()  # type: ignore[misc]
+            return super().incr(*args, **kwargs)
 
 
 def _forgiving(operation: str) -> Callable[..., Any]:

@@ -69,6 +69,7 @@ def describe_logging(level: str, form: str) -> dict[str, Any]:
             "django": {"handlers": [], "level": libraries},
             # A 4xx is the caller's mistake, and OAuth discovery even starts with one.
             "django.request": {"level": "ERROR"},
+            "waitress.queue": {"level": "ERROR"},  # It warns of every request that waits.
         },
     }
 

@@ -35,7 +35,7 @@ def settings_page() -> str:
     return _page(
         "# Settings",
         "The server reads these environment variables when it starts, and no `.env` file. "
-        "`DATABASE_URL`, `PORT`, `DJANGO_*`, `CELERY_*` and `GRANIAN_*` have no effect on it.",
+        "`DATABASE_URL`, `PORT`, `DJANGO_*` and `CELERY_*` have no effect on it.",
         _table(("Variable", "Default", "Meaning"), rows),
     )
 

@@ -1,16 +1,21 @@
 """Prometheus metrics. No label names a project, a person or a token."""
 
 import functools
+import os
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate
 
-from prometheus_client import CollectorRegistry, generate_latest
-from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client import (
+    CollectorRegistry,
+    Gauge,
+    Histogram,
+    disable_created_metrics,
+    generate_latest,
+)
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from memories import clock
 from memories.extraction.entities import entity_backlog
@@ -18,71 +23,59 @@ from memories.models import Project, SweepState
 from memories.search import embedding, index
 from memories.search.indexing import embedding_backlog
 from memories.sweeps.registry import all_sweeps
-from rembric.monitoring.tallies import BUCKET_SECONDS, Series, board
 
 REFRESH_SECONDS = 5
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+_process = CollectorRegistry()
+_gauge = functools.partial(Gauge, registry=_process, multiprocess_mode="livesum")
+
+request_seconds = Histogram(
+    "rembric_request_seconds",
+    "Time spent answering a request.",
+    ["route", "status"],
+    buckets=(0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.5, 5, 20),
+    registry=_process,
+)
+_index_bytes = _gauge("rembric_index_bytes", "Memory that the search indexes hold.")
+_index_memories = _gauge("rembric_index_memories", "Memories in the loaded search indexes.")
+_model_ready = _gauge(
+    "rembric_model_ready",
+    "1 when every process has loaded the embedding model.",
+    multiprocess_mode="livemin",
+)
 
 
 def render() -> bytes:
     """The figures of every process of this `rembric serve`, and those of the database."""
     _refresh()
     registry = CollectorRegistry()
-    registry.register(_Processes())
+    registry.register(MultiProcessCollector(None) if _are_shared() else _process)  # type: ignore[no-untyped-call]
     registry.register(_Database())
     return generate_latest(registry)
 
 
 def keep_refreshing() -> None:
-    """For one of several processes, since a scrape reaches only one of them."""
+    """A scrape reaches only one of several processes, so each keeps its gauges fresh."""
 
     def refresh_forever() -> None:
         while True:
             _refresh()
             time.sleep(REFRESH_SECONDS)
 
-    threading.Thread(target=refresh_forever, name="metrics", daemon=True).start()
+    if _are_shared():
+        threading.Thread(target=refresh_forever, name="metrics", daemon=True).start()
+
+
+def _are_shared() -> bool:
+    return "PROMETHEUS_MULTIPROC_DIR" in os.environ
 
 
 def _refresh() -> None:
-    sheet, usage = board.own, index.usage()
-    sheet.index_bytes, sheet.index_memories = usage.bytes, usage.rows
-    sheet.model_ready = embedding.status().state == "ready"
-    sheet.is_running = True
-
-
-class _Processes(Collector):
-    def collect(self) -> Iterator[Metric]:
-        yield self._latency()
-        running = [sheet for sheet in board.sheets if sheet.is_running]
-        yield GaugeMetricFamily(
-            "rembric_index_bytes",
-            "Memory that the search indexes hold.",
-            sum(sheet.index_bytes for sheet in running),
-        )
-        yield GaugeMetricFamily(
-            "rembric_index_memories",
-            "Memories in the loaded search indexes.",
-            sum(sheet.index_memories for sheet in running),
-        )
-        yield GaugeMetricFamily(
-            "rembric_model_ready",
-            "1 when every process has loaded the embedding model.",
-            all(sheet.model_ready for sheet in running),
-        )
-
-    def _latency(self) -> Metric:
-        alike: dict[tuple[str, str], list[Series]] = defaultdict(list)
-        for series in board.all_series():
-            alike[series.route.decode(errors="ignore"), f"{series.status_class}xx"].append(series)
-        latency = HistogramMetricFamily(
-            "rembric_request_seconds", "Time spent answering a request.", labels=["route", "status"]
-        )
-        bounds = list(map(floatToGoString, BUCKET_SECONDS))
-        for labels, group in sorted(alike.items()):
-            counts = map(sum, zip(*(series.counts for series in group), strict=True))
-            buckets = list(zip(bounds, accumulate(counts), strict=True))
-            latency.add_metric(labels, buckets, sum(series.seconds for series in group))
-        return latency
+    usage = index.usage()
+    _index_bytes.set(usage.bytes)
+    _index_memories.set(usage.rows)
+    _model_ready.set(embedding.status().state == "ready")
 
 
 class _Database(Collector):

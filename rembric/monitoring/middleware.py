@@ -9,7 +9,7 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponseBase
 
 from rembric import logs
-from rembric.monitoring.tallies import board
+from rembric.monitoring.metrics import request_seconds
 
 logger = logging.getLogger("rembric.requests")
 
@@ -31,7 +31,7 @@ def observe(get_response: View) -> View:
         response["X-Request-Id"] = identifier
 
         route = _route(request)
-        board.note(route, response.status_code // 100, seconds)
+        request_seconds.labels(route, f"{response.status_code // 100}xx").observe(seconds)
         if route not in PROBES and logger.isEnabledFor(logging.INFO):
             fields = {
                 "method": (request.method or "")[:10],

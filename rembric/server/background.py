@@ -13,7 +13,6 @@ from django.db import DatabaseError, connection
 from memories import clock
 from memories.search import embedding
 from memories.sweeps import registry, runner
-from rembric.monitoring.tallies import board
 
 logger = logging.getLogger(__name__)
 
@@ -58,10 +57,10 @@ def start_beside_requests() -> None:
         _start_waker()
     else:
         start_worker()
-    if len(board.sheets) > 1:
-        from rembric.monitoring import metrics
+    # Not imported before `siblings` has said whether the figures are shared.
+    from rembric.monitoring import metrics
 
-        metrics.keep_refreshing()
+    metrics.keep_refreshing()
 
 
 def start_worker() -> None:

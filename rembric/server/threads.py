@@ -1,47 +1,54 @@
-"""Gives requests their threads, a few at a time.
+"""Decides how many threads serve requests.
 
 Python runs one thread at once, and changes over at every query and array operation. Eight busy
-threads spend a quarter of their time on that, so two take turns: one can be in the model or
-waiting for the disk while the other runs. A slow request goes on without its turn, and one
-that waits for SQLite's write lock does not count against the number of threads at all.
+threads spend a quarter of their time on that, so on SQLite there are two: one can be in the model
+or waiting for the disk while the other runs. A slow request brings another thread, up to
+REMBRIC_THREADS, and so does each that waits to write, which that limit does not count.
 """
 
-import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from django.db import connection
+
+from memories import limits
+from memories.errors import Unavailable
 from memories.transactions import on_long_wait
 
-T = TypeVar("T")
-
-TURNS = 2
-TURN_SECONDS = 0.05
-WAITING_WRITERS = 100
+SQLITE_THREADS = 2
+SLOW_SECONDS = 0.05
 
 
 class Threads:
-    def __init__(self, count: int, turns: int) -> None:
-        self._pool = ThreadPoolExecutor(count + WAITING_WRITERS, thread_name_prefix="request")
-        self._places = asyncio.Semaphore(count)
-        self._turns = asyncio.Semaphore(turns)
+    def __init__(self, fewest: int, most: int) -> None:
+        self.fewest, self.most = fewest, most
+        self._started: dict[int, float] = {}
+        self._waiting: set[int] = set()
 
-    async def run(self, work: Callable[[], T]) -> T:
-        loop = asyncio.get_running_loop()
-        left = asyncio.Event()
+    def wanted(self) -> int:
+        started, long_ago = list(self._started.values()), time.monotonic() - SLOW_SECONDS
+        slow = sum(start < long_ago for start in started)
+        needed = min(self.fewest + slow, len(started) + 1, self.most)
+        return max(self.fewest, needed) + len(self._waiting)
 
-        def leave(*_: object) -> None:
-            if not left.is_set():
-                left.set()
-                self._places.release()
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        self._started[thread] = time.monotonic()
+        on_long_wait.set(self._step_aside)
+        try:
+            yield
+        finally:
+            self._started.pop(thread, None)
+            self._waiting.discard(thread)
 
-        def in_thread() -> T:
-            on_long_wait.set(lambda: loop.call_soon_threadsafe(leave))
-            return work()
-
-        async with self._turns:
-            await self._places.acquire()
-            running = loop.run_in_executor(self._pool, in_thread)
-            running.add_done_callback(leave)
-            await asyncio.wait([running], timeout=TURN_SECONDS)
-        return await asyncio.shield(running)
+    def _step_aside(self) -> None:
+        thread = threading.get_ident()
+        if len(self._waiting - {thread}) >= limits.WAITING_WRITERS:
+            raise Unavailable("Too many writes are waiting for the database. Try again.")
+        self._waiting.add(thread)
+        self._started.pop(thread, None)
+        if connection.vendor != "sqlite":
+            connection.close()  # Back to the pool, where a reader may need it.

@@ -1,8 +1,4 @@
-"""Serves HTTP from the very process that the user started.
-
-Granian normally forks a worker from a supervisor. That costs a second interpreter's memory, and
-leaves the worker serving when the supervisor is killed. Its threaded server does neither.
-"""
+"""Serves HTTP with waitress, from the very process that the user started."""
 
 import errno
 import logging
@@ -13,90 +9,100 @@ import shutil
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DatabaseError, connection, connections
-from granian.constants import HTTPModes, Interfaces
-from granian.http import HTTP1Settings
-from granian.log import LogLevels
-from granian.net import SocketHolder  # type: ignore[attr-defined]
-from granian.server.mt import MTServer
+from django.db import DatabaseError, close_old_connections, connection, connections
+from django.http import HttpResponse
+from waitress import wasyncore
+from waitress.server import TcpWSGIServer, create_server
 
 from memories import limits
 from memories.sweeps import runner
-from rembric.server.gateway import Gateway
+from rembric.server import intake
+from rembric.server.threads import SLOW_SECONDS, SQLITE_THREADS, Threads
 
 BACKLOG = 1024
-SPARE_FILES = 256
+SPARE_FILES = 512
+IN_MEMORY_BYTES = 256 * 1024
 TIDY_SECONDS = 3
 GRACE_SECONDS = 5
 LAST_RESORT_SECONDS = 30
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-class SignalledEvent(threading.Event):
-    """For a signal handler to set.
+class Server:
+    def __init__(self, listener: socket.socket) -> None:
+        from rembric.wsgi import application
 
-    Python runs handlers only when the main thread wakes. A signal that lands on another thread,
-    or just before the wait begins, does not wake it.
-    """
+        self.django = application
+        # With PostgreSQL a request spends much of its time waiting for the network.
+        fewest = SQLITE_THREADS if connection.vendor == "sqlite" else settings.THREADS
+        self.threads = threads = Threads(fewest, settings.THREADS)
 
-    def wait(self, timeout: float | None = None) -> bool:
-        if timeout is not None:
-            return super().wait(timeout)
-        while not self.is_set():
-            time.sleep(0.1)
-        return True
+        class Connection(intake.Connection):
+            def service(self) -> None:
+                with threads.serving():
+                    super().service()
 
-
-class InProcessServer(MTServer):
-    def __init__(self, listener: socket.socket, on_stopping: Callable[[], None]) -> None:
-        host, port = listener.getsockname()[:2]
-        super().__init__(
-            "rembric.wsgi:application",
-            address=host,
-            port=port,
-            interface=Interfaces.RSGI,
-            http=HTTPModes.http1,
-            websockets=False,
+        self.sockets: dict[int, Any] = {}
+        server = create_server(
+            self._answer,
+            map=self.sockets,
+            sockets=[listener],
+            threads=fewest,
+            ident="rembric",
             backlog=BACKLOG,
-            backpressure=_connection_limit(),
-            http1_settings=HTTP1Settings(header_read_timeout=limits.IDLE_SECONDS * 1000),
-            blocking_threads_idle_timeout=600,
-            workers_kill_timeout=GRACE_SECONDS,
-            log_level=LogLevels.error,
-            log_dictconfig=settings.LOGGING | {"loggers": dict(settings.LOGGING["loggers"])},
+            connection_limit=_connection_limit(),
+            channel_timeout=limits.IDLE_SECONDS,
+            cleanup_interval=1,
+            recv_bytes=IN_MEMORY_BYTES,
+            inbuf_overflow=IN_MEMORY_BYTES,
+            max_request_body_size=sys.maxsize,  # `intake` has the limits.
+            outbuf_overflow=sys.maxsize,  # A reply needs no disk,
+            outbuf_high_watermark=sys.maxsize,  # and its thread never waits for the reader.
+            clear_untrusted_proxy_headers=False,  # REMBRIC_TRUSTED_PROXY_HOPS decides.
+            log_socket_errors=False,
         )
-        self.listener = listener
-        self.on_stopping = on_stopping
-        self.main_loop_interrupt = SignalledEvent()
+        assert isinstance(server, TcpWSGIServer)
+        server.channel_class = Connection
+        self.waitress = server
 
-    def shutdown(self, exit_code: int = 0) -> None:
-        signal.alarm(LAST_RESORT_SECONDS)  # The kernel ends a shutdown that is stuck.
-        self.on_stopping()
-        super().shutdown(exit_code)  # type: ignore[no-untyped-call]
+    def run_until(self, is_done: Callable[[], bool]) -> None:
+        while not is_done():
+            busy = self._busy_connections()
+            for each in busy:
+                each.drop_if_late()
+            self.waitress.task_dispatcher.set_thread_count(self.threads.wanted())
+            seconds = SLOW_SECONDS / 2 if busy else 0.25
+            wasyncore.loop(seconds, use_poll=True, map=self.sockets, count=1)
 
-    def _check_gil(self) -> None:
-        """Granian keeps this server for free-threaded Python. With one worker, any will do."""
+    def finish_requests(self) -> None:
+        self.waitress.accepting = False
+        deadline = time.monotonic() + GRACE_SECONDS
+        self.run_until(lambda: time.monotonic() > deadline or not self._busy_connections())
 
-    def _init_shared_socket(self) -> None:
-        if sys.platform == "linux":
-            # Here Granian's own socket has SO_REUSEPORT, and would share a taken port silently.
-            self._shd = SocketHolder(self.listener.detach(), False, BACKLOG)  # type: ignore[assignment, call-arg]
-        else:
-            self.listener.close()
-            super()._init_shared_socket()
+    def _busy_connections(self) -> list[intake.Connection]:
+        clients = (each for each in self.sockets.values() if isinstance(each, intake.Connection))
+        return [client for client in clients if client.is_busy]
 
-    def signal_handler_reload(self, *args: object, **kwargs: object) -> None:
-        """SIGHUP means that the terminal has closed."""
-        self.signal_handler_interrupt()  # type: ignore[no-untyped-call]
+    def _answer(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        response = self.django(environ, start_response)
+        is_head = environ["REQUEST_METHOD"] == "HEAD"
+        if is_head or isinstance(response, HttpResponse):
+            with closing(response):
+                # Given one piece, waitress states its length, and so can keep the connection.
+                return [] if is_head else [b"".join(response)]
+        close_old_connections()  # A file is sent, and its response closed, by another thread.
+        return response
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -108,11 +114,9 @@ def listen(host: str, port: int) -> socket.socket:
         )
     except (OSError, UnicodeError) as error:
         raise ImproperlyConfigured(_why_not_listening(host, port, error)) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     if sys.platform == "linux":
         # Connections inherit it, and are dropped when their client has stopped reading.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, limits.IDLE_SECONDS * 1000)
-    listener.setblocking(False)
     return listener
 
 
@@ -123,13 +127,22 @@ def serve(
 ) -> None:
     """Returns after SIGTERM or Ctrl-C, once the requests under way have been answered."""
     connections.close_all()
-    server = InProcessServer(listener, on_stopping)
-    server.on_startup(on_ready)
-    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # As under nohup.
-        server.on_startup(lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
-    from rembric.wsgi import application
+    tempfile.tempdir = str(settings.DATA_DIR)  # For large bodies. The system's is often in memory.
+    server, told_to_stop = Server(listener), watch_for_stop()
+    on_ready()
+    server.run_until(told_to_stop)
+    signal.alarm(LAST_RESORT_SECONDS)  # The kernel ends a shutdown that is stuck.
+    on_stopping()
+    server.finish_requests()
 
-    server.serve(target_loader=lambda: Gateway(application), wrap_loader=False)
+
+def watch_for_stop() -> Callable[[], bool]:
+    """Poll what it returns: a signal that lands on another thread does not wake the main one."""
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda number, _: signals.append(number))
+    return lambda: bool(signals)
 
 
 def exit_on_sigterm() -> None:
@@ -178,7 +191,7 @@ def _connection_limit() -> int:
             raised = wanted if hard < 0 else min(wanted, hard)
             resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
             soft = raised
-        return max((soft - SPARE_FILES) // 2, settings.THREADS)
+        return max((soft - SPARE_FILES) // 2, 2 * settings.THREADS)
     return limits.CONNECTIONS
 
 

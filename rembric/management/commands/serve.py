@@ -31,7 +31,7 @@ class Command(Verb):
             metavar="N",
             help="web processes; more than 1 needs REMBRIC_BROKER_URL and Linux (default: 1)",
         )
-        parser.add_argument("--sibling", type=int, nargs=3, help=argparse.SUPPRESS)
+        parser.add_argument("--sibling", nargs=2, help=argparse.SUPPRESS)
 
     def handle(self, *args: Any, host: str | None, port: int | None, **options: Any) -> None:
         # The Host and Origin checks read these settings, so the flags must replace them.
@@ -48,11 +48,11 @@ class Command(Verb):
         _check_workers(workers)
         listener = web.listen(settings.HOST, settings.PORT)
         url = web.local_url(settings.HOST, settings.PORT)
+        others = siblings.Siblings(listener, workers - 1)
         with data_folder.in_use():
             installation.prepare()
             upload_store.clear_scratch_files()
             token_source = admin_token.ensure()
-            others = siblings.Siblings(listener, workers - 1)
             data_folder.announce(url)
 
             def on_ready() -> None:

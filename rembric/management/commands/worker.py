@@ -1,5 +1,5 @@
 import logging
-import signal
+import time
 from typing import Any
 
 from django.conf import settings
@@ -24,10 +24,9 @@ class Command(Verb):
         web.exit_on_sigterm()
         with data_folder.in_use():
             installation.prepare()
-            stopping = web.SignalledEvent()
-            for number in (signal.SIGTERM, signal.SIGINT):
-                signal.signal(number, lambda *_: stopping.set())
+            told_to_stop = web.watch_for_stop()
             background.start_worker()
             logger.info("The Rembric worker is running.")
-            stopping.wait()
+            while not told_to_stop():
+                time.sleep(0.1)
             web.leave()

@@ -45,14 +45,16 @@ def finds(server, query, memory_id, **options):
     return memory_id in json.dumps(tool(server, "memory.search", query=query, **options))
 
 
+def open_database(server):
+    if server.database:
+        return psycopg.connect(server.env["REMBRIC_DATABASE_URL"], autocommit=True)
+    path = server.data_dir / "rembric.sqlite3"
+    return sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)
+
+
 def query(server, sql):
     """Runs one statement straight on the server's database, and returns any rows."""
-    if server.database:
-        database = psycopg.connect(server.env["REMBRIC_DATABASE_URL"], autocommit=True)
-    else:
-        path = server.data_dir / "rembric.sqlite3"
-        database = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)
-    with closing(database):
+    with closing(open_database(server)) as database:
         cursor = database.execute(sql)
         return cursor.fetchall() if cursor.description else []
 

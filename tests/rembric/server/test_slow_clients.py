@@ -1,13 +1,14 @@
+import http.client
 import json
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from django.contrib.staticfiles import finders
 
 from memories import limits
 from tests.rembric.server.calls import request
-from tests.server import PATIENCE
+from tests.server import PATIENCE, wait_until
 
 MORE_THAN_THREADS = 30
 
@@ -73,7 +74,7 @@ def test_a_body_in_pieces_arrives_whole(server):
 
 
 @pytest.mark.parametrize("chunked", [False, True])
-def test_a_body_past_the_limit_is_refused_by_its_view(server, chunked):
+def test_a_body_past_the_limit_is_refused_with_its_cause(server, chunked):
     body = b" " * (4 * 1024**2 + 1)
 
     response = request(
@@ -102,3 +103,43 @@ def test_a_large_file_is_sent_whole(server):
 
     assert len(expected) > 256 * 1024
     assert request(server, f"/static/{path}").text == expected
+
+
+@pytest.mark.parametrize("path", ["/mcp/default", "/admin/"])
+def test_only_an_upload_may_pass_the_limit_of_a_body(server, path):
+    headers = ["Content-Type: application/json", f"Content-Length: {limits.UPLOAD_BYTES}"]
+
+    with connect(server, head(server, "Expect: 100-continue", *headers, path=path)) as client:
+        assert client.recv(12) == b"HTTP/1.1 413"
+
+
+def test_large_uploads_go_a_few_at_once_and_one_that_breaks_off_makes_room(server):
+    headers = ["Content-Type: multipart/form-data", f"Content-Length: {limits.UPLOAD_BYTES}"]
+    start = head(server, "Expect: 100-continue", *headers, path="/admin/")
+
+    def is_let_in():
+        with connect(server, start) as client:
+            return client.recv(12) == b"HTTP/1.1 100"
+
+    with ExitStack() as stack:
+        for _ in range(limits.UPLOADS_AT_ONCE):
+            assert stack.enter_context(connect(server, start)).recv(12) == b"HTTP/1.1 100"
+        assert stack.enter_context(connect(server, start)).recv(12) == b"HTTP/1.1 429"
+
+    assert wait_until(is_let_in)
+
+
+def test_a_connection_is_kept_and_a_head_request_gets_no_body(server):
+    with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=PATIENCE)) as client:
+        for path in ("/livez", "/dashboard/login", "/static/admin/css/base.css", "/nothing"):
+            client.request("GET", path)
+            response = client.getresponse()
+            assert response.read()
+            assert not response.will_close
+
+    for path in ("/livez", "/static/admin/css/base.css"):
+        with connect(server, f"HEAD {path} HTTP/1.0\r\n\r\n") as client:
+            with client.makefile("rb") as stream:
+                reply = stream.read()
+            assert reply.startswith(b"HTTP/1.0 200")
+            assert reply.endswith(b"\r\n\r\n")

@@ -1,82 +1,96 @@
-import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 import pytest
 from django.db import connection
 
+from memories import limits
+from memories.errors import Unavailable
 from memories.transactions import writing
 from rembric.server import threads
 from rembric.server.threads import Threads
-from tests.server import PATIENCE
+from tests.rembric.server.calls import finds, open_database, request, save
+from tests.server import PATIENCE, wait_until
 
 
-def test_requests_beyond_the_turns_wait_in_order(monkeypatch):
-    monkeypatch.setattr(threads, "TURN_SECONDS", PATIENCE)
-    started, finish = [], [threading.Event() for _ in range(4)]
+@contextmanager
+def serving(pool, count, work=lambda finish: finish.wait(PATIENCE)):
+    finish, inside = threading.Event(), threading.Barrier(count + 1, timeout=PATIENCE)
 
-    def work(number):
-        started.append(number)
-        finish[number].wait(PATIENCE)
+    def serve():
+        with closing(connection), pool.serving():
+            inside.wait()
+            work(finish)
 
-    async def until_started(count):
-        async with asyncio.timeout(PATIENCE):
-            while len(started) < count:
-                await asyncio.sleep(0.001)
-        await asyncio.sleep(0.02)
-        return sorted(started)
-
-    async def scene():
-        pool = Threads(8, turns=2)
-        requests = [asyncio.create_task(pool.run(lambda n=n: work(n))) for n in range(4)]
-        seen = [await until_started(2)]
-        finish[1].set()
-        seen.append(await until_started(3))
-        for each in finish:
-            each.set()
-        await asyncio.gather(*requests)
-        return seen
-
-    assert asyncio.run(scene()) == [[0, 1], [0, 1, 2]]
+    with ThreadPoolExecutor(count) as executor:
+        requests = [executor.submit(serve) for _ in range(count)]
+        inside.wait()
+        try:
+            yield requests
+        finally:
+            finish.set()
 
 
-def test_slow_requests_give_up_their_turns():
-    meeting = threading.Barrier(6, timeout=PATIENCE)
-
-    async def scene():
-        pool = Threads(8, turns=2)
-        return await asyncio.gather(*(pool.run(meeting.wait) for _ in range(6)))
-
-    assert sorted(asyncio.run(scene())) == list(range(6))
+def write(finish):
+    with writing():
+        finish.wait(PATIENCE)
 
 
-def test_a_failure_frees_its_turn():
-    async def scene():
-        pool = Threads(2, turns=1)
-        with pytest.raises(ZeroDivisionError):
-            await pool.run(lambda: 1 / 0)
-        return await asyncio.wait_for(pool.run(lambda: "served"), PATIENCE)
+def test_quick_requests_share_the_fewest_threads(monkeypatch):
+    monkeypatch.setattr(threads, "SLOW_SECONDS", PATIENCE)
+    pool = Threads(2, 8)
 
-    assert asyncio.run(scene()) == "served"
+    with serving(pool, 2):
+        assert pool.wanted() == 2
 
 
-def test_writers_that_wait_for_sqlite_leave_room_for_a_reader(default_project):
-    if connection.vendor != "sqlite":
-        pytest.skip("PostgreSQL has no single writer.")
-    locked, finish = threading.Event(), threading.Event()
+@pytest.mark.parametrize(("slow", "wanted"), [(1, 2), (2, 3), (6, 7), (8, 8)])
+def test_slow_requests_leave_a_thread_free_up_to_the_most(monkeypatch, slow, wanted):
+    monkeypatch.setattr(threads, "SLOW_SECONDS", -1)
+    pool = Threads(2, 8)
 
-    def write():
-        with writing():
-            locked.set()
-            finish.wait(PATIENCE)
-        connection.close()
+    with serving(pool, slow):
+        assert pool.wanted() == wanted
+    assert pool.wanted() == 2
 
-    async def scene():
-        pool = Threads(2, turns=2)
-        writers = [asyncio.create_task(pool.run(write)) for _ in range(5)]
-        await asyncio.to_thread(locked.wait, PATIENCE)
-        waiting = await pool.run(lambda: [not each.done() for each in writers])
-        finish.set()
-        await asyncio.gather(*writers)
-        return waiting
 
-    assert asyncio.run(scene()) == [True] * 5
+def test_a_failure_frees_its_thread(monkeypatch):
+    monkeypatch.setattr(threads, "SLOW_SECONDS", -1)
+    pool = Threads(1, 8)
+
+    with pytest.raises(ZeroDivisionError), pool.serving():
+        1 / 0  # noqa: B018
+
+    assert pool.wanted() == 1
+
+
+def test_a_writer_past_the_limit_is_refused_and_the_others_write(default_project, monkeypatch):
+    monkeypatch.setattr(limits, "WAITING_WRITERS", 3)
+    pool, writing_at_once = Threads(2, 2), 1 if connection.vendor == "sqlite" else 4
+
+    with serving(pool, writing_at_once + 4, write) as requests:
+        [refused] = wait_until(lambda: [each for each in requests if each.done()])
+        assert pool.wanted() == 2 + 3
+
+    assert isinstance(refused.exception(), Unavailable)
+    assert [each.exception() for each in requests if each is not refused] == [None] * (
+        writing_at_once + 3
+    )
+
+
+def test_writers_that_wait_take_no_thread_from_readers_or_probes(server):
+    """They are more than the threads, and than PostgreSQL's pool of connections."""
+    earlier, writers = save(server, "Invoices are numbered by year"), 30
+
+    with ThreadPoolExecutor(writers) as pool, closing(open_database(server)) as holder:
+        holder.execute("BEGIN")
+        holder.execute("UPDATE memories_projectcounter SET revision = revision")
+        saves = [pool.submit(save, server, f"Waiting writer {n}") for n in range(writers)]
+        for _ in range(writers):
+            assert request(server, "/readyz").status == 200
+        assert finds(server, "invoices", earlier)
+        assert not any(each.done() for each in saves)
+        holder.execute("ROLLBACK")
+
+        assert len({each.result() for each in saves}) == writers
