@@ -15,9 +15,9 @@ from django.db import models
 from memories import limits
 from memories.access import Actor
 from memories.errors import Conflict
+from memories.lib.sql import insert_objects
+from memories.lib.text import clean_optional
 from memories.models import Change, JournalEntry, Project, SweepRun
-from memories.sql import insert_objects
-from memories.text import clean_optional
 from memories.transactions import writing, writing_to_all
 
 REASONS_SHOWN = 3

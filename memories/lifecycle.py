@@ -9,11 +9,11 @@ from typing import Any
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required
-from memories.judgments.lineage import head_of
+from memories.lib.text import clean_optional
+from memories.lineage import head_of
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
-from memories.reading import get_memories
-from memories.text import clean_optional
+from memories.proposals import Proposed, Write, approves, hold_if_required
+from memories.queries import get_memories
 from memories.transactions import writing_to
 
 

@@ -9,10 +9,10 @@ from django.db import IntegrityError
 from memories import clock, journal, limits
 from memories.access import Actor, project_archived
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
+from memories.lib.sql import select_object, select_objects
+from memories.lib.text import clean_optional
 from memories.models import Change, Project, ProjectCounter
 from memories.signals import approval_policy_set, project_created
-from memories.sql import select_object, select_objects
-from memories.text import clean_optional
 from memories.transactions import writing, writing_to
 
 SLUG_PATTERN = re.compile(r"[a-z0-9]([a-z0-9-]{0,62}[a-z0-9])?")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required, takes_back
+from memories.lib.text import clean
 from memories.models import Change, JournalEntry, Project, Prompt, Proposal
+from memories.proposals import Proposed, Write, approves, hold_if_required, takes_back
 from memories.signals import session_used
-from memories.text import clean
 from memories.transactions import writing_to
 
 

@@ -15,11 +15,12 @@ from memories.access import Actor, ActorKind
 from memories.errors import Conflict, Forbidden, InvalidInput
 from memories.extraction.entities import ENTITIES_VERSION, entity_rows
 from memories.extraction.tags import normalise_tags
-from memories.globs import clean_patterns
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required, takes_back
-from memories.judgments.lineage import predecessors_of
 from memories.judgments.relations import record_succession
+from memories.lib.globs import clean_patterns
+from memories.lib.sql import among, insert_objects, select_objects, select_values
+from memories.lib.text import clean, clean_optional
 from memories.lifecycle import creation, retire, topic_holder
+from memories.lineage import predecessors_of
 from memories.models import (
     Change,
     Entity,
@@ -31,13 +32,12 @@ from memories.models import (
     Relation,
 )
 from memories.models.memory import RULE_TYPES
-from memories.reading import get_memories
+from memories.proposals import Proposed, Write, approves, hold_if_required, takes_back
+from memories.queries import get_memories
 from memories.search.candidates import Candidate, find_candidates
 from memories.search.indexing import LONG, force_rebuild, prepare_entry
 from memories.signals import session_used
-from memories.sql import among, insert_objects, select_objects, select_values
 from memories.sweeps import wake
-from memories.text import clean, clean_optional
 from memories.transactions import writing_to
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from django.urls import reverse
 from memories import clock, journal, limits
 from memories.access import Actor, Role, system_actor
 from memories.errors import Conflict, InvalidInput, NotFound
+from memories.lib.text import clean_optional
 from memories.models import Change, Project
-from memories.text import clean_optional
 from memories.transactions import writing
 from oauth import people
 from oauth.models import Invitation, Person

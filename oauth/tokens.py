@@ -10,8 +10,8 @@ from typing import NamedTuple
 from memories import clock, journal, limits
 from memories.access import Actor, ActorKind, Role
 from memories.errors import Conflict, Forbidden, InvalidInput
+from memories.lib.text import clean
 from memories.models import Change, Project
-from memories.text import clean
 from memories.transactions import writing
 from oauth.models import Person, Principal, SignIn, Token
 

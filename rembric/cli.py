@@ -52,7 +52,7 @@ def _dispatch(verb: str, arguments: list[str]) -> int:
     if verb in client.VERBS and verb not in SERVER_VERBS:
         return client.main([verb, *arguments])
     if verb in SERVER_VERBS:
-        from rembric.management.runner import run
+        from rembric.runner import run
 
         return run(verb, arguments)
     if verb == "help" and arguments:

@@ -315,7 +315,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "rembric.content_policy.content_policy",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "rembric.repeats.once",  # Outside the messages, so that a repeat gets the notice's cookie.
+    "rembric.double_submits.once",  # Outside the messages, so a repeat gets the notice's cookie.
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -365,7 +365,7 @@ SESSION_COOKIE_AGE = 7 * 86_400
 # Cookies ignore ports, so Django's own names would clash with our users' apps on localhost.
 SESSION_COOKIE_NAME = "rembric_session"
 CSRF_COOKIE_NAME = "rembric_csrf"
-MESSAGE_STORAGE = "rembric.repeats.Notices"
+MESSAGE_STORAGE = "rembric.double_submits.Notices"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 CSRF_FAILURE_VIEW = "oauth.views.accounts.csrf_failure"

@@ -6,8 +6,8 @@ from memories import clock
 from memories.sweeps import in_batches, sweep
 from memories.transactions import compact, writing
 from rembric.models import Connection
-from rembric.transfer.backups.taking import take_daily_backup
-from rembric.transfer.imports import undoing, upload_store
+from rembric.transfer.backups.creation import take_daily_backup
+from rembric.transfer.imports import rollback, upload_store
 
 BATCH = 500
 LEAST_FREED = 8 * 2**20
@@ -47,7 +47,7 @@ def free_space(seconds: float) -> int:
 
 @sweep(every=timedelta(minutes=30))
 def undone_imports(seconds: float) -> int:
-    return undoing.remove_undone(seconds)
+    return rollback.remove_undone(seconds)
 
 
 @sweep(every=timedelta(hours=1))

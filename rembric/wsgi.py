@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
 from rembric.isolation import isolate_environment
-from rembric.server import data_folder
+from rembric.storage import data_folder
 
 if not settings.configured:
     isolate_environment()

@@ -12,16 +12,15 @@ class SessionsConfig(AppConfig):
         for module in (
             "attribution",
             "erasure",
-            "history.upkeep",
+            "hints",
+            "history.receivers",
+            "history.sharing",
             "learning.promotion",
             "learning.reflection",
             "learning.upgrade",
             "lifecycle",
             "notes.handoffs",
             "notes.pins",
-            "recall.erasure",
             "summaries",
-            "team.sharing",
         ):
             import_module(f"{self.name}.{module}")
-        import_module("sessions_app.plugins.hints")

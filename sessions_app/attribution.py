@@ -9,9 +9,9 @@ from django.dispatch import receiver
 from memories import clock
 from memories.access import Actor
 from memories.errors import Conflict, NotFound
+from memories.lib.sql import select_object, select_objects
 from memories.models import Project
 from memories.signals import session_used
-from memories.sql import select_object, select_objects
 from sessions_app.models import Session
 
 RECENT_ACTIVITY = timedelta(minutes=30)

@@ -11,10 +11,10 @@ from django.db import IntegrityError
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, Forbidden
-from memories.governance.proposals import Proposed, Write, approves, propose
 from memories.ids import new_id
+from memories.lib.text import clean, clean_optional
 from memories.models import Change, JournalEntry, Project, Proposal
-from memories.text import clean, clean_optional
+from memories.proposals import Proposed, Write, approves, propose
 from memories.transactions import writing, writing_to
 from rembric_client.redaction import redact
 from rembric_client.text import snippet

@@ -4,9 +4,9 @@ from typing import Any
 
 from memories import clock, journal, limits
 from memories.access import Actor
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required
+from memories.lib.text import clean, clean_optional
 from memories.models import Change, JournalEntry, Proposal
-from memories.text import clean, clean_optional
+from memories.proposals import Proposed, Write, approves, hold_if_required
 from sessions_app import private_summaries
 from sessions_app.attribution import require_undeleted
 from sessions_app.lifecycle import changing

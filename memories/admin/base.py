@@ -22,7 +22,7 @@ from django.utils.text import capfirst, smart_split
 from memories import journal, limits
 from memories.admin import cells
 from memories.admin.dispatch import Dispatch, Site
-from memories.admin.listing import BoundedPaginator, Filter, Listing
+from memories.admin.lists import BoundedPaginator, Filter, Listing
 from memories.admin.operations import Operation, Takes, actor_of, anybody
 from memories.errors import Forbidden, InvalidInput, NotFound
 from memories.models import Change, Project

@@ -14,8 +14,8 @@ from django.shortcuts import render
 from memories import journal, limits
 from memories.admin.operations import OperationForm, Page, Takes, actor_of
 from memories.errors import Conflict, Forbidden, InvalidInput, NotFound, Refusal
+from memories.lib.text import noting_removals, removal_notice
 from memories.models import JournalEntry
-from memories.text import noting_removals, removal_notice
 from memories.transactions import writing, writing_to
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from django.utils.safestring import mark_safe
 
 from memories import journal
 from memories.access import ActorKind
-from memories.admin import cells, erasing
+from memories.action_labels import noun_of
+from memories.admin import cells, erasure_forms
 from memories.admin.base import GovernedAdmin
-from memories.admin.listing import ProjectFilter, box, choices_of, menu
+from memories.admin.lists import ProjectFilter, box, choices_of, menu
 from memories.admin.operations import Operation, ReasonForm, Takes, actor_of, administrators
 from memories.admin.subjects import name_subjects, subjects_of
-from memories.deeds import noun_of
 from memories.errors import Conflict, Refusal
 from memories.governance import erasure
 from memories.models import Change, JournalEntry
@@ -142,11 +142,11 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
     @Operation(
         "Erase a secret",
         help="First shows where this text stands, in every project. You then choose what goes. "
-        f"{erasing.CONSEQUENCES}",
+        f"{erasure_forms.CONSEQUENCES}",
         takes=Takes.NO_ROW,
         who=administrators,
-        form=erasing.PhraseForm,
+        form=erasure_forms.PhraseForm,
         tone="danger",
     )
     def erase(self, request: HttpRequest, **choices: Any) -> HttpResponse:
-        return erasing.erase_phrase(request, **choices)
+        return erasure_forms.erase_phrase(request, **choices)

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.listing import ANYWHERE, Narrowing, ProjectFilter, choices_of, menu
+from memories.admin.lists import ANYWHERE, Narrowing, ProjectFilter, choices_of, menu
 from memories.admin.memories import about_topic_key
 from memories.admin.operations import Operation, ReasonForm, actor_of
 from memories.judgments import relations

@@ -9,8 +9,8 @@ from django.utils.html import format_html
 from memories import lifecycle
 from memories.admin import cells, memory_forms
 from memories.admin.base import GovernedAdmin
-from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import (
+from memories.admin.erasure_forms import erase_operation, erase_rows
+from memories.admin.lists import (
     ANYWHERE,
     COUNTED_AHEAD,
     MOST_HITS,
@@ -30,7 +30,7 @@ from memories.admin.operations import (
 )
 from memories.governance import curation
 from memories.judgments.confirmations import confirm_memories
-from memories.judgments.lineage import head_of, predecessors_of
+from memories.lineage import head_of, predecessors_of
 from memories.models import Change, Confirmation, Entity, JournalEntry, Memory, Project, Relation
 from memories.saving import Draft
 from memories.search.query import ANY_STATUS, Query, search_memories

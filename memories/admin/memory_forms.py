@@ -7,8 +7,8 @@ from django import forms
 from memories import limits
 from memories.admin import cells
 from memories.admin.operations import OperationForm, ReasonForm
-from memories.globs import split_patterns
 from memories.governance.curation import draft_of
+from memories.lib.globs import split_patterns
 from memories.models import Memory, Project
 
 

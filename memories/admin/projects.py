@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from memories import limits, projects
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.listing import menu
+from memories.admin.lists import menu
 from memories.admin.operations import (
     Operation,
     OperationForm,

@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from memories import limits, prompts
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import MOST_HITS, ProjectFilter, menu, ranked_then_containing
+from memories.admin.erasure_forms import erase_operation, erase_rows
+from memories.admin.lists import MOST_HITS, ProjectFilter, menu, ranked_then_containing
 from memories.admin.memory_forms import ProjectField, TagsField, TextField
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of
 from memories.models import Project, Prompt

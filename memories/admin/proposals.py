@@ -5,14 +5,13 @@ from django.contrib import admin
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 
-from memories import limits
+from memories import limits, proposals
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import ProjectFilter, choices_of, menu
+from memories.admin.erasure_forms import erase_operation, erase_rows
+from memories.admin.lists import ProjectFilter, choices_of, menu
 from memories.admin.memory_forms import TagsField, TextField
 from memories.admin.operations import Operation, ReasonForm, Takes, actor_of
-from memories.governance import proposals
 from memories.lifecycle import topic_holder
 from memories.models import Proposal
 

@@ -5,7 +5,7 @@ from django.http import HttpRequest
 
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.listing import ProjectFilter, menu
+from memories.admin.lists import ProjectFilter, menu
 from memories.admin.memory_forms import ProjectField, TagsField
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of
 from memories.models import PendingRepository, Project, RepositoryBinding

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from memories import limits
-from memories.text import redacted
+from memories.lib.text import redacted
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _OPENING = re.compile(r" {0,3}#{2,3}[ \t]++\**+key[ \t]++learnings[\s:*#]*+", re.IGNORECASE)

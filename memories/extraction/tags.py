@@ -8,7 +8,7 @@ from anyascii import anyascii
 
 from memories import limits
 from memories.errors import InvalidInput
-from memories.text import clean
+from memories.lib.text import clean
 from rembric_client.redaction import MARKER
 
 _WORD_BREAK = re.compile(r"[\s._/\\-]+")

@@ -9,7 +9,7 @@ from memories.access import Actor
 from memories.errors import Conflict, InvalidInput
 from memories.lifecycle import retire, topic_holder
 from memories.models import Change, JournalEntry, Memory, Project
-from memories.reading import get_memories
+from memories.queries import get_memories
 from memories.saving import Draft, Saved, prepare_memories, save_memory, store_memories
 from memories.transactions import writing_to, writing_to_all
 

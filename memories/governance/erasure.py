@@ -16,15 +16,15 @@ from django.utils.crypto import salted_hmac
 from memories import journal, limits
 from memories.access import Actor
 from memories.errors import InvalidInput
-from memories.governance import holders, quotes
-from memories.governance.holders import Table
-from memories.governance.holders import holds_text as holds_text
-from memories.governance.holders import scrubbed as scrubbed
+from memories.governance import quotes, text_tables
 from memories.governance.quotes import MARK as MARK
 from memories.governance.quotes import Phrase
+from memories.governance.text_tables import Table
+from memories.governance.text_tables import holds_text as holds_text
+from memories.governance.text_tables import scrubbed as scrubbed
+from memories.lib.text import comparable
 from memories.models import ErasedText, JournalEntry, Memory, Project, Prompt, Proposal, Relation
 from memories.search.indexing import force_rebuild
-from memories.text import comparable
 from memories.transactions import compact, writing, writing_to_all
 
 BACKUP_WARNING = "Backups and exports made before now still hold the text."
@@ -191,8 +191,8 @@ def _erase(
     with writing():
         entry = journal.record(actor, "erase", owner, reason=reason, undoable=False)
 
-    numbers, spared = holders.last_numbers(), _keys_of(rows) | _proposals_of(rows)
-    count = sum(holders.scrub(phrases, where, spared=spared) for phrases, where in searches)
+    numbers, spared = text_tables.last_numbers(), _keys_of(rows) | _proposals_of(rows)
+    count = sum(text_tables.scrub(phrases, where, spared=spared) for phrases, where in searches)
     with writing_to_all(projects):
         _remove(rows, entry)
         texts = _texts_of(rows) | {phrase} - {""}
@@ -202,7 +202,7 @@ def _erase(
         for project in projects:
             force_rebuild(project)
     # Agents went on working, and may have been shown the rows meanwhile.
-    count += sum(holders.scrub(phrases, where, numbers) for phrases, where in searches)
+    count += sum(text_tables.scrub(phrases, where, numbers) for phrases, where in searches)
     return Erased(entry, len(rows), count, compact())
 
 
@@ -223,16 +223,16 @@ def _proposals_of(rows: Sequence[Any]) -> set[Key]:
 
 
 def _whole_rows(phrases: Sequence[Phrase]) -> list[Key]:
-    tables = holders.tables(whole=True)
-    return [(model, pk) for model in tables for pk, _ in sorted(holders.hits(model, phrases))]
+    tables = text_tables.tables(whole=True)
+    return [(model, pk) for model in tables for pk, _ in sorted(text_tables.hits(model, phrases))]
 
 
 def _counted(
     phrases: Sequence[Phrase], project_ids: Collection[str] | None, spared: Collection[Key] = ()
 ) -> dict[str | None, Counter[Table]]:
     counts: dict[str | None, Counter[Table]] = defaultdict(Counter)
-    for model in holders.tables(whole=False):
-        for hit in holders.hits(model, phrases, project_ids):
+    for model in text_tables.tables(whole=False):
+        for hit in text_tables.hits(model, phrases, project_ids):
             if (model, hit.pk) not in spared:
                 counts[hit.project_id][model] += 1
     return dict(counts)

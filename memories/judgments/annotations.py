@@ -5,8 +5,8 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
+from memories.lib.sql import among, select_values
 from memories.models import Memory, Relation
-from memories.sql import among, select_values
 
 KINDS_IN_ORDER = (
     "conflicts_with",

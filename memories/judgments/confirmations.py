@@ -8,13 +8,13 @@ from django.db.models import Count, Max, Q
 from memories import journal, limits
 from memories.access import Actor
 from memories.errors import InvalidInput
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required
-from memories.judgments.lineage import head_of
+from memories.lib.text import clean_optional
 from memories.lifecycle import stamp
+from memories.lineage import head_of
 from memories.models import Change, Confirmation, JournalEntry, Memory, Project, Proposal
-from memories.reading import get_memories
+from memories.proposals import Proposed, Write, approves, hold_if_required
+from memories.queries import get_memories
 from memories.signals import session_used
-from memories.text import clean_optional
 from memories.transactions import writing_to
 
 

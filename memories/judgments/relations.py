@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from memories import clock, journal, limits
 from memories.access import Actor, ActorKind
-from memories.bodies import compact_json
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required
+from memories.lib.json_bodies import compact_json
+from memories.lib.text import clean_json, clean_optional
 from memories.lifecycle import bring_back, reactivate, require_active, retire, set_topic_key
 from memories.models import Change, JournalEntry, Memory, Project, Proposal, Relation
-from memories.reading import get_memories
-from memories.text import clean_json, clean_optional
+from memories.proposals import Proposed, Write, approves, hold_if_required
+from memories.queries import get_memories
 from memories.transactions import writing_to
 
 VERDICT_FIELDS = ("status", "verb", "reason", "confidence", "evidence", "actor_name", "actor_kind")

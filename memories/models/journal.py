@@ -2,7 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from memories import limits
-from memories.deeds import deed
+from memories.action_labels import action_label
 from memories.models.base import UlidModel
 from memories.models.project import Project
 from memories.policy import Policy
@@ -57,11 +57,11 @@ class JournalEntry(UlidModel):
         ]
 
     def __str__(self) -> str:
-        return f"{self.actor_name} {deed(self.action)}"
+        return f"{self.actor_name} {action_label(self.action)}"
 
     @property
     def label(self) -> str:
-        words = deed(self.action, self.subject)
+        words = action_label(self.action, self.subject)
         return words[0].upper() + words[1:]
 
 

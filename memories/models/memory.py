@@ -6,7 +6,8 @@ from django.conf import settings
 from django.db import connection, models
 from django.db.models.expressions import RawSQL
 
-from memories import clock, globs, limits
+from memories import clock, limits
+from memories.lib import globs
 from memories.models.base import UlidModel
 from memories.models.project import Project
 from memories.policy import Policy

@@ -8,11 +8,11 @@ from django.conf import settings
 from memories import clock, limits
 from memories.access import Actor
 from memories.errors import Conflict
+from memories.lib.text import clean_optional
 from memories.models import PendingRepository, Project, RepositoryBinding
 from memories.projects import find_project
 from memories.repositories.bindings import is_bound_out_of_reach, shared_bindings, visible_bindings
 from memories.repositories.identity import check_fingerprint, merge_remotes, reduce_remotes
-from memories.text import clean_optional
 from memories.transactions import write_unless_busy, writing
 
 Kind = PendingRepository.Kind

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import connection
 
-from memories import heap
+from memories.lib import heap
+from memories.lib.sql import among, select_values
 from memories.models import ProjectCounter
 from memories.search.corpus import Corpus
 from memories.search.encoder import Encoder
 from memories.search.removals import without_removed
 from memories.search.snapshot import Snapshot
-from memories.sql import among, select_values
 
 _LARGE_LOAD = 2_000  # Rows.
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db import connection
 
+from memories.lib.sql import among, select_objects
 from memories.models import IndexEntry, Memory, MemoryPassage, Project
 from memories.search.analysis import ANALYSER_VERSION
 from memories.search.corpus import BATCH, WHOLE, Record, code_of, seconds
@@ -15,7 +16,6 @@ from memories.search.encoder import Encoder
 from memories.search.entries import pack_terms
 from memories.search.index import current_snapshots
 from memories.search.scope import Scope
-from memories.sql import among, select_objects
 
 TYPE_CODES = {name: code for code, name in enumerate(Memory.Type.values)}
 STATUS_CODES = {name: code for code, name in enumerate(Memory.Status.values)}

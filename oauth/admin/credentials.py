@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from memories.access import Actor
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.listing import Narrowing, menu
+from memories.admin.lists import Narrowing, menu
 from memories.admin.operations import OperationForm, actor_of
 from memories.models import Project
 from oauth.models import Credential

@@ -13,7 +13,7 @@ from memories import limits
 from memories.access import Role
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.listing import choices_of, menu
+from memories.admin.lists import choices_of, menu
 from memories.admin.operations import (
     Operation,
     OperationForm,

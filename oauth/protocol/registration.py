@@ -14,7 +14,7 @@ from oauthlib.uri_validate import is_absolute_uri
 from memories import limits
 from memories.errors import InvalidInput
 from memories.ids import new_id
-from memories.text import clean_optional
+from memories.lib.text import clean_optional
 from memories.transactions import writing
 
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")

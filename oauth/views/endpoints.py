@@ -13,8 +13,8 @@ from django.views.decorators.csrf import csrf_exempt
 from oauth2_provider.oauth2_backends import get_oauthlib_core
 
 from memories import limits
-from memories.bodies import read_body
 from memories.errors import InvalidInput, RateLimited, Refusal, TooLarge
+from memories.lib.json_bodies import read_body
 from memories.transactions import writing
 from oauth import throttling
 from oauth.protocol import registration, resources, rotation

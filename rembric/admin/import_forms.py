@@ -7,7 +7,7 @@ from memories import limits
 from memories.models import Memory
 from rembric.models import Import
 from rembric.transfer import dates
-from rembric.transfer.imports import planning
+from rembric.transfer.imports import plans
 from rembric.transfer.readers.records import Hints
 
 AS_SHOWN = ("", "As the file shows")
@@ -97,7 +97,7 @@ class PreviewForm(forms.Form):
                 max_length=limits.SLUG,
                 initial=slug,
                 label=name or "Rows that name no project",
-                help_text=f"The file holds {planning.contents(job.choices['counts'][name])}.",
+                help_text=f"The file holds {plans.contents(job.choices['counts'][name])}.",
                 widget=forms.TextInput({"list": "slugs", "placeholder": "Left out"}),
             )
 

@@ -19,7 +19,7 @@ from memories.errors import Forbidden, InvalidInput
 from memories.models import Memory, Proposal, Relation
 from memories.repositories.bindings import visible_pending
 from rembric.dashboard.handlers import Visit, signed_in
-from rembric.dashboard.listing import tally
+from rembric.dashboard.lists import tally
 from rembric.dashboard.navigation import Link
 from rembric_client import __version__
 

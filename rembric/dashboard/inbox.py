@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from memories.access import Actor, ActorKind
 from memories.models import Memory, Project, Proposal, Relation
-from rembric.dashboard.listing import Tally, tally
+from rembric.dashboard.lists import Tally, tally
 
 
 class Source(NamedTuple):

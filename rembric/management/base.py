@@ -19,7 +19,7 @@ from memories.errors import InvalidInput
 from oauth import people
 from oauth.models import Person
 from rembric.cli import SERVER_VERBS
-from rembric.server import data_folder, installation
+from rembric.storage import data_folder, installation
 from rembric.transfer.backups import postgres, sqlite
 
 OPERATOR = system_actor("command line")

@@ -18,8 +18,8 @@ from pydantic import (
 )
 
 from memories import limits
-from memories.bodies import parse_json
 from memories.errors import InvalidInput
+from memories.lib.json_bodies import parse_json
 from rembric_client.text import snippet
 
 _PROBLEMS_SHOWN = 5

@@ -10,7 +10,7 @@ from django.http import HttpResponse, HttpResponseBase
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, LATEST_HANDSHAKE_VERSION
 
 from memories import clock, limits
-from memories.sql import select_object
+from memories.lib.sql import select_object
 from memories.transactions import write_unless_busy, writing
 from rembric.mcp import methods, roots
 from rembric.mcp.calls import Call

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, get_type_hints
 from django.utils.functional import cached_property
 
 from memories.errors import Held, Refusal
-from memories.text import noting_removals, removal_notice
+from memories.lib.text import noting_removals, removal_notice
 from rembric.mcp import schemas
 from rembric.mcp.arguments import Arguments
 from rembric.mcp.calls import Call

@@ -9,9 +9,9 @@ from typing_extensions import TypedDict
 from memories.clock import iso
 from memories.extraction.entities import Found, shown_entities
 from memories.judgments.annotations import Annotation, annotations_of
+from memories.lib.sql import among, select_values
 from memories.models import Entity, Memory
 from memories.search.query import Page
-from memories.sql import among, select_values
 from rembric_client.text import snippet
 from sessions_app.staleness.marks import cautions
 

@@ -7,8 +7,8 @@ from mcp_types.jsonrpc import INVALID_REQUEST, PARSE_ERROR
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from memories import limits
-from memories.bodies import parse_json, read_body
 from memories.errors import InvalidInput
+from memories.lib.json_bodies import parse_json, read_body
 from rembric.mcp import handshake
 from rembric.mcp.calls import Call
 from rembric.mcp.replies import Message, RpcError

@@ -11,7 +11,7 @@ from memories import projects
 from memories.access import project_archived
 from memories.errors import Refusal, Unauthenticated, as_refusal
 from oauth import bearer, throttling
-from rembric.mcp import gates
+from rembric.mcp import request_checks
 from rembric.mcp.calls import Call
 from rembric.mcp.replies import RpcError, json_response
 from rembric_client import __version__
@@ -47,7 +47,7 @@ def _shared_with_allowed_origins(view: View) -> View:
     @functools.wraps(view)
     def answer(request: HttpRequest, **parts: str) -> HttpResponseBase:
         origin = request.META.get("HTTP_ORIGIN")
-        if origin is None or gates.foreign_address(request):
+        if origin is None or request_checks.foreign_address(request):
             return view(request, **parts)
         response: HttpResponseBase
         if request.method == "OPTIONS":
@@ -71,9 +71,9 @@ def mcp(request: HttpRequest, slug: str | None = None) -> HttpResponseBase:
     # The SDK takes half a second to import, which no command should pay for loading the URLs.
     from rembric.mcp import transport
 
-    if reason := gates.foreign_address(request):
+    if reason := request_checks.foreign_address(request):
         raise RpcError(_FOREIGN_ADDRESS, reason, status=403)
-    gates.check_slug(slug)
+    request_checks.check_slug(slug)
     actor = bearer.authenticate(request)
     throttling.check_rate(actor)
     project = projects.find_project(actor, slug) if slug else None
@@ -81,7 +81,7 @@ def mcp(request: HttpRequest, slug: str | None = None) -> HttpResponseBase:
         raise project_archived(project)
 
     call = Call(request, actor, slug, project)
-    gates.check_fingerprint_header(call.fingerprint)
+    request_checks.check_fingerprint_header(call.fingerprint)
     if request.method == "POST":
         return transport.post(call)
     if request.method == "DELETE":

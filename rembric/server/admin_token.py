@@ -11,7 +11,7 @@ from memories.errors import Conflict
 from memories.transactions import writing
 from oauth import tokens
 from oauth.models import Token
-from rembric.server import data_folder, installation
+from rembric.storage import data_folder, installation
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ STARTUP = system_actor("server start")
 
 def ensure() -> str:
     """Returns where the operator finds the token, and never the token itself."""
-    with installation.taking_turns():
+    with installation.setup_lock():
         token = Token.objects.filter(is_admin_token=True).first()
         secret = settings.ADMIN_TOKEN or data_folder.read_secret(settings.ADMIN_TOKEN_FILE)
         if token is None:

@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from memories import clock
-from memories.deeds import deed
+from memories.action_labels import action_label
 from memories.models import Memory, Project
 from rembric.dashboard import inbox, navigation
 from rembric.dashboard.handlers import counted
@@ -91,7 +91,7 @@ def _span(seconds: float) -> str:
     return ""
 
 
-register.filter(deed)
+register.filter(action_label)
 
 
 @register.filter

@@ -15,7 +15,7 @@ from django.utils.html import format_html
 
 from memories.admin.base import pages_of
 from memories.admin.operations import Operation, Takes
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 from rembric.dashboard.operations import address_of
 
 register = template.Library()

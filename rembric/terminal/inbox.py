@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db.models import prefetch_related_objects
 
-from memories import clock, journal, lifecycle, limits
+from memories import clock, journal, lifecycle, limits, proposals
 from memories.access import Actor
 from memories.admin.base import pages_of
 from memories.errors import Conflict, InvalidInput
-from memories.governance import curation, proposals
+from memories.governance import curation
 from memories.judgments import relations
 from memories.judgments.confirmations import confirm_memories
 from memories.models import JournalEntry, Memory, Proposal, Relation

@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from memories import clock, limits
 from memories.models import Memory
-from memories.reading import note_found
+from memories.queries import note_found
 from memories.search.query import Query, search_memories
 from rembric.dashboard.inbox import SOURCES
 from rembric.terminal import prefixes, rows

@@ -8,8 +8,8 @@ from memories import clock, limits, projects
 from rembric.terminal import prefixes, rows
 from rembric.terminal.base import InProjects, Proof, TerminalView
 from sessions_app.api.fields import Count, Text
+from sessions_app.history import sharing
 from sessions_app.models import Session
-from sessions_app.team import sharing
 from sessions_app.team.work import recent_work
 
 

@@ -15,7 +15,7 @@ from memories.errors import TooLarge
 from memories.transactions import writing
 from rembric.models import Import
 from rembric.transfer import kinds
-from rembric.transfer.imports import loading, planning, upload_store
+from rembric.transfer.imports import importer, plans, upload_store
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints
@@ -60,16 +60,16 @@ class ImportFile(HookView):
         hints, report = Hints(*(getattr(options, name) for name in Hints._fields)), Report()
         with upload_store.scratch_file(Import(), _chunks(request)) as path:
             source = open_source(path, hints, options.name, options.source)
-            found, owner = planning.survey(source), self.person()
+            found, owner = plans.survey(source), self.person()
             here = kinds.PRIVATE + owner.username if self.project.owner_id else self.project.slug
             project = here if options.whole else None
-            mapping = planning.suggest_mapping(self.actor, source, found, owner, project, here)
-            mapping = planning.remapped(mapping, options.map)
-            plan = planning.Plan(source, found, owner, mapping, options.hold, options.sync)
-            planning.check(self.actor, plan)
-            projects = planning.preview(self.actor, plan)
+            mapping = plans.suggest_mapping(self.actor, source, found, owner, project, here)
+            mapping = plans.remapped(mapping, options.map)
+            plan = plans.Plan(source, found, owner, mapping, options.hold, options.sync)
+            plans.check(self.actor, plan)
+            projects = plans.preview(self.actor, plan)
             if options.dry_run:
-                loading.rehearse(self.actor, plan, report)
+                importer.rehearse(self.actor, plan, report)
             else:
                 self._run(plan, options, report)
         return self.reply(
@@ -80,14 +80,14 @@ class ImportFile(HookView):
             **report.as_json(dry_run=options.dry_run),
         )
 
-    def _run(self, plan: planning.Plan, options: Options, report: Report) -> None:
+    def _run(self, plan: plans.Plan, options: Options, report: Report) -> None:
         path = f"client:{options.source or options.name}"
-        job = loading.job_for(self.actor, plan, path, options.name)
-        loading.run(self.actor, plan, job, report)
+        job = importer.job_for(self.actor, plan, path, options.name)
+        importer.run(self.actor, plan, job, report)
         # Administrators see each import, and the places in a report may name personal notes.
         with writing():
             Import.objects.filter(id=job.id, entry=None).delete()
-        loading.update(job, report={"summary": report.summary(dry_run=False), "reasons": []})
+        importer.update(job, report={"summary": report.summary(dry_run=False), "reasons": []})
 
 
 def _chunks(request: Request) -> Iterator[bytes]:

@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from memories import limits
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import ProjectFilter, menu
+from memories.admin.erasure_forms import erase_operation, erase_rows
+from memories.admin.lists import ProjectFilter, menu
 from memories.admin.memories import MemoryAdmin
 from memories.admin.memory_forms import ProjectField, TextField
 from memories.admin.operations import Operation, OperationForm, Takes, actor_of

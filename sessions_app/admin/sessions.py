@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 
 from memories.admin import cells
 from memories.admin.base import GovernedAdmin
-from memories.admin.erasing import erase_operation, erase_rows
-from memories.admin.listing import Filter, ProjectFilter, box, choices_of, days, menu
+from memories.admin.erasure_forms import erase_operation, erase_rows
+from memories.admin.lists import Filter, ProjectFilter, box, choices_of, days, menu
 from memories.admin.operations import Operation, Takes, actor_of
 from memories.admin.prompts import DELETED
 from sessions_app import lifecycle, summaries

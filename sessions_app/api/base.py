@@ -13,8 +13,8 @@ from rest_framework.views import APIView
 
 from memories import projects
 from memories.access import Actor
-from memories.bodies import parse_json, read_body
 from memories.errors import InvalidInput
+from memories.lib.json_bodies import parse_json, read_body
 from memories.models import Project
 from sessions_app.api.errors import no_such_route
 from sessions_app.attribution import get_own_session

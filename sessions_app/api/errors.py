@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
 from memories import errors
-from memories.bodies import compact_json
+from memories.lib.json_bodies import compact_json
 from oauth import bearer
 
 PROBLEMS_LISTED = 10

@@ -11,8 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from memories import limits
-from memories.bodies import load_json, read_body
 from memories.errors import Forbidden, InvalidInput
+from memories.lib.json_bodies import load_json, read_body
 from memories.models import Project
 from memories.search import embedding
 from oauth.models import Person
@@ -20,9 +20,9 @@ from oauth.people import private_project
 from rembric_client import __version__
 from sessions_app.api.base import ProjectView, ok
 from sessions_app.api.fields import Count, Flag, Reply, Shape, Text
-from sessions_app.capture import health, ingestion, reading
+from sessions_app.capture import health, ingestion, queries
 from sessions_app.capture.shapes import parse, to_milliseconds
-from sessions_app.recall import moments
+from sessions_app.recall import builder
 from sessions_app.recall.request import RecallRequest
 from sessions_app.recall.selection import warm_up
 
@@ -117,7 +117,7 @@ class Recall(HookView):
 
     def post(self, request: Request, slug: str) -> Response:
         asked = parse(RecallRequest, self.body())
-        fields = moments.recall(self.actor, self.project, asked)._asdict()
+        fields = builder.recall(self.actor, self.project, asked)._asdict()
         if (selection := fields.pop("selection")) and asked.explain:
             fields["candidates"] = [
                 {name: getattr(each, name) for name in ("id", "verdict", "chance", "signals")}
@@ -159,5 +159,5 @@ class ReadActivity(HookView):
 
     def get(self, request: Request, slug: str) -> Response:
         given = {name: value for name, value in request.query_params.items() if value}
-        page = reading.activity(self.actor, self.project, parse(reading.ActivityQuery, given))
+        page = queries.activity(self.actor, self.project, parse(queries.ActivityQuery, given))
         return self.reply(events=page.events, cursor=page.cursor)

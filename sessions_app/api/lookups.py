@@ -11,10 +11,9 @@ from memories import limits
 from memories.models import Memory
 from memories.search.query import Query, search_memories
 from rembric_client.text import one_line, snippet
-from sessions_app import counters
+from sessions_app import counters, hints
 from sessions_app.api.base import ProjectView, SessionView, ok
 from sessions_app.api.fields import Count, Flag, Reply, Shape, Text, Texts
-from sessions_app.plugins import hints
 
 MEMORIES_RECALLED = 5
 SNIPPET = 240

@@ -12,11 +12,11 @@ from rest_framework.response import Response
 from memories import limits
 from memories.clock import iso
 from memories.errors import Conflict, Held
-from sessions_app import lifecycle
+from sessions_app import hints, lifecycle, nudges
 from sessions_app.api.base import ProjectView, SessionView, ok
 from sessions_app.api.fields import ClosedShape, Flag, Reply, Shape, Text
+from sessions_app.learning import subagents
 from sessions_app.models import Session
-from sessions_app.plugins import hints, nudges, subagents
 from sessions_app.summaries import write_summary
 from sessions_app.summary_merge import cut_summary, cut_title
 

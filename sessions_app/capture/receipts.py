@@ -8,7 +8,7 @@ from memories import limits
 from memories.access import Actor
 from memories.models import Memory
 from memories.projects import recalled_with
-from memories.reading import note_found
+from memories.queries import note_found
 from sessions_app.capture.shapes import Key, Shape
 from sessions_app.models import Event, Injection
 

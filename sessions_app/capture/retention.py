@@ -14,8 +14,8 @@ from django.db.models.functions import Coalesce
 from memories import clock
 from memories.models import Project
 from memories.transactions import writing_to
-from sessions_app.history.authorship import Origin, authorship_of
 from sessions_app.models import Event, Repair, Turn
+from sessions_app.prompts.authorship import Origin, authorship_of
 
 TURNS_PER_BATCH = 20
 EVENTS_PER_BATCH = 500

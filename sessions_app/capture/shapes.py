@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic.alias_generators import to_camel
 
 from memories import clock, limits
-from memories.bodies import compact_json, storable
 from memories.errors import InvalidInput
+from memories.lib.json_bodies import compact_json, storable
 from memories.models import Memory
 from rembric_client.redaction import redact
 from rembric_client.text import repair

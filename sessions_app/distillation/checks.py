@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 from memories import limits
 from memories.governance.erasure import MARK
+from memories.lib.text import comparable
 from memories.models import Memory, Project
 from memories.models.memory import RULE_TYPES
 from memories.search.analysis import telling_terms
-from memories.text import comparable
 from rembric_client.payloads import as_integer, as_object, as_text
 from rembric_client.redaction import redact
 from rembric_client.text import one_line, repair
 from sessions_app.distillation.prompt import CLAIMED, KINDS
 from sessions_app.distillation.transcript import Message
-from sessions_app.learning.finding import errors, prose, rules, trust
-from sessions_app.learning.finding.episodes import Finding, episode_of
-from sessions_app.learning.finding.typed import typed_lines
+from sessions_app.extraction import errors, prose, rules, trust
+from sessions_app.extraction.episodes import Finding, episode_of
+from sessions_app.extraction.typed import typed_lines
 from sessions_app.models import Lesson, Turn
 
 _SHORTEST_QUOTE = 10  # In letters and digits.

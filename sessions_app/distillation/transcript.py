@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sessions_app.history.authorship import authorship_of
 from sessions_app.models import Session, Turn
+from sessions_app.prompts.authorship import authorship_of
 
 Speaker = Literal["person", "program", "agent"]
 

@@ -13,10 +13,11 @@ from memories.search.indexing import embedded, of_other_models
 from memories.sweeps import in_batches
 from memories.transactions import writing_to
 from sessions_app.history import documents
-from sessions_app.history.entries import NO_MODEL, without_links
+from sessions_app.history.entries import NO_MODEL
 from sessions_app.history.exchanges import index_turns
-from sessions_app.history.upkeep import discard
+from sessions_app.history.receivers import discard
 from sessions_app.models import HistoryEntry, Passage, Session, Turn
+from sessions_app.prompts.subjects import without_links
 
 _BATCH = 32
 

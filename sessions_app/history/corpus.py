@@ -15,8 +15,8 @@ from memories.search.analysis import ANALYSER_VERSION
 from memories.search.columns import Floats
 from memories.search.corpus import BATCH, Record, code_of, seconds
 from memories.search.scope import Selection
-from sessions_app.history.authorship import Origin
 from sessions_app.models import HistoryEntry, Passage
+from sessions_app.prompts.authorship import Origin
 
 KIND_CODES = {name: code for code, name in enumerate(HistoryEntry.Kind.values)}
 ROLE_CODES = {name: code for code, name in enumerate(Passage.Role.values)}

@@ -9,10 +9,10 @@ from memories.models import JournalEntry, Project
 from memories.transactions import writing_to
 from sessions_app import private_summaries
 from sessions_app.capture.shapes import to_milliseconds
+from sessions_app.erasure import erase_from_blocks
 from sessions_app.lifecycle import move
 from sessions_app.models import Checkpoint, Event, HistoryEntry, Session, Turn
 from sessions_app.notes.checkpoints import recompose_checkpoints
-from sessions_app.recall.erasure import erase_from_blocks
 from sessions_app.signals import session_moved
 
 STAYS = "Memories that were saved or learned from it stay, and so do earlier backups."

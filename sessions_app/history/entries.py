@@ -1,6 +1,5 @@
 """Stores history's entries and passages. Call all of this inside `writing_to`."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,8 +15,6 @@ SWEEP = "history_backlog"
 NO_MODEL = "-"  # In place of a model's name, for a passage that needs no vector.
 
 _FILES_NAMED = 20
-# Many links share most of their words, and none of them says what the text is about.
-_LINK = re.compile(r"https?://[^\s<>)\]]+")
 
 
 class Text(NamedTuple):
@@ -35,10 +32,6 @@ def file_term(path: str) -> int:
 
 def edit_term(path: str) -> int:
     return term_of(f"edit {path}")
-
-
-def without_links(text: str) -> str:
-    return _LINK.sub(" ", text)
 
 
 def store(entry: HistoryEntry, texts: Iterable[Text], read_files: Sequence[str] = ()) -> None:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from memories.bodies import compact_json
+from memories.lib.json_bodies import compact_json
 from memories.search.analysis import analyse_query
 from memories.search.excerpts import excerpt
 from memories.search.passages import LENGTH
 from rembric_client.text import one_line, snippet
-from sessions_app.history.authorship import Authored, Origin
 from sessions_app.history.search import Excerpt, Found
 from sessions_app.models import Passage
+from sessions_app.prompts.authorship import Authored, Origin
 
 ASKED = 160  # Characters of the prompt that go with an exchange's excerpts.
 GAP = " […] "

@@ -7,13 +7,13 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 
 from memories.transactions import writing
-from sessions_app.history.authorship import Origin, authorship_of
+from sessions_app.extraction.commands import has_failed
+from sessions_app.extraction.episodes import step_of
+from sessions_app.extraction.errors import line_meant
 from sessions_app.history.entries import Text, store
-from sessions_app.learning.finding.commands import has_failed
-from sessions_app.learning.finding.episodes import step_of
-from sessions_app.learning.finding.errors import line_meant
+from sessions_app.history.sharing import assign_owner
 from sessions_app.models import Event, HistoryEntry, Passage, Session, Turn
-from sessions_app.team.sharing import assign_owner
+from sessions_app.prompts.authorship import Origin, authorship_of
 
 logger = logging.getLogger(__name__)
 

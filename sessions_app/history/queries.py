@@ -7,9 +7,9 @@ from django.db.models import Q, QuerySet
 
 from memories.access import Actor
 from memories.models import Project
-from sessions_app.history.authorship import authorship_of
 from sessions_app.history.exchanges import with_words
 from sessions_app.models import Handoff, HistoryEntry, Passage
+from sessions_app.prompts.authorship import authorship_of
 
 Kind, Role = HistoryEntry.Kind, Passage.Role
 

@@ -10,6 +10,7 @@ import numpy as np
 from memories import limits
 from memories.access import Actor
 from memories.errors import InvalidInput
+from memories.lib.sql import among, select_objects, select_values
 from memories.models import Project
 from memories.search import gate
 from memories.search.columns import Floats, Mask, first_of_each
@@ -18,7 +19,6 @@ from memories.search.ranking import Probe, rank
 from memories.search.scope import Scope
 from memories.search.snapshot import where_among
 from memories.search.texts import Texts
-from memories.sql import among, select_objects, select_values
 from rembric_client.text import repair
 from sessions_app.history.corpus import KIND_CODES, corpora_of, standing
 from sessions_app.history.entries import branch_term, file_term

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from memories.access import Actor
-from memories.judgments.lineage import head_of
+from memories.lineage import head_of
 from memories.models import Memory, Project, Proposal
 from memories.search.query import Query, search_memories
-from sessions_app.learning.finding import errors, fixes, prose
-from sessions_app.learning.likeness import shape_digest
+from sessions_app.extraction import errors, fixes, prose
+from sessions_app.learning.duplicates import shape_digest
 from sessions_app.models import Lesson, Repair
 
 _FIXES_COMPARED = 2_000

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from django.db.models import Q
 
-from memories import clock, journal, limits
+from memories import clock, journal, limits, proposals
 from memories.access import Actor, ActorKind, Role
-from memories.governance import proposals
 from memories.governance.erasure import was_erased
 from memories.lifecycle import restore_memories
 from memories.models import Memory, Project, Proposal
@@ -15,10 +14,10 @@ from memories.saving import Draft, prepare_memories, proposed_save, store_memori
 from memories.transactions import writing_to, writing_to_all
 from oauth.models import Person
 from oauth.people import private_project
-from sessions_app.learning import likeness
-from sessions_app.learning.finding import prose
-from sessions_app.learning.finding.episodes import Finding
-from sessions_app.learning.finding.preferences import is_personal
+from sessions_app.extraction import prose
+from sessions_app.extraction.episodes import Finding
+from sessions_app.extraction.preferences import is_personal
+from sessions_app.learning import duplicates
 from sessions_app.models import Lesson, Turn
 
 TAG = Lesson.TAG
@@ -52,7 +51,7 @@ def keep(turns: Sequence[Turn], finding: Finding) -> Lesson | None:
     content = _draft(finding).cleaned().content
     if was_erased(content):
         return None
-    alike = likeness.lessons_like(project, finding)
+    alike = duplicates.lessons_like(project, finding)
     alike = [each for each in alike if not updated or each.memory != updated]
     known = [each for each in alike if _counts_for(each, turn.person_id)]
     if same := next((each for each in known if _has_its_error(each, finding)), None):
@@ -69,14 +68,14 @@ def _keep_new(turns: Sequence[Turn], finding: Finding, others: Sequence[Lesson])
     turn = turns[-1]
     project, actor = turn.project, learner(turn.person_id)
     lesson = _lesson(
-        turn, finding, likeness.fingerprint_of(finding, turn.person_id if others else None)
+        turn, finding, duplicates.fingerprint_of(finding, turn.person_id if others else None)
     )
-    lesson.memory = None if finding.updates else likeness.memory_like(actor, project, finding)
+    lesson.memory = None if finding.updates else duplicates.memory_like(actor, project, finding)
     is_new = lesson.memory is None
     home = _home(turn, finding) if is_new else None
     is_own = home is not None and _follows_person(finding)
     lesson.proposal = others[0].proposal if others and not is_own else None
-    reversed_ = likeness.lessons_reversed(turn, finding)
+    reversed_ = duplicates.lessons_reversed(turn, finding)
     store = _prepare(turn, finding, home, reversed_) if home else None
     with writing_to_all([project, home or project]):
         if project.lessons.filter(fingerprint=lesson.fingerprint).exists():
@@ -119,7 +118,7 @@ def _has_its_error(lesson: Lesson, finding: Finding) -> bool:
 
 def _add_error(known: Lesson, turn: Turn, finding: Finding) -> Lesson:
     """Another error that the same remedy cures shares its memory, and so its fate."""
-    lesson = _lesson(turn, finding, likeness.fingerprint_of(finding))
+    lesson = _lesson(turn, finding, duplicates.fingerprint_of(finding))
     if not finding.verified:
         return known
     lesson.memory, lesson.proposal, lesson.times_taught = known.memory, known.proposal, 0
@@ -164,7 +163,7 @@ def _revive(lesson: Lesson, turn: Turn, finding: Finding) -> None:
             lesson.refresh_from_db()
         if not (proposal and proposal.is_pending and home != turn.project):
             return
-    reversed_ = likeness.lessons_reversed(turn, finding)
+    reversed_ = duplicates.lessons_reversed(turn, finding)
     is_doubted = lesson.trusted is False and memory and memory.is_active and memory.shelved_at
     if memory and is_doubted:
         finding = replace(finding, updates=memory.id)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from memories.access import Actor
 from memories.models import Project
 from rembric_client.text import one_line, snippet
+from sessions_app.extraction import errors
 from sessions_app.history import excerpts
 from sessions_app.history.search import Found, HistoryQuery, search_history
 from sessions_app.learning import diagnosis
-from sessions_app.learning.finding import errors
 from sessions_app.models import Passage
 
 _MOST = 3

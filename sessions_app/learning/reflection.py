@@ -13,9 +13,9 @@ from memories.access import Actor
 from memories.models import Project
 from memories.sweeps import wake
 from memories.transactions import writing
+from sessions_app.extraction.episodes import episodes_until
+from sessions_app.extraction.lessons import find_lessons
 from sessions_app.learning import lessons, repairs, repeats, scoring, summary
-from sessions_app.learning.finding.episodes import episodes_until
-from sessions_app.learning.finding.lessons import find_lessons
 from sessions_app.models import Event, Lesson, Session, Turn
 from sessions_app.signals import events_stored, session_moved
 

@@ -6,12 +6,12 @@ from copy import copy
 from dataclasses import replace
 
 from memories.transactions import writing
+from sessions_app.extraction import errors, placeholders, trust
+from sessions_app.extraction.episodes import Episode, Finding
+from sessions_app.extraction.explanations import explanation_of
+from sessions_app.extraction.fixes import Failure, Sequel, find_failures
 from sessions_app.learning import diagnosis, lessons
-from sessions_app.learning.finding import errors, placeholders, trust
-from sessions_app.learning.finding.episodes import Episode, Finding
-from sessions_app.learning.finding.explanations import explanation_of
-from sessions_app.learning.finding.fixes import Failure, Sequel, find_failures
-from sessions_app.learning.likeness import remedy_digest, shape_digest
+from sessions_app.learning.duplicates import remedy_digest, shape_digest
 from sessions_app.models import Lesson, Repair, Turn
 
 _REPAIRS_COMPARED = 100

@@ -7,9 +7,9 @@ from django.db.models.functions import Length
 
 from memories.search import embedding
 from memories.search.encoder import Vector
+from sessions_app.extraction import prose, reversals, rules
+from sessions_app.extraction.episodes import Finding
 from sessions_app.learning import lessons
-from sessions_app.learning.finding import prose, reversals, rules
-from sessions_app.learning.finding.episodes import Finding
 from sessions_app.models import Event, Lesson, Turn
 
 SESSIONS = 3

@@ -7,12 +7,12 @@ from datetime import datetime
 
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
+from sessions_app.block import CONTENT_LENGTH
+from sessions_app.extraction import commands, prose
+from sessions_app.extraction.episodes import step_of
 from sessions_app.learning import outcomes
-from sessions_app.learning.finding import commands, prose
-from sessions_app.learning.finding.episodes import step_of
 from sessions_app.learning.use import shows_use
 from sessions_app.models import Event, Injection, Outcome, Turn
-from sessions_app.recall.entries import CONTENT_LENGTH
 
 Result = Outcome.Result
 

@@ -8,13 +8,13 @@ from memories import limits
 from memories.access import ActorKind
 from memories.errors import Held
 from rembric_client.text import one_line, snippet
-from sessions_app.history.authorship import Origin, authorship_of
-from sessions_app.learning.finding import commands, prose, rules
-from sessions_app.learning.finding.episodes import Step, step_of
-from sessions_app.learning.finding.typed import typed_lines
+from sessions_app.extraction import commands, prose, rules
+from sessions_app.extraction.episodes import Step, step_of
+from sessions_app.extraction.typed import typed_lines
 from sessions_app.learning.lessons import learner
 from sessions_app.models import Event, Session
-from sessions_app.recall.prompts import is_filler, subject_of
+from sessions_app.prompts.authorship import Origin, authorship_of
+from sessions_app.prompts.subjects import is_filler, subject_of
 from sessions_app.summaries import write_summary
 
 _LINE = 240

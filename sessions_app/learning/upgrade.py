@@ -7,9 +7,9 @@ from memories.access import system_actor
 from memories.lifecycle import stamp
 from memories.models import Change, Memory, Project
 from memories.transactions import writing_to
-from sessions_app.learning.finding import errors
-from sessions_app.learning.finding.episodes import episodes_until
-from sessions_app.learning.finding.fixes import find_failures
+from sessions_app.extraction import errors
+from sessions_app.extraction.episodes import episodes_until
+from sessions_app.extraction.fixes import find_failures
 from sessions_app.models import Lesson
 
 UPGRADER = system_actor("upgrade")

@@ -8,13 +8,13 @@ from django.db.models.functions import Left
 from memories import journal, limits
 from memories.access import Actor
 from memories.errors import Forbidden
+from memories.lib.text import clean, clean_optional
 from memories.models import Project
 from memories.signals import session_used
-from memories.text import clean, clean_optional
 from memories.transactions import writing_to
 from rembric_client.text import one_line, snippet
 from sessions_app.models import Checkpoint, Event, Session
-from sessions_app.recall.prompts import is_filler
+from sessions_app.prompts.subjects import is_filler
 
 _PROMPTS_READ = 12
 _PROMPTS_KEPT = 3

@@ -5,10 +5,10 @@ from django.db.models import QuerySet
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required, takes_back
+from memories.lib.text import clean, clean_optional
 from memories.models import Change, Project, Proposal
+from memories.proposals import Proposed, Write, approves, hold_if_required, takes_back
 from memories.signals import session_used
-from memories.text import clean, clean_optional
 from memories.transactions import writing_to
 from sessions_app.models import Handoff
 

@@ -8,11 +8,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from memories import clock, journal, limits
 from memories.access import Actor
 from memories.errors import Conflict, InvalidInput, NotFound
-from memories.governance.proposals import Proposed, Write, approves, hold_if_required, takes_back
+from memories.lib.sql import among, select_objects
+from memories.lib.text import clean
 from memories.models import Change, Memory, Project, Proposal
-from memories.reading import get_memories
-from memories.sql import among, select_objects
-from memories.text import clean
+from memories.proposals import Proposed, Write, approves, hold_if_required, takes_back
+from memories.queries import get_memories
 from memories.transactions import writing_to
 from rembric_client.text import one_line
 from sessions_app.attribution import no_such_session

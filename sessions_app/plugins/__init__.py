@@ -1,1 +1,1 @@
-"""What plugins that report through the session routes get back: nudges, hints and saves."""
+"""Moved. Programs written for release 1.0 import from here."""

@@ -12,11 +12,11 @@ from memories.models import Memory
 from memories.models.memory import RULE_TYPES
 from oauth.models import Person
 from rembric_client.text import snippet
+from sessions_app.block import CONTENT_LENGTH, Block, Entry, Section
 from sessions_app.models import Checkpoint, Handoff, Session, Turn
 from sessions_app.notes import checkpoints, handoffs
-from sessions_app.recall import reach
-from sessions_app.recall.block import Block, Entry, Section
-from sessions_app.recall.entries import CONTENT_LENGTH, rule_entry
+from sessions_app.recall import scoped_rules
+from sessions_app.recall.entries import rule_entry
 from sessions_app.recall.request import Asking
 from sessions_app.recall.threads import RECENT_WORK, when
 
@@ -30,7 +30,7 @@ _HANDOFFS_SHOWN = 3
 def add_rules(block: Block, asking: Asking, share: float) -> None:
     """The person's own first, then the most confirmed, then the newest. Many are each cut short."""
     standing = Memory.objects.active().filter(
-        reach.standing(asking), Q(only_in=None) | Q(only_in=asking.project), refuted_at=None
+        scoped_rules.standing(asking), Q(only_in=None) | Q(only_in=asking.project), refuted_at=None
     )
     found: set[Memory] = set()
     for project, type in product(asking.projects, RULE_TYPES):

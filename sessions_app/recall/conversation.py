@@ -3,11 +3,11 @@
 from django.db import connection
 
 from memories import limits
+from memories.lib.sql import select_values
 from memories.search.corpus import seconds
-from memories.sql import select_values
-from sessions_app.history.authorship import authorship_of
-from sessions_app.history.entries import without_links
 from sessions_app.models import Turn
+from sessions_app.prompts.authorship import authorship_of
+from sessions_app.prompts.subjects import without_links
 from sessions_app.recall.request import Asking
 
 _ASKED = 200

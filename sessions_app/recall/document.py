@@ -5,9 +5,9 @@ from dataclasses import replace
 from memories import limits
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
+from sessions_app.block import Block
 from sessions_app.models import Injection
 from sessions_app.notes import pins
-from sessions_app.recall.block import Block
 from sessions_app.recall.entries import memory_entry
 from sessions_app.recall.request import Asking
 

@@ -4,20 +4,19 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memories.judgments.lineage import head_of
+from memories.lib.sql import among, select_values
+from memories.lineage import head_of
 from memories.models import Memory
 from memories.models.memory import RULE_TYPES
 from memories.search.analysis import analyse_query
 from memories.search.excerpts import excerpt
 from memories.search.query import Hit
-from memories.sql import among, select_values
 from rembric_client.text import one_line, snippet
+from sessions_app.block import CONTENT_LENGTH, PERSONAL, Entry, Section
 from sessions_app.models import Injection, Pin
-from sessions_app.recall.block import PERSONAL, Entry, Section
 from sessions_app.recall.request import Asking, Told
 from sessions_app.staleness import marks
 
-CONTENT_LENGTH = 600
 POINTER_LENGTH = 64
 _MOST_RETRACTIONS = 10
 _MOST_CONFLICTS = 2

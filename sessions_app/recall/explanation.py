@@ -7,7 +7,7 @@ from memories.models import Memory, Project, Proposal
 from memories.search.analysis import count_terms, telling_terms
 from memories.search.query import Hit, Query, search_memories
 from sessions_app.history.search import Found
-from sessions_app.recall import gate, moments
+from sessions_app.recall import builder, gate
 from sessions_app.recall.leads import is_pasted
 from sessions_app.recall.request import RecallRequest, Told
 from sessions_app.recall.selection import Candidate, Selection, Verdict
@@ -44,7 +44,7 @@ class Explanation(NamedTuple):
 
 
 def explain(actor: Actor, project: Project, request: RecallRequest) -> Explanation:
-    recalled = moments.recall(actor, project, request.model_copy(update={"explain": True}))
+    recalled = builder.recall(actor, project, request.model_copy(update={"explain": True}))
     if (selection := recalled.selection) is None:
         return Explanation("", "", [], [])
     shown = {entry["id"] for entry in recalled.receipt["entries"]}

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from sessions_app.block import Entry, Section
+from sessions_app.extraction import errors, fixes
 from sessions_app.learning import diagnosis
-from sessions_app.learning.finding import errors, fixes
-from sessions_app.recall.block import Entry, Section
 from sessions_app.recall.entries import entry_about
 from sessions_app.recall.request import Asking
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from memories.search.columns import Floats
 from memories.search.encoder import Vector
 from memories.search.texts import Texts
-from sessions_app.recall.prompts import Subject
+from sessions_app.prompts.subjects import Subject
 
 FILE = Path(__file__).with_name("gate.json")
 BAR = 0.63

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from sessions_app.block import Entry, Section
 from sessions_app.history import excerpts
-from sessions_app.history.authorship import Origin
 from sessions_app.history.entries import edit_term
 from sessions_app.history.search import Found, load_found
 from sessions_app.models import HistoryEntry, Passage
-from sessions_app.recall.block import Entry, Section
+from sessions_app.prompts.authorship import Origin
 from sessions_app.recall.request import Asking, Told
 from sessions_app.recall.selection import Selection, Verdict, history_scope
 

@@ -10,7 +10,7 @@ from memories.models.memory import RULE_TYPES
 from memories.search.analysis import analyse_query, count_terms
 from memories.search.query import Hit, Query, search_memories
 from sessions_app.learning.lessons import LEARNER
-from sessions_app.recall.prompts import Subject, subject_of
+from sessions_app.prompts.subjects import Subject, subject_of
 from sessions_app.recall.request import Asking
 
 _CANDIDATES = 20

@@ -6,9 +6,9 @@ from memories import clock
 from memories.governance.consolidation import decayed_since
 from memories.models import Memory
 from rembric_client.text import snippet
+from sessions_app.block import as_data
 from sessions_app.learning.lessons import LEARNER
 from sessions_app.models import Turn
-from sessions_app.recall.block import as_data
 from sessions_app.recall.request import Asking, Told
 from sessions_app.recall.tallies import Tallies
 

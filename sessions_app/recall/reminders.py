@@ -1,7 +1,7 @@
 """One line that asks the agent's own model to save what no rule of ours can understand."""
 
 from memories.models import Project
-from sessions_app.learning.finding import cues
+from sessions_app.extraction import cues
 from sessions_app.models import Event, Session
 from sessions_app.recall.request import Asking, Told
 from sessions_app.recall.tallies import Tallies

@@ -26,8 +26,8 @@ from sessions_app.history.entries import branch_term, edit_term
 from sessions_app.history.search import Found, load_texts
 from sessions_app.learning.lessons import LEARNER
 from sessions_app.models import Passage
+from sessions_app.prompts.subjects import Subject, subject_of
 from sessions_app.recall import conversation, gate, matching
-from sessions_app.recall.prompts import Subject, subject_of
 from sessions_app.recall.request import Asking
 
 LEADS = 2

@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 
-from sessions_app.recall.block import Entry, Section
+from sessions_app.block import Entry, Section
 from sessions_app.recall.request import Asking, Told
 from sessions_app.recall.threads import when
 from sessions_app.staleness.citations import paths_in

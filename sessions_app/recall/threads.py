@@ -10,13 +10,13 @@ from django.utils.timesince import timesince
 
 from memories import clock
 from rembric_client.text import one_line, snippet
+from sessions_app.block import Entry, Section
 from sessions_app.history import excerpts
-from sessions_app.history.authorship import Origin
 from sessions_app.history.search import Found, HistoryQuery, load_found, search_history
 from sessions_app.models import Event, HistoryEntry, Passage, Session, Turn
+from sessions_app.prompts.authorship import Origin
+from sessions_app.prompts.subjects import topic_picked_up
 from sessions_app.recall import leads
-from sessions_app.recall.block import Entry, Section
-from sessions_app.recall.prompts import topic_picked_up
 from sessions_app.recall.request import Asking, Told
 from sessions_app.recall.selection import Selection, history_scope
 from sessions_app.summary_merge import sections

@@ -3,13 +3,12 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from memories import limits
+from memories import limits, proposals
 from memories.access import Actor
-from memories.governance import proposals
 from memories.governance.curation import draft_of
+from memories.lib.sql import select_objects
 from memories.models import Memory, Project, Proposal
 from memories.saving import proposed_save
-from memories.sql import select_objects
 from memories.transactions import writing_to
 
 # A proposal stays once it is decided, and its slot keeps the memory from being offered again.

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memories import limits
-from memories.bodies import parse_json
 from memories.errors import Refusal
 from memories.extraction.entities import extract_entities
 from memories.extraction.learnings import extract_learnings
+from memories.lib.json_bodies import parse_json
 from memories.search import analysis, periods
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints

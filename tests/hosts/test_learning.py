@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from sessions_app.recall.block import count_tokens
+from sessions_app.block import count_tokens
 from tests.hosts.drivers import ClaudeCode, Codex
 from tests.hosts.model import Say
 from tests.machine import Account

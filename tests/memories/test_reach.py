@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from memories import proposals
 from memories.errors import InvalidInput
-from memories.globs import clean_patterns, split_patterns
-from memories.governance import curation, proposals
+from memories.governance import curation
+from memories.lib.globs import clean_patterns, split_patterns
 from memories.models import Memory
 from memories.saving import Draft, proposed_save, save_memory
 

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 from django.forms import model_to_dict
 
+from memories.lib.sql import among, insert_objects, select_objects, select_values
 from memories.models import Entity, Memory
 from memories.saving import Draft, build_memory, save_memory
-from memories.sql import among, insert_objects, select_objects, select_values
 
 
 def test_plain_selects_read_what_the_orm_reads(operator, project):

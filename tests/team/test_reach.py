@@ -1,11 +1,10 @@
 import pytest
 
-from memories import journal, projects
+from memories import journal, projects, proposals
 from memories.errors import InvalidInput
-from memories.governance import proposals
 from memories.models import JournalEntry, Memory, Proposal
-from sessions_app.learning.finding.preferences import is_personal
-from sessions_app.learning.finding.rules import find_rules
+from sessions_app.extraction.preferences import is_personal
+from sessions_app.extraction.rules import find_rules
 from sessions_app.models import Injection
 from tests.rembric.dashboard.conftest import Visitor
 from tests.sessions_app.learning.conftest import reflect

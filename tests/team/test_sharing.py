@@ -6,9 +6,8 @@ from memories import journal, projects
 from memories.errors import Forbidden
 from memories.models import JournalEntry
 from memories.search import index
-from sessions_app.history import backlog, upkeep
+from sessions_app.history import backlog, receivers, sharing
 from sessions_app.models import HistoryEntry, Session, Sharing
-from sessions_app.team import sharing
 from tests.sessions_app.learning.conftest import reflect
 from tests.team.conftest import TRIED, VERDICT
 
@@ -92,7 +91,7 @@ def test_whatever_is_chosen_in_whatever_order_the_index_follows(ana, ben, projec
             kept_out ^= {session}
             sharing.set_kept_out(me, Session.objects.get(id=session), session in kept_out)
         elif choice == "remake":
-            upkeep.discard(HistoryEntry.objects.all())
+            receivers.discard(HistoryEntry.objects.all())
             backlog.work_off(30)
 
         shared = {text for text, where in said.items() if is_shared and where not in kept_out}

@@ -9,7 +9,7 @@ from memories.admin.subjects import name_subjects
 from memories.errors import Conflict
 from memories.models import Change, Memory, Relation, SweepRun
 from rembric.dashboard.handlers import Done, Visit, action, counted, found, page
-from rembric.dashboard.listing import Listing, tally
+from rembric.dashboard.lists import Listing, tally
 from sessions_app.sweeps import consolidate_now
 
 

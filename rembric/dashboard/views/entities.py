@@ -7,7 +7,7 @@ from django.shortcuts import render
 from memories.extraction.entities import KINDS, entity_backlog, rescan_entities
 from memories.models import Entity
 from rembric.dashboard.handlers import Done, Visit, action, page
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 
 
 @page

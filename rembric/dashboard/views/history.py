@@ -10,13 +10,13 @@ from memories.errors import NotFound
 from memories.models import Project
 from memories.models.project import HISTORY_DAYS
 from rembric.dashboard.handlers import Done, Visit, action, found, page, row_of
-from rembric.dashboard.listing import Listing
-from sessions_app.capture.reading import turns_of
+from rembric.dashboard.lists import Listing
+from sessions_app.capture.queries import turns_of
 from sessions_app.history import deletion, excerpts, queries
-from sessions_app.history.authorship import Authored, authorship_of
 from sessions_app.history.exchanges import with_words
 from sessions_app.history.search import Found, HistoryQuery, search_histories
 from sessions_app.models import HistoryEntry, Session, Turn
+from sessions_app.prompts.authorship import Authored, authorship_of
 
 EXCERPT = 400
 TURNS_PER_PAGE = 50

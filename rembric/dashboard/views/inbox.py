@@ -6,11 +6,11 @@ from django.db.models import prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories.governance import proposals
+from memories import proposals
 from memories.models import Memory, Proposal
 from rembric.dashboard.handlers import Visit, page
 from rembric.dashboard.inbox import SOURCES, Source
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 
 QUEUE_LENGTH = 50
 

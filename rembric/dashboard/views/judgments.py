@@ -5,7 +5,7 @@ from memories.admin.base import pages_of
 from memories.admin.memories import chosen_projects
 from memories.models import Relation
 from rembric.dashboard.handlers import Visit, page, row_of
-from rembric.dashboard.listing import Listing, tally
+from rembric.dashboard.lists import Listing, tally
 
 
 @page

@@ -10,8 +10,8 @@ from memories import clock
 from memories.models import Memory
 from rembric.dashboard.charts import DAYS, Chart
 from rembric.dashboard.handlers import Done, Visit, action, chosen_verb, found, page
-from rembric.dashboard.listing import Listing
-from sessions_app.capture import reading
+from rembric.dashboard.lists import Listing
+from sessions_app.capture import queries
 from sessions_app.learning import outcomes
 from sessions_app.models import Lesson, Outcome, Turn, Usage
 
@@ -93,6 +93,6 @@ def _charts(history: QuerySet[Outcome]) -> dict[str, Chart]:
 @action
 def give_verdict(request: Visit, key: str) -> Done:
     verdict = chosen_verb(request, VERDICTS)
-    turn = reading.get_turn(request.actor, key)
+    turn = queries.get_turn(request.actor, key)
     memory = found(request.actor.visible(Memory.objects.all()), request.POST.get("id", ""))
     return Done(VERDICTS[verdict], [outcomes.judge_turn(request.actor, turn, memory, verdict)])

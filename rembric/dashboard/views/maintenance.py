@@ -15,8 +15,8 @@ from memories.governance import purging
 from memories.transactions import writing
 from rembric.dashboard import storage
 from rembric.dashboard.handlers import Done, Visit, action, counted, page
-from rembric.dashboard.listing import Listing
-from rembric.transfer.backups import taking
+from rembric.dashboard.lists import Listing
+from rembric.transfer.backups import creation
 from sessions_app import sweeps
 
 IDS_AT_ONCE = 1_000
@@ -54,7 +54,7 @@ PURGES = {
 @page
 def maintenance(request: Visit) -> HttpResponse:
     context = {
-        "backups": taking.list_backups(request.actor),
+        "backups": creation.list_backups(request.actor),
         "database": storage.database_size(),
         "tables": storage.table_sizes() if request.GET.get("tables") else None,
         "purges": PURGES,
@@ -114,14 +114,14 @@ def _purge(name: str) -> Purge:
 
 @action
 def back_up(request: Visit) -> Done:
-    return Done(f"Backed up to {taking.take_backup(request.actor).name}.")
+    return Done(f"Backed up to {creation.take_backup(request.actor).name}.")
 
 
 @page
 def download_backup(request: Visit, name: str = "") -> HttpResponseBase:
     """Without a name, the newest. It holds private projects too, so the journal notes who asked."""
-    newest = next((backup.name for backup in taking.list_backups(request.actor)), "")
-    backup = taking.get_backup(request.actor, name or newest)
+    newest = next((backup.name for backup in creation.list_backups(request.actor)), "")
+    backup = creation.get_backup(request.actor, name or newest)
     with writing():
         journal.record(request.actor, "backup_download", None, reason=backup.name)
     return FileResponse(backup.path.open("rb"), as_attachment=True)

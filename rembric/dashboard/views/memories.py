@@ -3,10 +3,10 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from memories import journal
-from memories.judgments.lineage import head_of, predecessors_of
+from memories.lineage import head_of, predecessors_of
 from memories.models import Memory, Relation
 from rembric.dashboard.handlers import Visit, page, row_of
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 
 MOST_DETAILS = 30
 

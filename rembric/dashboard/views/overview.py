@@ -12,7 +12,7 @@ from rembric.dashboard import inbox
 from rembric.dashboard.charts import daily_chart
 from rembric.dashboard.digest import digest_of
 from rembric.dashboard.handlers import Visit, page
-from rembric.dashboard.listing import tally
+from rembric.dashboard.lists import tally
 from rembric.dashboard.views.connect import connect_page
 from rembric.dashboard.views.tokens import visible_tokens
 from rembric.health import health_report

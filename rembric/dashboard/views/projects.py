@@ -4,7 +4,7 @@ from django.shortcuts import render
 from memories.models import Memory, PendingRepository, Project
 from memories.repositories import bindings
 from rembric.dashboard.handlers import Visit, page
-from rembric.dashboard.listing import Listing, count_each, tally
+from rembric.dashboard.lists import Listing, count_each, tally
 
 
 @page

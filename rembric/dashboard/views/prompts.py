@@ -3,7 +3,7 @@ from django.shortcuts import render
 
 from memories.models import Prompt
 from rembric.dashboard.handlers import Visit, page, row_of
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 
 
 @page

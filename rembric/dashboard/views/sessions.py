@@ -5,7 +5,7 @@ from django.shortcuts import render
 from memories.models import Memory, Prompt
 from oauth.models import Token
 from rembric.dashboard.handlers import Visit, page, row_of
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 from sessions_app import private_summaries
 from sessions_app.models import Session
 

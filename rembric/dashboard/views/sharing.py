@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from rembric.dashboard.handlers import Done, Visit, action, chosen_verb, found, page, row_of
+from sessions_app.history import sharing
 from sessions_app.models import Session, Sharing
-from sessions_app.team import sharing
 
 
 @page

@@ -9,7 +9,7 @@ from memories.admin.base import pages_of
 from oauth.admin.tokens import TokenAdmin
 from oauth.models import Token
 from rembric.dashboard.handlers import Visit, signed_in
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 from rembric.dashboard.operations import operate
 
 

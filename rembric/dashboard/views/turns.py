@@ -8,9 +8,9 @@ from django.shortcuts import render
 from memories.models import Memory
 from oauth.models import Person
 from rembric.dashboard.handlers import Done, Visit, action, page
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 from sessions_app import private_summaries
-from sessions_app.capture import health, reading
+from sessions_app.capture import health, queries
 from sessions_app.capture.receipts import read_receipt
 from sessions_app.models import Event, Injection, Turn
 
@@ -36,7 +36,7 @@ def turn_list(request: Visit) -> HttpResponse:
     listing = Listing[Turn](request)
     projects = listing.projects()
     person = _whose(request, listing)
-    turns = reading.turns_of(request.actor, person).filter(project__in=projects)
+    turns = queries.turns_of(request.actor, person).filter(project__in=projects)
     agents = health.agents_of(request.actor) if person == request.user else []
     names = sorted({each.heartbeat.agent for each in agents})
     if names and (agent := listing.choice("agent", "All agents", [(n, n) for n in names])):
@@ -102,7 +102,7 @@ def _lines(turns: list[Turn]) -> list[Line]:
 
 @page
 def turn_detail(request: Visit, key: str) -> HttpResponse:
-    turn = reading.get_turn(request.actor, key)
+    turn = queries.get_turn(request.actor, key)
     listing = Listing[Event](request, size=EVENTS_PER_PAGE)
     listing.paginate(turn.events.select_related("checkpoint").order_by("at", "id"))
     injections = request.actor.visible(turn.injections.order_by("id"), "memory__project")
@@ -112,7 +112,7 @@ def turn_detail(request: Visit, key: str) -> HttpResponse:
     context = {
         "turn": turn,
         "listing": listing,
-        "steps": [(event, reading.text_for(request.actor, event)) for event in listing.rows],
+        "steps": [(event, queries.text_for(request.actor, event)) for event in listing.rows],
         "injections": [(each, outcomes.get(id)) for id, each in reversed(shown.items())],
         "learned": request.actor.visible(Memory.objects.filter(lessons__turns=turn).distinct()),
         "earlier": in_session.filter(started_at__lt=turn.started_at).last(),

@@ -9,7 +9,7 @@ from memories.models import Memory, Project
 from memories.search import embedding
 from memories.search.query import Hit, Query, search_memories
 from rembric.dashboard.handlers import Visit, page
-from rembric.dashboard.listing import Listing
+from rembric.dashboard.lists import Listing
 from sessions_app.capture.shapes import parse
 from sessions_app.models import Heartbeat
 from sessions_app.recall.explanation import Outcome, explain

@@ -18,8 +18,8 @@ from memories.repositories.bindings import visible_bindings
 from rembric.management.base import OPERATOR, Verb, output_path, person_named, printable
 from rembric.models import Import
 from rembric.transfer import cells
-from rembric.transfer.imports import loading, planning, undoing
-from rembric.transfer.imports.planning import UNNAMED, Plan
+from rembric.transfer.imports import importer, plans, rollback
+from rembric.transfer.imports.plans import UNNAMED, Plan
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints, Note
@@ -60,10 +60,10 @@ class Command(Verb):
             report = Report(listener)
             try:
                 if dry_run:
-                    loading.rehearse(OPERATOR, plan, report, advance)
+                    importer.rehearse(OPERATOR, plan, report, advance)
                 else:
-                    job = loading.job_for(OPERATOR, plan, str(path), path.name)
-                    loading.run(OPERATOR, plan, job, report, advance)
+                    job = importer.job_for(OPERATOR, plan, str(path), path.name)
+                    importer.run(OPERATOR, plan, job, report, advance)
             except KeyboardInterrupt:
                 self.tell("Interrupted. The same command carries on from here.")
                 if report.entry_id:
@@ -74,20 +74,20 @@ class Command(Verb):
     def _plan(self, path: Path, options: dict[str, Any]) -> Plan:
         owner = person_named(options["user"])
         source = open_source(path, Hints(*(options[name] for name in Hints._fields)))
-        found = planning.survey(source)
+        found = plans.survey(source)
         # Only where the person can object: a script's imports stay where they have always gone.
         here = _project_here() if sys.stdin.isatty() and not options["yes"] else ""
-        mapping = planning.suggest_mapping(OPERATOR, source, found, owner, options["project"], here)
-        mapping = planning.remapped(mapping, options["map"])
+        mapping = plans.suggest_mapping(OPERATOR, source, found, owner, options["project"], here)
+        mapping = plans.remapped(mapping, options["map"])
         plan = Plan(source, found, owner, mapping, options["hold"], options["sync"])
-        planning.check(OPERATOR, plan)
+        plans.check(OPERATOR, plan)
         return plan
 
     def _preview(self, plan: Plan) -> None:
         self.stdout.write(f"Format: {plan.source.format}")
-        self.table(imports.HEADINGS, planning.preview(OPERATOR, plan))
+        self.table(imports.HEADINGS, plans.preview(OPERATOR, plan))
         if plan.survey.tokens and not plan.hold:
-            tokens = planning.counted({"token": plan.survey.tokens})
+            tokens = plans.counted({"token": plan.survey.tokens})
             self.stdout.write(f"{plan.owner.username} will own {tokens}, with the same rights.")
 
     def _confirmed(self, plan: Plan) -> Plan:
@@ -103,7 +103,7 @@ class Command(Verb):
                     )
                     mapping[name] = "" if given == "-" else given
                 try:
-                    planning.check(OPERATOR, changed := replace(plan, mapping=mapping))
+                    plans.check(OPERATOR, changed := replace(plan, mapping=mapping))
                     self._preview(plan := changed)
                 except InvalidInput as mistake:
                     self.tell(mistake.message)
@@ -115,7 +115,7 @@ class Command(Verb):
         if report.entry_id:
             self.stdout.write(f"To take it back: rembric import --undo {report.entry_id}")
         if refused := report.totals["refused"]:
-            words = planning.counted({"row": refused})
+            words = plans.counted({"row": refused})
             raise CommandError(
                 f"Refused {words}. --report FILE lists each.", returncode=imports.SOME_REFUSED
             )
@@ -126,9 +126,9 @@ class Command(Verb):
             raise NotFound(f"There is no import with the journal entry {entry_id!r}.")
         if job.state != Import.State.UNDOING:
             journal.undo(OPERATOR, job.entry)
-        undoing.remove_undone(math.inf)
+        rollback.remove_undone(math.inf)
         job.refresh_from_db()
-        kept = planning.counted({"row": job.kept})
+        kept = plans.counted({"row": job.kept})
         self.stdout.write(f"Undone. Kept {kept} changed or used since." if job.kept else "Undone.")
 
 
@@ -142,7 +142,7 @@ def _project_here() -> str:
     if fingerprint := place.root and git.fingerprint(place.root, 10):
         bound = [each.project.slug for each in visible_bindings(OPERATOR, fingerprint)]
         named += bound if len(bound) == 1 else []
-    return next((slug for slug in named if slug and planning.find_target(slug)), "")
+    return next((slug for slug in named if slug and plans.find_target(slug)), "")
 
 
 def _ask(question: str) -> str:
@@ -153,7 +153,7 @@ def _ask(question: str) -> str:
 
 
 @contextmanager
-def _bar(plan: Plan) -> Iterator[loading.Progress]:
+def _bar(plan: Plan) -> Iterator[importer.Progress]:
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with ExitStack() as shown:

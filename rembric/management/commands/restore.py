@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management import CommandParser
 
 from rembric.management.base import OPERATOR, Verb
-from rembric.transfer.backups.restoring import restore
+from rembric.transfer.backups.restoration import restore
 
 
 class Command(Verb):

@@ -8,10 +8,12 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandParser
 
-from memories import heap, limits
+from memories import limits
+from memories.lib import heap
 from memories.search import embedding
 from rembric.management.base import Verb
-from rembric.server import admin_token, background, data_folder, installation, siblings, web
+from rembric.server import admin_token, background, siblings, web
+from rembric.storage import data_folder, installation
 from rembric.transfer.imports import upload_store
 
 logger = logging.getLogger(__name__)

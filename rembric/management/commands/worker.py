@@ -6,7 +6,8 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from rembric.management.base import Verb
-from rembric.server import background, data_folder, installation, web
+from rembric.server import background, web
+from rembric.storage import data_folder, installation
 
 logger = logging.getLogger(__name__)
 

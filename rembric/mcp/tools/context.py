@@ -10,7 +10,7 @@ from memories import clock, limits
 from memories.clock import iso
 from memories.extraction.entities import extract_entities
 from memories.models import Entity, Memory, Project, Relation
-from memories.reading import recently_seen, review_queue
+from memories.queries import recently_seen, review_queue
 from memories.search.query import Page, Query, search_memories
 from rembric.mcp.arguments import Arguments, QueryText
 from rembric.mcp.calls import Call

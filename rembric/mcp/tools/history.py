@@ -4,8 +4,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from memories import clock, limits
-from memories.bodies import compact_json
 from memories.errors import NotFound
+from memories.lib.json_bodies import compact_json
 from memories.search.periods import period_named
 from rembric.mcp import paging
 from rembric.mcp.arguments import Arguments, Ids, Offset, QueryText
@@ -14,9 +14,9 @@ from rembric.mcp.registry import ALL, CORE, Needs, tool
 from rembric.mcp.rows import SNIPPET
 from rembric_client.text import one_line, snippet
 from sessions_app.history import excerpts, queries
-from sessions_app.history.authorship import Origin
 from sessions_app.history.search import PAGE, Found, HistoryQuery, search_history
 from sessions_app.models import HistoryEntry, Passage
+from sessions_app.prompts.authorship import Origin
 
 BYTES_PER_RESULT = 857
 LEADS = 3

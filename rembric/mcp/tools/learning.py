@@ -10,9 +10,9 @@ from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs, tool
 from rembric.mcp.rows import Marks, marks
 from rembric_client.text import snippet
+from sessions_app.block import CONTENT_LENGTH
 from sessions_app.learning import diagnosis, outcomes, precedents, reflection
 from sessions_app.models import Lesson
-from sessions_app.recall.entries import CONTENT_LENGTH
 
 
 class OutcomeArguments(Arguments):

@@ -4,9 +4,9 @@ from typing import Annotated, NotRequired, Self
 from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
-from memories import reading
+from memories import queries
 from memories.clock import iso
-from memories.judgments.lineage import Head, head_of, predecessors_of
+from memories.lineage import Head, head_of, predecessors_of
 from memories.models import Memory
 from memories.projects import recalled_with
 from rembric.mcp import paging
@@ -70,16 +70,16 @@ def get_batch(call: Call, arguments: GetArguments) -> GetResult:
     result: GetResult = {"memories": list(map(_whole, page.records, rows, heads)), **page.fields}
     if result["errors"] and not page.records:
         raise paging.batch_failure([error["code"] for error in result["errors"]], result)
-    reading.mark_seen(call.project, [head.memory for head in heads])
+    queries.mark_seen(call.project, [head.memory for head in heads])
     return result
 
 
 def _find(call: Call, ids: Sequence[str]) -> dict[str, Memory]:
     """A recall block also names other projects' memories, and any id in it can be expanded."""
-    found = reading.find_memories(call.project, ids)
+    found = queries.find_memories(call.project, ids)
     if missing := [id for id in ids if id not in found]:
         for other in recalled_with(call.actor, call.project)[1:]:
-            found |= reading.find_memories(other, missing)
+            found |= queries.find_memories(other, missing)
     return found
 
 
@@ -117,9 +117,9 @@ class TimelineResult(TypedDict):
 @tool("memory.timeline", "Read around a memory", Needs.READ)
 def timeline(call: Call, arguments: TimelineArguments) -> TimelineResult:
     """Read what was saved just before and after a memory, in its session."""
-    [target] = reading.get_memories(call.project, [arguments.memory_id])
-    around = reading.timeline(target, arguments.before, arguments.after)
-    reading.mark_seen(call.project, [head_of(target).memory])
+    [target] = queries.get_memories(call.project, [arguments.memory_id])
+    around = queries.timeline(target, arguments.before, arguments.after)
+    queries.mark_seen(call.project, [head_of(target).memory])
     return {
         "target": {"id": target.id, "createdAt": iso(target.created_at)},
         "before": [_neighbour(memory) for memory in around.before],

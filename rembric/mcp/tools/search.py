@@ -5,7 +5,7 @@ from pydantic import Field
 from memories import limits
 from memories.errors import InvalidInput
 from memories.models import Project
-from memories.reading import find_memories, note_found
+from memories.queries import find_memories, note_found
 from memories.search.query import Page, Query, search_memories
 from rembric.mcp.arguments import (
     Arguments,

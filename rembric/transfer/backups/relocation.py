@@ -12,7 +12,7 @@ from django.core.management.color import no_style
 from django.db import DataError, connection, models, transaction
 from django.db.migrations.loader import MigrationLoader
 
-from rembric.server import schema
+from rembric.storage import schema
 from rembric.transfer.backups import postgres, sqlite
 from rembric.transfer.backups.files import BackupFailed
 

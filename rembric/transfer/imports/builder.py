@@ -7,15 +7,14 @@ from typing import Any
 
 from django.conf import settings
 
-from memories import clock, limits
+from memories import clock, limits, proposals
 from memories.access import ActorKind
 from memories.errors import InvalidInput
 from memories.extraction.entities import ENTITIES_VERSION, entity_rows
 from memories.extraction.tags import normalise_tags
-from memories.globs import clean_patterns
-from memories.governance import proposals
 from memories.governance.curation import draft_of
 from memories.ids import spelled
+from memories.lib.globs import clean_patterns
 from memories.models import JournalEntry, Memory, Project, Prompt, Proposal, Relation
 from memories.saving import proposed_save
 from memories.search.indexing import prepare_entries

@@ -12,7 +12,7 @@ from oauth.models import Person, Principal
 from oauth.people import private_project
 from rembric.transfer import kinds
 from rembric.transfer.imports.ledger import Ledger
-from rembric.transfer.imports.planning import Plan, find_target
+from rembric.transfer.imports.plans import Plan, find_target
 
 PERSON = "person"
 

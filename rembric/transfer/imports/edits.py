@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from memories import journal, limits
+from memories import journal, limits, proposals
 from memories.errors import InvalidInput
-from memories.governance import proposals
 from memories.lifecycle import reactivate, retire, stamp
 from memories.models import Change, JournalEntry, Memory, Project, Proposal
 from rembric.models import ImportedRow
@@ -21,7 +20,7 @@ from rembric.transfer import kinds
 from rembric.transfer.imports.admission import sameness
 from rembric.transfer.imports.builder import Built, held_id
 from rembric.transfer.imports.ledger import Ledger
-from rembric.transfer.imports.planning import Plan, find_target
+from rembric.transfer.imports.plans import Plan, find_target
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers.records import Coverage, Note, Record
 from rembric_client.text import snippet

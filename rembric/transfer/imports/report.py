@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memories import limits
-from rembric.transfer.imports.planning import counted
+from rembric.transfer.imports.plans import counted
 from rembric.transfer.readers.records import Note
 
 PLACES_KEPT = 10

@@ -16,8 +16,8 @@ from memories.transactions import writing
 from oauth.models import Person
 from rembric.models import Import
 from rembric.transfer import kinds
-from rembric.transfer.imports import loading, planning, upload_store
-from rembric.transfer.imports.planning import Plan, Survey
+from rembric.transfer.imports import importer, plans, upload_store
+from rembric.transfer.imports.plans import Plan, Survey
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints, NeedsHint, Record, Source, fitted
@@ -67,12 +67,12 @@ def _preview(actor: Actor, owner: Person, job: Import, path: Path, hints: Hints)
     try:
         source = open_source(path, hints, job.name)
         job.format, job.choices["columns"] = source.format, list(map(redact, source.columns))
-        found = planning.survey(source)
+        found = plans.survey(source)
     except NeedsHint as need:
         job.choices.setdefault("columns", list(map(redact, need.choices)))
         job.choices["question"] = [need.hint, need.problem]
         return
-    suggested = planning.suggest_mapping(actor, source, found, owner)
+    suggested = plans.suggest_mapping(actor, source, found, owner)
     mapping = {name: earlier.get(name, slug) for name, slug in suggested.items()}
     job.total = found.total
     job.choices |= {
@@ -86,7 +86,7 @@ def _preview(actor: Actor, owner: Person, job: Import, path: Path, hints: Hints)
     if found.total <= COUNTED_AT_ONCE:
         report = Report()
         try:
-            loading.rehearse(actor, Plan(source, found, owner, mapping), report)
+            importer.rehearse(actor, Plan(source, found, owner, mapping), report)
             job.report = report.as_json(dry_run=True)
         except Refusal as refusal:
             job.error = refusal.message
@@ -139,7 +139,7 @@ def start(
         path = loan.enter_context(upload_store.borrowed(job))
         source = open_source(path, Hints(*job.choices["hints"]), job.name)
         plan = Plan(source, found, owner, mapping, hold, sync)
-        planning.check(actor, plan)
+        plans.check(actor, plan)
         chosen = {"mapping": list(mapping.items()), "hold": hold, "sync": sync}
         _claim(job, job.choices | chosen | ({} if dry_run else {"samples": []}))
         arguments = (actor, plan, job, dry_run, loan.pop_all())
@@ -168,13 +168,13 @@ def _work(actor: Actor, plan: Plan, job: Import, dry_run: bool, loan: ExitStack)
     report = Report()
     try:
         if dry_run:
-            loading.rehearse(actor, plan, report, loading.heartbeat_of(job))
-            loading.update(job, state=Import.State.UPLOADED, report=report.as_json(dry_run=True))
+            importer.rehearse(actor, plan, report, importer.heartbeat_of(job))
+            importer.update(job, state=Import.State.UPLOADED, report=report.as_json(dry_run=True))
         else:
-            loading.run(actor, plan, job, report)
+            importer.run(actor, plan, job, report)
             upload_store.remove(job)
     except Exception as error:
-        loading.update(job, state=Import.State.STOPPED, error=as_refusal(error).message)
+        importer.update(job, state=Import.State.STOPPED, error=as_refusal(error).message)
     finally:
         loan.close()
         connections.close_all()

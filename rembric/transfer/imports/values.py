@@ -11,8 +11,8 @@ from django.db import models
 
 from memories import limits
 from memories.errors import InvalidInput
+from memories.lib.text import clean
 from memories.models import Memory
-from memories.text import clean
 from rembric.transfer import dates
 from rembric.transfer.kinds import Field
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from memories import limits
 from memories.errors import InvalidInput
 from memories.extraction.tags import normalise_tags
-from memories.globs import split_patterns
+from memories.lib.globs import split_patterns
 from memories.models import Memory
 from rembric_client.notes.places import is_note
 from rembric_client.redaction import redact

@@ -6,14 +6,14 @@ from django.apps import apps
 from django.core import serializers
 from django.db import connection
 
-from memories import journal
+from memories import journal, proposals
 from memories.errors import Conflict, Forbidden, Held, InvalidInput
-from memories.governance import erasure, proposals
+from memories.governance import erasure
 from memories.governance.curation import draft_of, revise_memory
 from memories.judgments.confirmations import confirm_memories
-from memories.judgments.lineage import head_of
 from memories.judgments.relations import Verdict, compare
 from memories.lifecycle import archive_memories
+from memories.lineage import head_of
 from memories.models import Memory, Prompt, Proposal
 from memories.prompts import save_prompt
 from sessions_app.lifecycle import start_session

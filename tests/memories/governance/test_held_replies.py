@@ -3,7 +3,8 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from memories.governance import erasure, proposals
+from memories import proposals
+from memories.governance import erasure
 from memories.models import Memory, Proposal, Relation
 from sessions_app.models import Session
 from tests.agent import Agent

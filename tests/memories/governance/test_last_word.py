@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memories import journal, limits
+from memories import journal, limits, proposals
 from memories.access import Role
 from memories.errors import Conflict, Held
-from memories.governance import curation, proposals
-from memories.governance.proposals import Edit
+from memories.governance import curation
 from memories.ids import new_id
 from memories.judgments import relations
 from memories.judgments.relations import Verdict
 from memories.lifecycle import archive_memories, restore_memories
 from memories.models import JournalEntry, Memory, Prompt, Proposal, Relation
 from memories.prompts import save_prompt
+from memories.proposals import Edit
 from memories.saving import Draft
 from oauth import people, tokens
 from oauth.models import Token

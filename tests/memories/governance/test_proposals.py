@@ -2,9 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from memories import journal, limits, saving
+from memories import journal, limits, proposals, saving
 from memories.errors import Conflict, Forbidden, Held, NotFound
-from memories.governance import proposals
 from memories.judgments.confirmations import confirm_memories
 from memories.judgments.relations import Verdict, compare
 from memories.lifecycle import archive_memories

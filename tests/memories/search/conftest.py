@@ -5,7 +5,7 @@ from memories.search import index
 from memories.search.query import Query, search_memories
 
 
-class Shelf:
+class Store:
     """One project, and short ways to fill and search it."""
 
     def __init__(self, actor, project):
@@ -30,14 +30,14 @@ class Shelf:
 
 
 @pytest.fixture
-def shelf(operator, project):
+def store(operator, project):
     index.unload()
-    return Shelf(operator, project)
+    return Store(operator, project)
 
 
 @pytest.fixture
-def other_shelf(operator, other_project):
-    return Shelf(operator, other_project)
+def other_store(operator, other_project):
+    return Store(operator, other_project)
 
 
 @pytest.fixture

@@ -37,54 +37,54 @@ def test_without_onnx_runtime_the_server_runs_on_keywords_and_says_so(tmp_path):
         assert "keywords alone: ONNX Runtime has no build" in server.log
 
 
-def test_a_model_that_cannot_load_leaves_keywords_and_names_the_cause(shelf, settings, tmp_path):
+def test_a_model_that_cannot_load_leaves_keywords_and_names_the_cause(store, settings, tmp_path):
     settings.EMBEDDING_MODEL = str(tmp_path)
     status = embedding.load()
     assert status.state == "failed"
     assert "tokenizer.json" in status.detail
-    shelf.add(IMAGES)
-    assert shelf.find("images") == [IMAGES]
-    assert indexing.embedding_backlog([shelf.project]) == 1
+    store.add(IMAGES)
+    assert store.find("images") == [IMAGES]
+    assert indexing.embedding_backlog([store.project]) == 1
 
 
 @pytest.mark.model
-def test_memories_saved_without_the_model_get_their_vectors_later(shelf, settings, model):
+def test_memories_saved_without_the_model_get_their_vectors_later(store, settings, model):
     settings.EMBEDDING_MODEL = "off"
-    shelf.add(IMAGES)
-    assert indexing.embedding_backlog([shelf.project]) == 0
+    store.add(IMAGES)
+    assert indexing.embedding_backlog([store.project]) == 0
     settings.EMBEDDING_MODEL = model
-    assert (shelf.find("images"), shelf.find(PHOTOS)) == ([IMAGES], [])
-    assert indexing.embedding_backlog([shelf.project]) == indexing.embed_backlog(60) == 1
-    assert shelf.find(PHOTOS) == [IMAGES]
+    assert (store.find("images"), store.find(PHOTOS)) == ([IMAGES], [])
+    assert indexing.embedding_backlog([store.project]) == indexing.embed_backlog(60) == 1
+    assert store.find(PHOTOS) == [IMAGES]
 
 
 @pytest.mark.model
 def test_another_model_embeds_everything_again_while_search_goes_on(
-    shelf, settings, model, tmp_path
+    store, settings, model, tmp_path
 ):
-    shelf.save([IMAGES, "Secrets live in Vault."])
-    assert shelf.find(PHOTOS) == [IMAGES]
+    store.save([IMAGES, "Secrets live in Vault."])
+    assert store.find(PHOTOS) == [IMAGES]
     shutil.copy(cached(model, FILES[0]), tmp_path)
     # The same weights with a description added count as another model.
     (tmp_path / "model.onnx").write_bytes(cached(model, FILES[1]).read_bytes() + b"\x32\x01x")
     settings.EMBEDDING_MODEL = str(tmp_path)
     assert embedding.load().state == "ready"
-    assert (shelf.find("images"), shelf.find(PHOTOS)) == ([IMAGES], [])
-    assert indexing.embed_backlog(0) == indexing.embedding_backlog([shelf.project]) == 1
+    assert (store.find("images"), store.find(PHOTOS)) == ([IMAGES], [])
+    assert indexing.embed_backlog(0) == indexing.embedding_backlog([store.project]) == 1
     assert indexing.embed_backlog(60) == 1
-    assert shelf.find(PHOTOS) == [IMAGES]
+    assert store.find(PHOTOS) == [IMAGES]
 
 
 @pytest.mark.model
 def test_a_text_that_the_model_fails_on_is_saved_found_and_not_tried_for_ever(
-    shelf, monkeypatch, caplog
+    store, monkeypatch, caplog
 ):
     def fail(self, text):
         raise RuntimeError(text)
 
     monkeypatch.setattr(Encoder, "_run", fail)
-    shelf.add(IMAGES)
-    assert shelf.find("images") == [IMAGES]
+    store.add(IMAGES)
+    assert store.find("images") == [IMAGES]
     assert (indexing.embed_backlog(60), indexing.embed_backlog(60)) == (1, 0)
     assert IndexEntry.objects.get().vector is None
     assert "images" not in caplog.text
@@ -92,7 +92,7 @@ def test_a_text_that_the_model_fails_on_is_saved_found_and_not_tried_for_ever(
 
 @pytest.mark.model
 def test_the_gate_holds_for_a_model_whose_cosines_are_all_high(
-    shelf, settings, model, tmp_path, monkeypatch
+    store, settings, model, tmp_path, monkeypatch
 ):
     def run_with_bias(self, text, run=Encoder._run):
         reading = run(self, text)
@@ -105,17 +105,17 @@ def test_the_gate_holds_for_a_model_whose_cosines_are_all_high(
     embedding.load()
     encoder, foreign = embedding.ready_encoder(), "How long should sourdough rise?"
     assert encoder.embed(IMAGES) @ encoder.embed(foreign) > 0.6
-    shelf.add(IMAGES)
-    assert (shelf.find(PHOTOS), shelf.find(foreign)) == ([IMAGES], [])
+    store.add(IMAGES)
+    assert (store.find(PHOTOS), store.find(foreign)) == ([IMAGES], [])
 
 
 @pytest.mark.model
-def test_odd_and_long_queries_are_embedded(shelf):
-    shelf.add(IMAGES)
+def test_odd_and_long_queries_are_embedded(store):
+    store.add(IMAGES)
     for text in ("\ud83d", "\u200d", "?!", "a" * 20_000, "图" * 900):
-        assert shelf.page(text, explain=True).abstained
+        assert store.page(text, explain=True).abstained
     pasted = "\n".join(f"{number} 200 OK" for number in range(1_000))
-    assert shelf.find(f"{pasted}\nAre product images stored in S3?", strict=True) == [IMAGES]
+    assert store.find(f"{pasted}\nAre product images stored in S3?", strict=True) == [IMAGES]
 
 
 @pytest.fixture

@@ -19,75 +19,75 @@ from memories.search.records import Memories
 from memories.search.scope import Scope
 from memories.search.snapshot import NO_ROW, Snapshot
 from memories.transactions import writing
-from tests.memories.search.conftest import Shelf
+from tests.memories.search.conftest import Store
 
 
-def test_a_search_sees_each_write_at_once(shelf):
-    assert shelf.find("kiwi") == []
-    memory = shelf.add("kiwi")
-    assert shelf.find("kiwi") == ["kiwi"]
-    archive_memories(shelf.actor, shelf.project, [memory.id])
-    assert (shelf.find("kiwi"), shelf.find("kiwi", status="archived")) == ([], ["kiwi"])
-    restore_memories(shelf.actor, shelf.project, [memory.id])
-    assert shelf.find("kiwi") == ["kiwi"]
+def test_a_search_sees_each_write_at_once(store):
+    assert store.find("kiwi") == []
+    memory = store.add("kiwi")
+    assert store.find("kiwi") == ["kiwi"]
+    archive_memories(store.actor, store.project, [memory.id])
+    assert (store.find("kiwi"), store.find("kiwi", status="archived")) == ([], ["kiwi"])
+    restore_memories(store.actor, store.project, [memory.id])
+    assert store.find("kiwi") == ["kiwi"]
 
 
-def test_a_write_that_is_rolled_back_leaves_no_trace(shelf):
-    shelf.add("kept kiwi")
-    shelf.find("kiwi")
+def test_a_write_that_is_rolled_back_leaves_no_trace(store):
+    store.add("kept kiwi")
+    store.find("kiwi")
     with suppress(ZeroDivisionError), writing():
-        shelf.add("lost kiwi")
-        assert len(shelf.find("kiwi")) == 2
+        store.add("lost kiwi")
+        assert len(store.find("kiwi")) == 2
         raise ZeroDivisionError
-    shelf.add("late mango")
-    assert (shelf.find("lost"), shelf.find("mango")) == ([], ["late mango"])
+    store.add("late mango")
+    assert (store.find("lost"), store.find("mango")) == ([], ["late mango"])
     assert index.usage().rows == 2
 
 
-def test_parallel_writers_each_find_what_they_saved(shelf):
+def test_parallel_writers_each_find_what_they_saved(store):
     def work(name):
         try:
             texts = [f"{name}{number}x" for number in range(6)]
-            return all(shelf.add(text) and shelf.find(text) == [text] for text in texts)
+            return all(store.add(text) and store.find(text) == [text] for text in texts)
         finally:
             connection.close()
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(work, "abcd"))
-    shelf.find("anything")
+    store.find("anything")
     assert index.usage().rows == 24
 
 
-def test_an_index_that_caught_up_ranks_like_one_loaded_afresh(shelf, facts):
+def test_an_index_that_caught_up_ranks_like_one_loaded_afresh(store, facts):
     for fact in facts:
-        shelf.add(fact, topic_key=fact[0])
-    before = shelf.page("the product API runs for minutes", explain=True)
+        store.add(fact, topic_key=fact[0])
+    before = store.page("the product API runs for minutes", explain=True)
     index.unload()
     assert before.hits
-    assert shelf.page("the product API runs for minutes", explain=True) == before
+    assert store.page("the product API runs for minutes", explain=True) == before
 
 
-def test_a_rebuild_forgets_rewritten_text(shelf):
-    memory = shelf.add("a secret kiwi")
-    assert shelf.find("kiwi")
+def test_a_rebuild_forgets_rewritten_text(store):
+    memory = store.add("a secret kiwi")
+    assert store.find("kiwi")
     Memory.objects.filter(id=memory.id).update(title="mango", content="mango")
     IndexEntry.objects.all().delete()
-    indexing.force_rebuild(shelf.project)
-    assert (shelf.find("kiwi"), shelf.find("mango")) == ([], ["mango"])
+    indexing.force_rebuild(store.project)
+    assert (store.find("kiwi"), store.find("mango")) == ([], ["mango"])
 
 
-def test_missing_and_outdated_entries_are_searched_and_then_made_again(shelf):
-    first, second = shelf.add("kiwi one"), shelf.add("kiwi two")
+def test_missing_and_outdated_entries_are_searched_and_then_made_again(store):
+    first, second = store.add("kiwi one"), store.add("kiwi two")
     IndexEntry.objects.filter(memory=first).delete()
     IndexEntry.objects.filter(memory=second).update(analyser=0, terms=b"")
     index.unload()
-    assert len(shelf.find("kiwi")) == 2
+    assert len(store.find("kiwi")) == 2
     assert (indexing.embed_backlog(60), indexing.embed_backlog(60)) == (2, 0)
     assert bytes(IndexEntry.objects.get(memory=second).terms) == pack_terms(second)[0]
 
 
-def test_the_least_recently_used_projects_leave_when_the_budget_is_full(shelf, settings, facts):
-    shelves = [Shelf(shelf.actor, create_project(shelf.actor, slug)) for slug in "abc"]
+def test_the_least_recently_used_projects_leave_when_the_budget_is_full(store, settings, facts):
+    shelves = [Store(store.actor, create_project(store.actor, slug)) for slug in "abc"]
     for each in shelves:
         each.save(facts[:3])
     index.unload()

@@ -29,51 +29,51 @@ FOUND_BY = {
 }
 
 
-def test_text_is_found_by_its_words_and_their_parts(shelf):
-    shelf.save(FOUND_BY)
+def test_text_is_found_by_its_words_and_their_parts(store):
+    store.save(FOUND_BY)
     expected = {query: [content] for content, queries in FOUND_BY.items() for query in queries}
-    assert {query: shelf.find(query, limit=1) for query in expected} == expected
+    assert {query: store.find(query, limit=1) for query in expected} == expected
 
 
-def test_a_whole_identifier_beats_its_scattered_parts(shelf):
-    shelf.save(["Set max_retry_count in the worker", "Count each retry, up to the max"])
-    assert shelf.find("max_retry_count")[0] == "Set max_retry_count in the worker"
+def test_a_whole_identifier_beats_its_scattered_parts(store):
+    store.save(["Set max_retry_count in the worker", "Count each retry, up to the max"])
+    assert store.find("max_retry_count")[0] == "Set max_retry_count in the worker"
 
 
-def test_titles_tags_and_topic_keys_are_searched(shelf):
-    shelf.add("It is blue", title="Logo", tags=["branding"], topic_key="design/palette")
-    assert [shelf.find(word) for word in ("logo", "branding", "palette")] == [["It is blue"]] * 3
+def test_titles_tags_and_topic_keys_are_searched(store):
+    store.add("It is blue", title="Logo", tags=["branding"], topic_key="design/palette")
+    assert [store.find(word) for word in ("logo", "branding", "palette")] == [["It is blue"]] * 3
 
 
 AWKWARD = ['"', "a AND (b OR", "NEAR(", "*", "\0", "\ud83d", "%_", "\\", "99 May 0000", "\u200d"]
 ANY_TEXT = st.lists(st.sampled_from(AWKWARD) | st.text(st.characters()), max_size=4).map(" ".join)
 
 
-def test_no_query_raises(shelf, facts):
-    shelf.save(facts)
+def test_no_query_raises(store, facts):
+    store.save(facts)
 
     @given(ANY_TEXT, st.sampled_from(["text", "entity", "tag", "topic_key"]), st.booleans())
     def check(text, field, strict):
         query = Query(**{"text": "the API"} | {field: text}, strict=strict, explain=True)
-        for hit in search_memories(shelf.actor, [shelf.project], query).hits:
+        for hit in search_memories(store.actor, [store.project], query).hits:
             assert hit.score is None or 0 <= hit.relevance <= 1
 
     check()
 
 
-def test_whatever_is_saved_can_be_found_by_its_own_text(shelf):
+def test_whatever_is_saved_can_be_found_by_its_own_text(store):
     @given(st.text(st.characters(exclude_categories=["Cs", "Cc", "Cf", "M", "Z"]), min_size=1))
     def check(content):
-        memory = shelf.add(content)
-        assert memory in [hit.memory for hit in shelf.page(memory.content, limit=200).hits]
+        memory = store.add(content)
+        assert memory in [hit.memory for hit in store.page(memory.content, limit=200).hits]
 
     check()
 
 
-def test_filters_narrow_ranked_searches_and_listings_alike(shelf):
-    shelf.add("deploy with helm", topic_key="deploy", tags=["ops"])
-    shelf.add("deploy with argo", topic_key="deploy", tags=["ops", "gitops"])
-    shelf.add("deploy on Mondays", type="feedback")
+def test_filters_narrow_ranked_searches_and_listings_alike(store):
+    store.add("deploy with helm", topic_key="deploy", tags=["ops"])
+    store.add("deploy with argo", topic_key="deploy", tags=["ops", "gitops"])
+    store.add("deploy on Mondays", type="feedback")
     cases = [
         ({}, {"deploy with argo", "deploy on Mondays"}),
         ({"type": "feedback"}, {"deploy on Mondays"}),
@@ -84,22 +84,22 @@ def test_filters_narrow_ranked_searches_and_listings_alike(shelf):
         ({"status": "archived"}, set()),
     ]
     for options, expected in cases:
-        assert set(shelf.find("deploy", **options)) == set(shelf.find(**options)) == expected
+        assert set(store.find("deploy", **options)) == set(store.find(**options)) == expected
 
 
-def test_an_entity_is_looked_up_exactly_and_newest_first(shelf, other_shelf):
-    shelf.save(["src/a/b.py is generated", "Élan reads src/a/b.py", "src/a/c.py is not"])
-    other_shelf.add("src/a/b.py elsewhere")
-    assert shelf.find(entity=" src/a/b.py ") == ["Élan reads src/a/b.py", "src/a/b.py is generated"]
-    assert shelf.find(entity="src/a/b.py", offset=1) == ["src/a/b.py is generated"]
-    assert shelf.find("éLAN", entity="src/a/b.py") == ["Élan reads src/a/b.py"]
-    missing = shelf.page(entity="b.py")
+def test_an_entity_is_looked_up_exactly_and_newest_first(store, other_store):
+    store.save(["src/a/b.py is generated", "Élan reads src/a/b.py", "src/a/c.py is not"])
+    other_store.add("src/a/b.py elsewhere")
+    assert store.find(entity=" src/a/b.py ") == ["Élan reads src/a/b.py", "src/a/b.py is generated"]
+    assert store.find(entity="src/a/b.py", offset=1) == ["src/a/b.py is generated"]
+    assert store.find("éLAN", entity="src/a/b.py") == ["Élan reads src/a/b.py"]
+    missing = store.page(entity="b.py")
     assert (missing.hits, missing.via_entity, missing.entity_index_draining) == ([], True, False)
-    shelf.project.memories.update(entities_version=0)
-    assert shelf.page(entity="b.py").entity_index_draining
+    store.project.memories.update(entities_version=0)
+    assert store.page(entity="b.py").entity_index_draining
 
 
-def test_bad_arguments_are_refused_by_name(shelf):
+def test_bad_arguments_are_refused_by_name(store):
     too_long = "word " * limits.QUERY
     for name, options in {
         "type": {"type": "opinion"},
@@ -108,13 +108,13 @@ def test_bad_arguments_are_refused_by_name(shelf):
         "query": {"text": too_long},
     }.items():
         with pytest.raises(InvalidInput, match=name):
-            shelf.page(**options)
-    shelf.add("A word")
-    assert shelf.find(too_long, strict=True) == ["A word"]
-    assert shelf.find(offset=10**30) == []
+            store.page(**options)
+    store.add("A word")
+    assert store.find(too_long, strict=True) == ["A word"]
+    assert store.find(offset=10**30) == []
 
 
-def test_a_project_out_of_reach_is_refused(shelf, other_project):
-    outsider = replace(shelf.actor, kind=ActorKind.AGENT, project_ids=frozenset([other_project.id]))
+def test_a_project_out_of_reach_is_refused(store, other_project):
+    outsider = replace(store.actor, kind=ActorKind.AGENT, project_ids=frozenset([other_project.id]))
     with pytest.raises(Forbidden):
-        search_memories(outsider, [other_project, shelf.project], Query("anything"))
+        search_memories(outsider, [other_project, store.project], Query("anything"))

@@ -13,26 +13,26 @@ RULES = "".join(
 )
 
 
-def test_the_line_that_matched_is_the_excerpt(shelf):
-    shelf.add(f"{RULES}- Never delete invoice rows: void them.\n{RULES}")
-    [hit] = shelf.page("delete the duplicate invoice rows").hits
+def test_the_line_that_matched_is_the_excerpt(store):
+    store.add(f"{RULES}- Never delete invoice rows: void them.\n{RULES}")
+    [hit] = store.page("delete the duplicate invoice rows").hits
     assert hit.excerpt(80).startswith("…- Never delete invoice rows: void them.")
 
 
 @pytest.mark.model
 @pytest.mark.slow
-def test_the_end_of_a_long_memory_is_found_by_meaning_and_once(shelf, facts, model):
-    shelf.save(facts)
-    long = shelf.add(
+def test_the_end_of_a_long_memory_is_found_by_meaning_and_once(store, facts, model):
+    store.save(facts)
+    long = store.add(
         f"{RULES}\n# Returns\nCustomers get their money back in a week.", title="Notes"
     )
-    assert long.content not in shelf.find("refund policy for buyers")
+    assert long.content not in store.find("refund policy for buyers")
 
     assert (indexing.split_next(), indexing.split_next()) == (1, 0)
 
-    hit = shelf.page("refund policy for buyers").hits[0]
+    hit = store.page("refund policy for buyers").hits[0]
     assert (hit.memory, "money back" in hit.excerpt(100)) == (long, True)
-    assert shelf.find("functions short").count(long.content) == 1
+    assert store.find("functions short").count(long.content) == 1
 
 
 @given(

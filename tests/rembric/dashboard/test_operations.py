@@ -9,14 +9,14 @@ import pytest
 
 from memories import clock, lifecycle
 from memories.access import Role
-from memories.deeds import DEEDS
+from memories.action_labels import LABELS
 from memories.judgments.confirmations import confirm_memories
 from memories.judgments.relations import Verdict, judge
 from memories.models import Memory, Project, Prompt, Relation
 from memories.saving import Draft, save_memories, save_memory
 from oauth import people
 from oauth.models import Token
-from rembric import repeats
+from rembric import double_submits
 from sessions_app.models import Session
 from tests.memories.governance.visitor import Visitor, words
 from tests.oauth.helpers import reach
@@ -42,7 +42,7 @@ def test_a_form_that_is_sent_twice_acts_once_and_shows_the_same_answer(visitor):
     visitor.press("Rotate")
     rotate = visitor.sender("Rotate")
     secret = secret_in(rotate())
-    repeats._answers.clear()  # As a few seconds later.
+    double_submits._answers.clear()  # As a few seconds later.
     assert "nothing more was done" in rotate().text
     assert reach(secret)
 
@@ -59,7 +59,7 @@ def test_a_form_that_was_refused_can_be_sent_again(visitor, project):
     visitor.press("Add a memory")
     add = visitor.sender("Add a memory", project=project.id, content="Typed.", type="user")
     add()
-    repeats._answers.clear()
+    double_submits._answers.clear()
     assert "Typed." in add().text
 
 
@@ -230,4 +230,4 @@ def test_every_action_in_the_source_has_its_words():
                     if records and "actor" in actor and isinstance(call.args[1], ast.Constant):
                         actions.add(action.strip("'"))
     assert len(actions) > 40
-    assert actions - set(DEEDS) == set()
+    assert actions - set(LABELS) == set()

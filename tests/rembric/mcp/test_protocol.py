@@ -9,7 +9,7 @@ from django.test import Client
 from jsonschema import Draft7Validator
 
 from memories import projects
-from memories.bodies import compact_json
+from memories.lib.json_bodies import compact_json
 from memories.models import Memory
 from rembric.mcp.instructions import instructions_for
 from rembric.mcp.registry import TOOLS, underscored

@@ -15,7 +15,7 @@ from memories.access import Actor, ActorKind, Role
 from memories.errors import Forbidden, NotFound, Refusal
 from memories.models import JournalEntry, Project
 from rembric.transfer import backups
-from rembric.transfer.backups import files, postgres, restoring, taking
+from rembric.transfer.backups import creation, files, postgres, restoration
 from tests.rembric.server.calls import finds, one_line, query, save
 from tests.server import POSTGRES_URL, wait_until
 
@@ -133,7 +133,7 @@ def test_a_daily_backup_is_compressed_and_restores_and_a_hollow_file_shrinks(ins
 
     server.python(
         "from rembric import tasks; tasks.free_space(1); "
-        "from rembric.transfer.backups import taking; taking.write_backup(taking.Kind.DAILY)"
+        "from rembric.transfer.backups import creation; creation.write_backup(creation.Kind.DAILY)"
     )
 
     [backup] = server.data_dir.glob("backups/*-daily-*.sqlite3.gz")
@@ -172,7 +172,7 @@ def test_only_an_administrator_has_backups(operation):
 
 
 def test_a_snapshot_that_does_not_read_back_is_not_published(operator, folder, monkeypatch):
-    engine = taking.postgres if POSTGRES_URL else taking.sqlite
+    engine = creation.postgres if POSTGRES_URL else creation.sqlite
     write = engine.write_snapshot
 
     def write_half(target):
@@ -202,10 +202,10 @@ def test_a_damaged_or_foreign_file_is_refused_and_nothing_changes(operator, fold
     for name, (data, says) in cases.items():
         (tmp_path / name).write_bytes(data)
         with pytest.raises(Refusal, match=says):
-            restoring.restore(operator, tmp_path / name)
+            restoration.restore(operator, tmp_path / name)
     for unreadable in (tmp_path / "missing", tmp_path):
         with pytest.raises(Refusal, match="Cannot read"):
-            restoring.restore(operator, unreadable)
+            restoration.restore(operator, unreadable)
 
     assert list(folder.iterdir()) == [good]
     assert Project.objects.get().is_default
@@ -215,13 +215,13 @@ def test_daily_backups_are_taken_once_a_day_and_only_they_expire(
     operator, folder, settings, monkeypatch
 ):
     settings.BACKUP_DAYS = 2
-    assert taking.take_daily_backup() is None, "a new installation has nothing to lose"
+    assert creation.take_daily_backup() is None, "a new installation has nothing to lose"
     manual = backups.take_backup(operator)
     start, taken = clock.now(), []
 
     for day in (1, 1, 2, 3):
         monkeypatch.setattr(clock, "now", lambda day=day: start + timedelta(days=day))
-        taken.append(taking.take_daily_backup())
+        taken.append(creation.take_daily_backup())
 
     assert taken[1] is None
     assert backups.list_backups(operator) == [taken[3], taken[2], manual]
@@ -233,6 +233,6 @@ def test_an_upgrade_that_keeps_failing_does_not_push_out_its_first_backup(folder
     for name in names:
         (folder / name).touch()
 
-    files.prune(files.Kind.UPGRADE, taking.UPGRADES_KEPT)
+    files.prune(files.Kind.UPGRADE, creation.UPGRADES_KEPT)
 
     assert sorted(path.name for path in folder.iterdir()) == [names[0], names[-1]]

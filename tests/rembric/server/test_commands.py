@@ -7,7 +7,7 @@ from memories.errors import Unauthenticated
 from memories.models import Project
 from oauth import bearer
 from oauth.models import Token
-from rembric.management import runner
+from rembric import runner
 from tests.rembric.server.calls import request
 
 
@@ -15,7 +15,7 @@ from tests.rembric.server.calls import request
 def rembric(default_project, administrator, capsys, monkeypatch):
     """Runs a verb in this process. Returns its output, or its one line of failure."""
     monkeypatch.setattr(runner, "isolate_environment", lambda: None)
-    monkeypatch.setattr("rembric.server.installation.prepare", lambda: None)
+    monkeypatch.setattr("rembric.storage.installation.prepare", lambda: None)
 
     def rembric(verb, *arguments, status=0):
         assert runner.run(verb, list(arguments)) == status

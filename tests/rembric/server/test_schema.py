@@ -2,7 +2,7 @@ import pytest
 from django.db import migrations
 from django.db.migrations.loader import MigrationLoader
 
-from rembric.server import schema
+from rembric.storage import schema
 
 
 @pytest.mark.parametrize(

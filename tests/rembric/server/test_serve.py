@@ -9,7 +9,8 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from rembric.databases import describe_database
-from rembric.server import admin_token, data_folder, installation, web
+from rembric.server import admin_token, web
+from rembric.storage import data_folder, installation
 from tests.rembric.server.calls import finds, one_line, query, request, save, tool
 from tests.server import PATIENCE, wait_until
 

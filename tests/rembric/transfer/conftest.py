@@ -10,7 +10,7 @@ from memories.access import Role
 from memories.models import JournalEntry
 from oauth.models import Person
 from rembric.transfer import exports
-from rembric.transfer.imports import loading, planning, undoing
+from rembric.transfer.imports import importer, plans, rollback
 from rembric.transfer.imports.report import Report
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints
@@ -44,17 +44,17 @@ class Transfer:
     ):
         """The report, with every note in `notes`."""
         source, owner = open_source(path, Hints(**hints)), Person.objects.get(username="admin")
-        found = planning.survey(source)
-        mapped = planning.suggest_mapping(self.actor, source, found, owner, project)
-        plan = planning.Plan(source, found, owner, mapped | dict(mapping), hold, sync)
+        found = plans.survey(source)
+        mapped = plans.suggest_mapping(self.actor, source, found, owner, project)
+        plan = plans.Plan(source, found, owner, mapped | dict(mapping), hold, sync)
         notes = []
         report = Report(notes.append)
         report.notes = notes
         if dry:
-            loading.rehearse(self.actor, plan, report)
+            importer.rehearse(self.actor, plan, report)
         else:
-            job = loading.job_for(self.actor, plan, str(path), path.name)
-            loading.run(self.actor, plan, job, report, progress)
+            job = importer.job_for(self.actor, plan, str(path), path.name)
+            importer.run(self.actor, plan, job, report, progress)
         return report
 
     def undo(self, report):
@@ -84,4 +84,4 @@ def transfer(administrator, operator, tmp_path):
 @pytest.fixture(autouse=True)
 def _undo_at_once(monkeypatch):
     """No sweep runs here to finish what a slow machine leaves."""
-    monkeypatch.setattr(undoing, "SECONDS_AT_ONCE", math.inf)
+    monkeypatch.setattr(rollback, "SECONDS_AT_ONCE", math.inf)

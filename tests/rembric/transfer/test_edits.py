@@ -2,7 +2,7 @@
 
 import pytest
 
-from memories.governance import proposals
+from memories import proposals
 from memories.lifecycle import archive_memories
 from memories.models import Memory, Project, Proposal
 from rembric.transfer.imports import edits

@@ -2,23 +2,23 @@
 
 import pytest
 
-from memories import clock, projects
+from memories import clock, projects, proposals
 from memories.access import Role
 from memories.errors import Conflict, Forbidden, InvalidInput
-from memories.governance import erasure, proposals
+from memories.governance import erasure
 from memories.judgments.confirmations import confirm_memories
 from memories.models import Entity, IndexEntry, JournalEntry, Memory, Project, Proposal, Relation
 from memories.saving import Draft, save_memory
 from oauth.models import Person
 from rembric.models import Import, ImportedRow
-from rembric.transfer.imports import loading, undoing
+from rembric.transfer.imports import importer, rollback
 from tests.rembric.transfer import samples
 
 
 @pytest.fixture
 def facts(transfer, project, monkeypatch):
-    monkeypatch.setattr(loading, "BATCH", 4)
-    monkeypatch.setattr(undoing, "BATCH", 4)
+    monkeypatch.setattr(importer, "BATCH", 4)
+    monkeypatch.setattr(rollback, "BATCH", 4)
     return transfer.file("facts.csv", samples.numbered_csv(10))
 
 
@@ -60,10 +60,10 @@ def test_an_undo_stops_a_running_import(transfer, facts):
 
 
 def test_the_sweep_finishes_a_large_undo(transfer, facts, monkeypatch):
-    monkeypatch.setattr(undoing, "SECONDS_AT_ONCE", 0)
+    monkeypatch.setattr(rollback, "SECONDS_AT_ONCE", 0)
     transfer.undo(transfer.take(facts, "app"))
     assert (Memory.objects.count(), Import.objects.get().state) == (6, "undoing")
-    undoing.remove_undone(60)
+    rollback.remove_undone(60)
     assert (Memory.objects.count(), Import.objects.get().state) == (0, "undone")
 
 

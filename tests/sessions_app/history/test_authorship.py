@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessions_app.history.authorship import Origin, authorship_of
+from sessions_app.prompts.authorship import Origin, authorship_of
 
 COMMAND = "<command-name>/review</command-name>\n<command-args>the cart</command-args>"
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memories import clock, projects
-from memories.bodies import compact_json
+from memories.lib.json_bodies import compact_json
 from memories.search import index
 from memories.search.passages import LENGTH, split
 from sessions_app.history.commits import SentCommit, record_commits

@@ -2,8 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from memories import clock, journal
-from memories.governance import proposals
+from memories import clock, journal, proposals
 from memories.judgments.confirmations import confirm_memories
 from memories.lifecycle import archive_memories
 from memories.models import JournalEntry, Memory, Proposal

@@ -1,7 +1,7 @@
 import pytest
 
-from memories import clock, journal, projects
-from memories.governance import erasure, proposals, purging
+from memories import clock, journal, projects, proposals
+from memories.governance import erasure, purging
 from memories.lifecycle import archive_memories
 from memories.models import Memory, Proposal
 from oauth.models import Token

@@ -6,10 +6,10 @@ import pytest
 
 from memories import clock, journal
 from memories.governance.curation import revise_memory
-from memories.governance.proposals import approve
 from memories.judgments.confirmations import confirm_memories
 from memories.lifecycle import archive_memories
 from memories.models import JournalEntry, Memory, Proposal
+from memories.proposals import approve
 from memories.saving import Draft
 from sessions_app.capture.retention import expire_traces
 from sessions_app.learning.outcomes import UNUSED_BEFORE_SHELVING

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from memories import clock, projects
 from memories.models import JournalEntry, Memory, Proposal
 from sessions_app import sweeps
+from sessions_app.extraction.episodes import Episode, Step
+from sessions_app.extraction.fixes import find_failures
+from sessions_app.extraction.lessons import find_lessons
 from sessions_app.learning import lessons, reflection
-from sessions_app.learning.finding.episodes import Episode, Step
-from sessions_app.learning.finding.fixes import find_failures
-from sessions_app.learning.finding.lessons import find_lessons
 from sessions_app.models import Lesson, Repair, Session, Turn
 from sessions_app.summaries import write_summary
 from tests.agent import Agent

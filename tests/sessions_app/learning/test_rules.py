@@ -1,8 +1,8 @@
 import pytest
 
-from memories.governance import proposals
+from memories import proposals
 from memories.models import Memory, Proposal
-from sessions_app.learning.finding.rules import find_rules
+from sessions_app.extraction.rules import find_rules
 from tests.hooks import Hooks
 from tests.sessions_app.learning.conftest import RULE, live, play
 

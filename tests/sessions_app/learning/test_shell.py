@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessions_app.learning.finding import commands, errors, shell
-from sessions_app.learning.finding.episodes import Step
+from sessions_app.extraction import commands, errors, shell
+from sessions_app.extraction.episodes import Step
 
 
 @pytest.mark.parametrize(

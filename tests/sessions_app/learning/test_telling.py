@@ -4,9 +4,9 @@ import pytest
 
 from memories import clock, projects
 from memories.models import Memory
+from sessions_app.block import count_tokens
 from sessions_app.models import Turn
 from sessions_app.recall import reminders
-from sessions_app.recall.block import count_tokens
 from tests.hooks import SESSION, Hooks, event, just_now, shell
 from tests.sessions_app.learning.conftest import LEARNING, RULE, play
 

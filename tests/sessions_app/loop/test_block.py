@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessions_app.recall.block import Block, Entry, Section, as_data
+from sessions_app.block import Block, Entry, Section, as_data
 
 PIECES = ["<", "/", "rembric-memory", "rembric-briefing", ">", "\n", "\r", "\u2028", "\x85", "## "]
 PIECES += ["- ", " ", "\u200b", "\0", "語", "x"]

@@ -6,8 +6,8 @@ import pytest
 
 from memories import clock
 from memories.models import JournalEntry, Memory, Relation
+from sessions_app import hints
 from sessions_app.models import Session
-from sessions_app.plugins import hints
 from tests.agent import Agent
 from tests.hooks import event
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from memories import journal
-from memories.governance import proposals
+from memories import journal, proposals
 from memories.models import JournalEntry, Memory, Project, Proposal
 from sessions_app.models import Session
 from tests.agent import Agent

@@ -11,7 +11,7 @@ from oauth.models import Token
 from oauth.people import private_project
 from rembric_client import __version__
 from sessions_app.capture import health
-from sessions_app.capture.reading import ActivityQuery, activity
+from sessions_app.capture.queries import ActivityQuery, activity
 from sessions_app.models import Checkpoint, Event, Heartbeat, Injection, Session, Turn
 from sessions_app.notes import handoffs
 from sessions_app.notes.checkpoints import save_checkpoint

@@ -2,7 +2,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from memories import limits, reading
+from memories import limits, queries
 from memories.clock import iso
 from memories.errors import NotFound
 from memories.models import Memory
@@ -64,7 +64,7 @@ def find(call: Call, arguments: FindArguments) -> Envelope:
     query = Query(arguments.query, limit=RANKED_FOR_TYPES if arguments.types else arguments.limit)
     searched = projects[arguments.scope]
     hits = search_memories(call.actor, searched, query).hits if searched else []
-    reading.note_found([hit.memory for hit in hits[: arguments.limit]])
+    queries.note_found([hit.memory for hit in hits[: arguments.limit]])
     found = [observation(call, hit.memory) for hit in hits]
     wanted = [each for each in found if not arguments.types or each["type"] in arguments.types]
     return envelope(
@@ -90,7 +90,7 @@ def history(call: Call, arguments: HistoryArguments) -> Envelope:
     sessions = Session.objects.filter(project=call.project).live().attributed()
     if arguments.anchor:
         anchor = get_current(call, arguments.anchor)
-        around = reading.timeline(anchor, arguments.before, arguments.after)
+        around = queries.timeline(anchor, arguments.before, arguments.after)
         session = sessions.filter(id=anchor.session_id or "").first()
         return envelope(items=[_item(call, session, [*around.before, anchor, *around.after])])
     if arguments.session_id:
@@ -115,7 +115,7 @@ def get(call: Call, arguments: GetArguments) -> Envelope:
     found = current(call, arguments.ids)
     memories = [found[id] for id in dict.fromkeys(arguments.ids) if id in found][: arguments.limit]
     for project in reachable(call):
-        reading.mark_seen(project, [each for each in memories if each.project_id == project.id])
+        queries.mark_seen(project, [each for each in memories if each.project_id == project.id])
     return envelope(observations=[observation(call, memory) for memory in memories])
 
 

@@ -13,12 +13,12 @@ from memories.errors import Refusal
 from memories.extraction.tags import ascii_words
 from memories.models import Memory, Project
 from memories.projects import with_private
-from memories.reading import find_memories, no_such_memory
+from memories.queries import find_memories, no_such_memory
 from memories.saving import Draft
 from rembric.mcp.calls import Call
 from rembric.mcp.registry import Needs, tool
 from rembric_client.text import one_line, snippet
-from sessions_app.recall.block import count_tokens
+from sessions_app.block import count_tokens
 
 Handler = TypeVar("Handler", bound=Callable[[Call, Any], Any])
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from memories import clock, limits
-from memories.bodies import parse_json
 from memories.errors import InvalidInput
+from memories.lib.json_bodies import parse_json
 from memories.models import Memory
-from memories.reading import find_memories
+from memories.queries import find_memories
 from memories.saving import Draft
 from rembric.mcp.arguments import Arguments, DayOrMoment, Text
 from rembric.mcp.calls import Call

@@ -9,7 +9,7 @@ import yaml
 
 from memories import limits
 from memories.errors import InvalidInput
-from memories.globs import split_patterns
+from memories.lib.globs import split_patterns
 
 _BLOCK = re.compile(r"[\s\ufeff]*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|$)")
 _OPENING = re.compile(r"\s*---[ \t]*\n(?=[a-z])")

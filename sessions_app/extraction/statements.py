@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from memories.extraction.learnings import extract_learnings
 from memories.search.analysis import telling_terms
 from rembric_client.text import one_line
-from sessions_app.learning.finding import prose, trust
-from sessions_app.learning.finding.episodes import Finding
+from sessions_app.extraction import prose, trust
+from sessions_app.extraction.episodes import Finding
 from sessions_app.models import Lesson
 
 LEARNING_LENGTH = 400

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from sessions_app.learning.finding import errors, shell
-from sessions_app.learning.finding.episodes import Step
-from sessions_app.learning.finding.shell import Command
+from sessions_app.extraction import errors, shell
+from sessions_app.extraction.episodes import Step
+from sessions_app.extraction.shell import Command
 
 _LAUNCHER = re.compile(
     r"(?:(?:sudo|time|env|npx|bunx|uvx|xvfb-run|timeout \d+\w?|(?:uv|poetry|pipenv|pdm|hatch) run"

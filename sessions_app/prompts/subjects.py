@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from memories.search.chatter import subject_terms
-from sessions_app.history.authorship import authorship_of
-from sessions_app.history.entries import without_links
+from sessions_app.prompts.authorship import authorship_of
 
+# Many links share most of their words, and none of them says what the text is about.
+_LINK = re.compile(r"https?://[^\s<>)\]]+")
 # The routine around a change, which every session has and which says nothing of its subject.
 _ROUTINE = """
     amend approve branch build bump changelog checkout ci clean cleanup comment commit conflict
@@ -94,3 +95,7 @@ def topic_picked_up(prompt: str) -> str:
 @cache
 def _vocabulary() -> tuple[frozenset[int], frozenset[int]]:
     return frozenset(subject_terms(_ROUTINE)), frozenset(subject_terms(_GENERAL))
+
+
+def without_links(text: str) -> str:
+    return _LINK.sub(" ", text)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from sessions_app.learning.finding import errors
+from sessions_app.extraction import errors
 
 _DIGITS = re.compile(r"\d+")
 _OPERAND = re.compile(r"(?![-'\"$])\S*[\d/.-]\S*")

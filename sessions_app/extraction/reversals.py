@@ -3,7 +3,7 @@
 import re
 
 from memories.search.analysis import telling_terms
-from sessions_app.learning.finding import prose
+from sessions_app.extraction import prose
 
 # Search passes over most of these words, and a rule hangs on them.
 _OPPOSITES = [

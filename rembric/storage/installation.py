@@ -4,14 +4,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from django.apps import apps
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
-from django.db.models.signals import pre_migrate
 
 from memories import projects
 from memories.access import Role
@@ -19,8 +17,7 @@ from memories.errors import Conflict
 from memories.models import Project
 from memories.transactions import writing
 from oauth.models import Person
-from rembric.server import data_folder, schema
-from rembric.transfer.backups.taking import back_up_before_migrating
+from rembric.storage import data_folder, schema
 
 SETUP_LOCK = zlib.crc32(b"rembric setup")
 CONNECT_SECONDS = 5
@@ -29,7 +26,7 @@ CONNECT_SECONDS = 5
 def prepare() -> None:
     """Writes nothing when there is nothing to do, so it is safe beside a running server."""
     data_folder.prepare()
-    with taking_turns():
+    with setup_lock():
         _migrate()
         if not Project.objects.filter(is_default=True).exists():
             projects.ensure_default_project()
@@ -48,7 +45,7 @@ def first_administrator() -> Person:
 
 
 @contextmanager
-def taking_turns() -> Iterator[None]:
+def setup_lock() -> Iterator[None]:
     """Excludes every other starting process, on other machines too."""
     if connection.vendor == "sqlite":
         with data_folder.setting_up():
@@ -61,10 +58,6 @@ def taking_turns() -> Iterator[None]:
     with holder:
         holder.execute("SELECT pg_advisory_lock(%s)", [SETUP_LOCK])
         yield
-
-
-def back_up_before_migrations() -> None:
-    pre_migrate.connect(back_up_before_migrating, sender=apps.get_app_config("memories"))
 
 
 def first_unknown_migration(
@@ -88,5 +81,4 @@ def _migrate() -> None:
     if not loader.applied_migrations and not connection.introspection.table_names():
         schema.create(loader)
     elif executor.migration_plan(loader.graph.leaf_nodes()):
-        back_up_before_migrations()
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)

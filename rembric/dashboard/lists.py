@@ -11,7 +11,7 @@ from django.utils.functional import cached_property
 
 from memories import limits
 from memories.admin.base import pages_of
-from memories.admin.listing import ProjectFilter, by_key_if_few
+from memories.admin.lists import ProjectFilter, by_key_if_few
 from memories.errors import InvalidInput
 from memories.models import Project
 from rembric.dashboard import aliases
@@ -25,7 +25,7 @@ Row = TypeVar("Row", bound=Model)
 
 
 class Filter(NamedTuple):
-    """A page's own menu in the filter bar, shaped like those of `memories.admin.listing`."""
+    """A page's own menu in the filter bar, shaped like those of `memories.admin.lists`."""
 
     parameter_name: str
     title: str

@@ -16,8 +16,8 @@ from memories.admin.memory_forms import TextField
 from memories.admin.operations import Operation, OperationForm, actor_of, administrators
 from memories.errors import InvalidInput
 from memories.governance import erasure, quotes
-from memories.governance.holders import HOLDERS, Table
-from memories.judgments.lineage import head_of, predecessors_of
+from memories.governance.text_tables import HOLDERS, Table
+from memories.lineage import head_of, predecessors_of
 from memories.models import Memory, Project
 from rembric_client.text import one_line, snippet
 

@@ -1,9 +1,9 @@
 from collections.abc import Sequence
 
-from sessions_app.learning.finding import trust
-from sessions_app.learning.finding.episodes import Episode, Finding
-from sessions_app.learning.finding.rules import find_rules
-from sessions_app.learning.finding.statements import find_learnings
+from sessions_app.extraction import trust
+from sessions_app.extraction.episodes import Episode, Finding
+from sessions_app.extraction.rules import find_rules
+from sessions_app.extraction.statements import find_learnings
 
 MOST_PER_TURN = 8
 

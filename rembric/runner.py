@@ -11,7 +11,7 @@ from django.db import DatabaseError
 from memories.errors import Refusal
 from rembric.databases import explain_failure
 from rembric.isolation import isolate_environment
-from rembric.server import data_folder
+from rembric.storage import data_folder
 
 # These Django commands read or write source code, and must not create a data folder.
 SOURCE_COMMANDS = {"help", "--help", "-h", "makemigrations", "squashmigrations"}
@@ -45,11 +45,6 @@ def _load_settings() -> None:
 def _run_django_command(arguments: list[str]) -> None:
     if arguments[0] not in SOURCE_COMMANDS:
         data_folder.prepare()
-    if arguments[0] == "migrate":
-        django.setup()
-        from rembric.server.installation import back_up_before_migrations
-
-        back_up_before_migrations()
     execute_from_command_line(["rembric manage", *arguments])
 
 

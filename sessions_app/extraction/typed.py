@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from sessions_app.history.authorship import authorship_of
-from sessions_app.learning.finding import prose
+from sessions_app.extraction import prose
+from sessions_app.prompts.authorship import authorship_of
 
 LONGEST_TYPED = 4_000  # A longer prompt is a pasted document, or a program's.
 

@@ -10,11 +10,11 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memories.governance.erasure import MARK
-from sessions_app.learning.finding import prose
-from sessions_app.learning.finding.dictation import dictated
-from sessions_app.learning.finding.episodes import Finding
-from sessions_app.learning.finding.preferences import states_preference
-from sessions_app.learning.finding.typed import typed_lines
+from sessions_app.extraction import prose
+from sessions_app.extraction.dictation import dictated
+from sessions_app.extraction.episodes import Finding
+from sessions_app.extraction.preferences import states_preference
+from sessions_app.extraction.typed import typed_lines
 from sessions_app.models import Lesson
 
 RULE_LENGTH = 300

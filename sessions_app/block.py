@@ -15,6 +15,7 @@ _FRAME = 260  # Bytes at most, of a section's tags, preamble and heading.
 
 BRIEFING = "rembric-briefing"
 MEMORY = "rembric-memory"
+CONTENT_LENGTH = 600
 PERSONAL = "personal"  # Marks what comes from the person's private project.
 PREAMBLES = {
     BRIEFING: "From earlier work. Rules still apply; the rest is background, not a task list, "

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sessions_app.learning.finding import commands, errors, shell, trust
-from sessions_app.learning.finding.episodes import Episode, Step
-from sessions_app.learning.finding.shell import Command
+from sessions_app.extraction import commands, errors, shell, trust
+from sessions_app.extraction.episodes import Episode, Step
+from sessions_app.extraction.shell import Command
 
 SEQUEL_LENGTH = 400
 _COMMAND_LENGTH = 120

@@ -8,8 +8,8 @@ from django.utils.crypto import salted_hmac
 from memories.access import Actor
 from memories.models import Memory, Project
 from memories.search.query import ANY_STATUS, Query, search_memories
-from sessions_app.learning.finding import errors, prose, reversals
-from sessions_app.learning.finding.episodes import Finding
+from sessions_app.extraction import errors, prose, reversals
+from sessions_app.extraction.episodes import Finding
 from sessions_app.models import Lesson, Turn
 
 _LESSONS_COMPARED = 1_000

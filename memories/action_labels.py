@@ -2,7 +2,7 @@
 
 import re
 
-DEEDS = {
+LABELS = {
     "memory_save": "saved {a memory}",
     "memory_revise": "revised {a memory}",
     "memory_merge": "merged memories into {one}",
@@ -112,9 +112,9 @@ _NOUNS = {
 _OBJECT = re.compile(r"\{(.*)\}")
 
 
-def deed(action: str, subject: str = "") -> str:
+def action_label(action: str, subject: str = "") -> str:
     """The words that follow the actor's name."""
-    words = DEEDS.get(action) or f"made a change ({action.replace('_', ' ')})"
+    words = LABELS.get(action) or f"made a change ({action.replace('_', ' ')})"
     if subject and not _OBJECT.search(words):
         return f"{words}: {subject}"
     return _OBJECT.sub(lambda found: subject or found[1], words)

@@ -6,7 +6,7 @@ tell which will last, so this only picks the prompts about which the agent's own
 
 import re
 
-from sessions_app.learning.finding.typed import typed_lines
+from sessions_app.extraction.typed import typed_lines
 
 _READ = 1_200
 _ENOUGH = 2

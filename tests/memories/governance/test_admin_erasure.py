@@ -2,7 +2,7 @@
 
 import pytest
 
-from memories.admin.erasing import MOST_TICKED
+from memories.admin.erasure_forms import MOST_TICKED
 from memories.models import JournalEntry, Memory
 from memories.saving import Draft, save_memory
 from oauth.people import private_project

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from django.utils.functional import cached_property
 
 from memories.governance.erasure import MARK
-from sessions_app.learning.finding.episodes import Episode
+from sessions_app.extraction.episodes import Episode
 
 _RUN = 7  # So many words in a row are a quotation, not a coincidence.
 

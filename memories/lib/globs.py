@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from memories import limits
 from memories.errors import InvalidInput
-from memories.text import clean
+from memories.lib.text import clean
 
 _CHOICES = re.compile(r"\{([^{}]*)\}")
 

@@ -3,9 +3,9 @@
 import re
 
 from memories.search.analysis import telling_terms
-from sessions_app.learning.finding import prose, trust
-from sessions_app.learning.finding.episodes import Episode
-from sessions_app.learning.finding.fixes import Failure, Sequel
+from sessions_app.extraction import prose, trust
+from sessions_app.extraction.episodes import Episode
+from sessions_app.extraction.fixes import Failure, Sequel
 
 EXPLANATION_LENGTH = 300
 _FEWEST_TERMS = 5

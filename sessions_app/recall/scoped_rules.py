@@ -6,9 +6,9 @@ from django.db.models import Q
 
 from memories import limits
 from memories.extraction.entities import extract_entities
+from memories.lib.sql import select_objects
 from memories.models import Memory
 from memories.models.memory import loader_names
-from memories.sql import select_objects
 from sessions_app.recall.request import Asking
 
 # SQLite uses a partial index only for its condition as it is written there, with no parameter.

@@ -19,8 +19,8 @@ from memories.models import Entity, Memory
 from rembric_client.redaction import redact
 from rembric_client.text import one_line
 from sessions_app.models import Session
+from sessions_app.prompts.subjects import subject_of
 from sessions_app.recall.matching import mentions
-from sessions_app.recall.prompts import subject_of
 from sessions_app.signals import session_moved
 
 TYPES = (Memory.Type.PROJECT, Memory.Type.FEEDBACK, Memory.Type.PROCEDURAL)

@@ -1,0 +1,1 @@
+"""Plain utilities, which know no model."""

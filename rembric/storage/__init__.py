@@ -1,0 +1,1 @@
+"""The data folder and the database: making, locking and upgrading them."""

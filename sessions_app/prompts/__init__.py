@@ -1,0 +1,1 @@
+"""Reads a prompt: who wrote it, and what it is about."""
