@@ -17,8 +17,8 @@ from waitress.parser import HTTPRequestParser
 from waitress.utilities import Error
 
 from memories import limits
-from memories.bodies import too_large
 from memories.errors import RateLimited, Refusal
+from memories.lib.json_bodies import too_large
 
 # Most clients send the whole body before they read, and would see only a broken pipe.
 DISCARD_SECONDS = 1
