@@ -48,7 +48,7 @@ fuzz: .venv/.installed
 # Rewrites what is generated from the code: pages of the manual, and the plugins' manifests.
 docs: .venv/.installed
 	$(BIN)/python -m rembric.reference docs
-	$(BIN)/python -m rembric_client.setup.plugins
+	$(BIN)/python -m rembric_client.manifests
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) $(IS_RECENT) || { \

@@ -29,9 +29,9 @@ def run(job: str, *arguments: str) -> int:
 
             local_server.restart()
         elif job == "renew":
-            from rembric_client import renewal
+            from rembric_client import renewal, server
 
-            renewal.renew(*arguments)
+            renewal.renew(arguments[0], server.request_token)
         elif job == "agents-md":
             from rembric_client.agents_md.document import Document
 

@@ -6,10 +6,10 @@ import os
 import time
 
 from rembric_client import config, files, git, limits, processes, server, spool, state
+from rembric_client.answer import Answer
 from rembric_client.capture import events, scrub
 from rembric_client.capture.denylist import Denylist
 from rembric_client.capture.events import ToolCall
-from rembric_client.distillation import news_path
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_object
 from rembric_client.settings import Settings
@@ -30,16 +30,6 @@ _CONSEQUENCES = {
     "unreachable": "No recall for now; your work is kept and sent later.",
     "not_responding": "No recall for now; your work is kept and sent later.",
 }
-
-
-class Answer:
-    """What one event earns: a block for the model and a line for the user. Either may be ""."""
-
-    def __init__(self, block: str = "", notice: str = "") -> None:
-        self.block, self.notice = block, notice
-
-    def tell(self, news: str) -> None:
-        self.notice = f"{self.notice} · {news}" if self.notice else f"rembric: {news}"
 
 
 class Conversation:
@@ -349,7 +339,8 @@ class Conversation:
                 news = " ".join(f"{_CONSEQUENCES.get(trouble.state, '')} {trouble}".split())
                 answer.tell(news)
                 break
-        if self._distils and not self.state.get("unattended") and (line := files.read(news_path())):
-            files.remove(news_path())
+        path = state.news_path()
+        if self._distils and not self.state.get("unattended") and (line := files.read(path)):
+            files.remove(path)
             answer.tell(line.decode(errors="replace"))
         return answer

@@ -9,13 +9,11 @@ import sys
 import time
 
 from rembric_client import hosts, limits
-from rembric_client.distillation import GUARD
-from rembric_client.payloads import encode, parse_object
+from rembric_client.payloads import TRIAL, encode, parse_object
+from rembric_client.processes import DISTILLING
 
 # The server gets 1.5 s. This is for all else that can hang: a disk, git, or an open pipe.
 LONGEST_SECONDS = 4
-# The one field of the event with which `doctor` tries a hook. It is sent straight back.
-TRIAL = "rembric_trial"
 
 
 def run(arguments: list[str]) -> int:
@@ -32,7 +30,7 @@ def run(arguments: list[str]) -> int:
 
 def _handle(host: str) -> None:
     data = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
-    if os.environ.get(GUARD):
+    if os.environ.get(DISTILLING):
         return
     is_too_large = len(data) > limits.PAYLOAD_BYTES
     payload = {} if is_too_large else parse_object(data)

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 else:
     Json = dict
 
+# The one field of the event with which `doctor` tries a hook. It is sent straight back.
+TRIAL = "rembric_trial"
+
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""

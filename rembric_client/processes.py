@@ -8,6 +8,8 @@ import time
 
 from rembric_client import files
 
+# Set for the distiller's program. Hooks do nothing where they see it, so no run starts another.
+DISTILLING = "REMBRIC_DISTILLING"
 _ENTRY = (
     "import sys; sys.path.append(sys.argv[1]); "
     "from rembric_client.cli import main; sys.exit(main(sys.argv[2:]))"

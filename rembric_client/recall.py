@@ -5,11 +5,15 @@ from __future__ import annotations
 import time
 
 from rembric_client import limits, processes, server, spool
+from rembric_client.answer import Answer
 from rembric_client.capture import events, scrub
 from rembric_client.capture.events import ToolCall
-from rembric_client.conversation import Answer, Conversation
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object, as_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rembric_client.conversation import Conversation
 
 _PREVIOUS = 600  # Characters of the last prompt, and of its reply.
 _FILES_IN_PLAY = 20

@@ -7,7 +7,15 @@ import time
 
 from rembric_client import __version__, config, files, processes
 from rembric_client.errors import Trouble
-from rembric_client.payloads import Json, as_object, as_text, encode, parse_object, plain_text
+from rembric_client.payloads import (
+    Json,
+    as_integer,
+    as_object,
+    as_text,
+    encode,
+    parse_object,
+    plain_text,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,7 +124,7 @@ class Connection:
         if self.record.get("expiresAt", float("inf")) < time.time():
             from rembric_client import renewal
 
-            self.record = renewal.renewed(self, seconds)
+            self.record = renewal.renewed(self.name, seconds, request_token)
         token = as_text(self.record.get("token"))
         return transport.send(
             method,
@@ -168,6 +176,32 @@ def from_environment() -> Connection | None:
     token = os.environ.get("REMBRIC_API_TOKEN", "").strip()
     record = {"url": url, "token": token, "caFile": os.environ.get("REMBRIC_CA_FILE", "")}
     return Connection(ENVIRONMENT, record) if url and token else None
+
+
+def request_token(record: Json, form: dict[str, str]) -> Json:
+    """The fields that a connection's record gains from the token endpoint."""
+    reply = post_form(record, record["tokenPath"], form)
+    if "access_token" not in reply:
+        raise Trouble("The server gave no token.", "not_responding")
+    lifetime = as_integer(reply.get("expires_in")) or 3600
+    return {
+        "token": reply["access_token"],
+        "refreshToken": reply.get("refresh_token") or record.get("refreshToken", ""),
+        "expiresAt": time.time() + lifetime * 0.9,
+    }
+
+
+def post_form(record: Json, path: str, form: dict[str, str]) -> Json:
+    from urllib.parse import urlencode
+
+    anonymous = Connection("", {"url": record["url"], "caFile": record.get("caFile")})
+    body = urlencode({**form, "client_id": record["clientId"]}).encode()
+    kind = {"Content-Type": "application/x-www-form-urlencoded"}
+    response = anonymous.send("POST", path, body, kind)
+    if response.status == 400:
+        raise Trouble("The sign-in has ended.", "auth_failed")
+    anonymous.check(response)
+    return parse_object(response.body)
 
 
 def base_url(text: str) -> str:

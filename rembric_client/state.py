@@ -94,3 +94,8 @@ def forget_old() -> None:
         for path in paths:
             if files.modified(path) < time.time() - kept:
                 files.remove(path)
+
+
+def news_path() -> str:
+    """A line about the latest runs of the distiller, until a hook has shown it."""
+    return files.home("distillation.news")

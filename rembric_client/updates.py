@@ -29,9 +29,8 @@ def send(host: str, project: str, directory: str) -> None:
     stored, place = config.load(), Place(directory)
     if not (wanted := agreed(stored, place, project)):
         return
-    from rembric_client import hosts
+    from rembric_client import host_memories, hosts
     from rembric_client.backfill.commits import Commits
-    from rembric_client.notes import host_memories
 
     settings = Settings(config.of_host(stored, host).get("settings", {}), place.file)
     connection = server.for_host(stored, host)

@@ -9,7 +9,8 @@ import time
 
 from rembric_client import config, drainer, files, limits, log, server, spool
 from rembric_client.adapter import shapes
-from rembric_client.conversation import Answer, Conversation
+from rembric_client.answer import Answer
+from rembric_client.conversation import Conversation
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json
 from rembric_client.projects import Place

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from urllib.parse import urlencode
 
 from rembric_client import config, files, hosts, projects, server
-from rembric_client.backfill.transcripts import Complain, Step, Transcript, turns
 from rembric_client.capture import events, scrub
 from rembric_client.capture.denylist import Denylist
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list
 from rembric_client.projects import Place
 from rembric_client.settings import Settings
+from rembric_client.transcripts.steps import Complain, Step, Transcript, turns
 
 
 class History:

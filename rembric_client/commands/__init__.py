@@ -10,9 +10,8 @@ import os
 import sys
 from typing import NoReturn
 
-from rembric_client import __version__
+from rembric_client import VERBS, __version__
 from rembric_client.arguments import suggestion
-from rembric_client.cli import VERBS
 from rembric_client.errors import Trouble
 from rembric_client.setup.terminal import printable
 

@@ -5,8 +5,7 @@ import sys
 from urllib.parse import urlencode
 
 from rembric_client import drainer, server
-from rembric_client.commands import shared
-from rembric_client.console import requests
+from rembric_client.console import requests, shared
 from rembric_client.payloads import as_list, encode
 
 

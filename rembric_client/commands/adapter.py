@@ -10,7 +10,7 @@ import threading
 from rembric_client.adapter import transports
 from rembric_client.adapter.worker import Worker
 from rembric_client.arguments import Once
-from rembric_client.commands import shared
+from rembric_client.console import shared
 from rembric_client.errors import Trouble
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from rembric_client import config, drainer, git, hosts, projects, server, updates
 from rembric_client.backfill.commits import Commits, capture_is_off
 from rembric_client.backfill.history import History
-from rembric_client.commands import shared
+from rembric_client.console import shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_object
 from rembric_client.projects import Place

@@ -7,7 +7,8 @@ import time
 from dataclasses import asdict
 
 from rembric_client import config, hosts, local_server, projects, server, settings, spool
-from rembric_client.commands import init, service, shared
+from rembric_client.commands import init, service
+from rembric_client.console import shared
 from rembric_client.distillation import choice
 from rembric_client.errors import Trouble
 from rembric_client.hosts.claude_code.setup import StatusLine

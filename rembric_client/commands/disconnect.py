@@ -3,7 +3,7 @@ from __future__ import annotations
 import argparse
 
 from rembric_client import config, drainer, files, hosts, local_server, spool
-from rembric_client.commands import shared
+from rembric_client.console import shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import as_list
 from rembric_client.setup import command, credentials, edits, terminal

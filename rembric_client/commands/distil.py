@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict
 
 from rembric_client import config, server
-from rembric_client.commands import shared
+from rembric_client.console import shared
 from rembric_client.distillation import choice, meter, runs
 from rembric_client.errors import Trouble
 from rembric_client.payloads import encode

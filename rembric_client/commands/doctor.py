@@ -5,7 +5,7 @@ import os
 
 from rembric_client import drainer, files, log, server, spool
 from rembric_client.checkup import Checkup
-from rembric_client.commands import shared
+from rembric_client.console import shared
 from rembric_client.payloads import encode
 from rembric_client.setup import terminal
 

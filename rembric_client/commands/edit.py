@@ -2,8 +2,7 @@ from __future__ import annotations
 
 import argparse
 
-from rembric_client.commands import shared
-from rembric_client.console import editor, listings, requests
+from rembric_client.console import editor, listings, requests, shared
 from rembric_client.errors import Trouble
 
 

@@ -7,8 +7,7 @@ import sys
 import zlib
 
 from rembric_client import files
-from rembric_client.commands import shared
-from rembric_client.console import listings, requests
+from rembric_client.console import listings, requests, shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import encode
 

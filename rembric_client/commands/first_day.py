@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from rembric_client import config, hosts, updates
+from rembric_client import config, host_memories, hosts, updates
 from rembric_client.backfill.commits import Commits
 from rembric_client.backfill.history import History
 from rembric_client.commands import backfill, sync
 from rembric_client.commands.backfill import counted
-from rembric_client.notes import host_memories
 from rembric_client.projects import Place
 from rembric_client.server import Connection
 from rembric_client.setup import terminal

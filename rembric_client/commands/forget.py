@@ -2,8 +2,7 @@ from __future__ import annotations
 
 import argparse
 
-from rembric_client.commands import shared
-from rembric_client.console import listings, requests
+from rembric_client.console import listings, requests, shared
 from rembric_client.payloads import Json
 
 

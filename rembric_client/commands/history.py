@@ -8,8 +8,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from rembric_client import drainer, server
-from rembric_client.commands import shared
-from rembric_client.console import requests
+from rembric_client.console import requests, shared
 from rembric_client.payloads import as_list, encode
 from rembric_client.redaction import redact
 from rembric_client.setup.terminal import printable

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from rembric_client import files, limits
-from rembric_client.commands import shared
+from rembric_client.console import shared
 from rembric_client.errors import Trouble
 from rembric_client.notes import bundles, imports, places
 from rembric_client.payloads import Json

@@ -3,8 +3,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from rembric_client.commands import shared
-from rembric_client.console import editor, listings, requests
+from rembric_client.console import editor, listings, requests, shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json
 from rembric_client.redaction import redact

@@ -4,7 +4,8 @@ import argparse
 import os
 
 from rembric_client import config, projects, spool
-from rembric_client.commands import first_day, shared
+from rembric_client.commands import first_day
+from rembric_client.console import shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import as_list
 from rembric_client.projects import Place

@@ -5,7 +5,7 @@ import os
 
 from rembric_client.arguments import Once
 from rembric_client.bridge import Bridge
-from rembric_client.commands import shared
+from rembric_client.console import shared
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,7 @@ import argparse
 import os
 
 from rembric_client import config, drainer, git, settings, state
-from rembric_client.commands import shared
-from rembric_client.console import listings, requests
+from rembric_client.console import listings, requests, shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json
 from rembric_client.projects import Place

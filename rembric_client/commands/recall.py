@@ -4,8 +4,8 @@ import argparse
 import time
 
 from rembric_client import drainer, server
-from rembric_client.commands import search, shared
-from rembric_client.console import listings
+from rembric_client.commands import search
+from rembric_client.console import listings, shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import as_list, encode
 from rembric_client.redaction import redact

@@ -5,7 +5,7 @@ import os
 
 from rembric_client import drainer, spool
 from rembric_client.capture import events
-from rembric_client.commands import shared
+from rembric_client.console import shared
 from rembric_client.errors import Trouble
 from rembric_client.notes.imports import TYPES
 from rembric_client.payloads import Json, as_list

@@ -3,8 +3,8 @@ from __future__ import annotations
 import argparse
 
 from rembric_client import server
-from rembric_client.commands import history, shared
-from rembric_client.console import listings
+from rembric_client.commands import history
+from rembric_client.console import listings, shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json
 from rembric_client.redaction import redact

@@ -3,8 +3,7 @@ from __future__ import annotations
 import argparse
 
 from rembric_client import drainer
-from rembric_client.commands import shared
-from rembric_client.console import listings
+from rembric_client.console import listings, shared
 from rembric_client.payloads import Json
 
 

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import argparse
 
-from rembric_client.commands import history, shared
-from rembric_client.console import listings, requests
+from rembric_client.commands import history
+from rembric_client.console import listings, requests, shared
 from rembric_client.payloads import Json
 from rembric_client.setup.terminal import printable
 from rembric_client.text import one_line

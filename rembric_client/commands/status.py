@@ -4,8 +4,7 @@ import argparse
 import time
 
 from rembric_client import config, server, spool, state
-from rembric_client.commands import shared
-from rembric_client.console import listings, requests
+from rembric_client.console import listings, requests, shared
 from rembric_client.distillation import choice, meter
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json

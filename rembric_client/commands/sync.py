@@ -4,9 +4,9 @@ import argparse
 import os
 from collections.abc import Sequence
 
-from rembric_client import config, hosts, projects, updates
-from rembric_client.commands import shared
-from rembric_client.notes import host_memories, imports
+from rembric_client import config, host_memories, hosts, projects, updates
+from rembric_client.console import shared
+from rembric_client.notes import imports
 from rembric_client.projects import Place
 from rembric_client.server import Connection
 

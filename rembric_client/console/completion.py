@@ -9,8 +9,7 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout, suppress
 
 from rembric_client import hosts
-from rembric_client.commands import shared
-from rembric_client.console import requests
+from rembric_client.console import requests, shared
 from rembric_client.errors import Trouble
 
 Main = Callable[[list[str]], int]

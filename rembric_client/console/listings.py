@@ -10,8 +10,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from rembric_client import server
-from rembric_client.commands import shared
-from rembric_client.console import requests
+from rembric_client.console import requests, shared
 from rembric_client.notes.imports import TYPES
 from rembric_client.payloads import Json, encode
 from rembric_client.setup.terminal import printable

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rembric_client import files, hosts, limits
-from rembric_client.distillation import GUARD
 from rembric_client.distillation.choice import Distiller
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_integer, as_list, as_object, as_text, encode
 from rembric_client.payloads import parse_object as parse
+from rembric_client.processes import DISTILLING
 from rembric_client.redaction import redact
 from rembric_client.setup import toml
 from rembric_client.text import one_line, snippet
@@ -93,7 +93,7 @@ class _Program:
                     stdout=output,
                     stderr=errors,
                     cwd=self.folder,
-                    env={**env, GUARD: "1", "PWD": str(self.folder)},
+                    env={**env, DISTILLING: "1", "PWD": str(self.folder)},
                     start_new_session=True,
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )

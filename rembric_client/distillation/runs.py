@@ -9,10 +9,12 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from rembric_client import config, drainer, files, server
-from rembric_client.distillation import GUARD, choice, meter, news_path, runners
+from rembric_client.distillation import choice, meter, runners
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_list, as_object
+from rembric_client.processes import DISTILLING
 from rembric_client.server import Connection
+from rembric_client.state import news_path
 
 PAUSE_AFTER_FAILURE = 3600
 _CHARACTERS_A_TOKEN = 4
@@ -24,7 +26,7 @@ def distil(host: str, project: str) -> Iterator[meter.Run]:
 
     Only one project's sessions, since the environment, and so the provider, may be that project's.
     """
-    if os.environ.get(GUARD):
+    if os.environ.get(DISTILLING):
         raise Trouble("A distiller cannot start another.")
     with files.Lock("distil") as held:
         if not held:

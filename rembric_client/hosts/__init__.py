@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, Protocol
 
-    from rembric_client.backfill.transcripts import Complain, Transcript
-    from rembric_client.notes.host_memories import Store
+    from rembric_client.notes.bundles import Store
     from rembric_client.payloads import Json
     from rembric_client.projects import Place
     from rembric_client.setup.host import Host
+    from rembric_client.transcripts.steps import Complain, Transcript
 
     class Hook(Protocol):
         def handle(self, payload: Json) -> Json | None: ...

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from rembric_client.answer import Answer
 from rembric_client.capture.events import ToolCall
-from rembric_client.conversation import Answer, Conversation
+from rembric_client.conversation import Conversation
 from rembric_client.payloads import Json, as_text
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple, Union
@@ -67,3 +67,12 @@ def _lines(found: Found) -> Iterator[Json]:
     if is_open and not text.lower().endswith("</private>"):
         reason = "<private> is never closed, so the rest of the file is left out."
         yield {"leftOut": LeftOut(file.name, file.source, "refused", reason)}
+
+
+class Store(NamedTuple):
+    """One folder of a host's memories. `scope` is the checkout, if only its part is read."""
+
+    folder: str
+    read: Callable[[], Iterable[Found]]
+    is_loaded: bool = True
+    scope: str = ""

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rembric_client import files, hook
+from rembric_client import files
 from rembric_client.errors import Trouble
-from rembric_client.payloads import Json, as_list, as_object, as_text, encode, parse_object
+from rembric_client.payloads import TRIAL, Json, as_list, as_object, as_text, encode, parse_object
 from rembric_client.setup import edits, releases, shells
 from rembric_client.setup.edits import Edit, JsonItem
 
@@ -93,7 +93,7 @@ class Host:
 
     def try_hook(self) -> None:
         """Runs the installed hook as the host would. Raises unless an event gets there and back."""
-        trial = {hook.TRIAL: os.urandom(4).hex()}
+        trial = {TRIAL: os.urandom(4).hex()}
         command, event = self.hook_call(encode(trial))
         try:
             done = subprocess.run(command, input=event, capture_output=True, timeout=TRIAL_SECONDS)

@@ -14,10 +14,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from rembric_client import renewal
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_text, parse_object
-from rembric_client.server import Connection
+from rembric_client.server import Connection, post_form, request_token
 from rembric_client.setup import terminal
 
 PATIENCE = 300
@@ -62,11 +61,11 @@ def sign_in(host: str, located: Json, endpoints: Json) -> Json:
     paths = {"tokenPath": path_of("token"), "revokePath": path_of("revocation")}
     record = {**located, **paths, "clientId": client}
     form = {"code": code, "code_verifier": verifier, "redirect_uri": redirect}
-    return record | renewal.request_token(record, {"grant_type": "authorization_code", **form})
+    return record | request_token(record, {"grant_type": "authorization_code", **form})
 
 
 def sign_out(record: Json) -> None:
-    renewal.post_form(record, record["revokePath"], {"token": record["refreshToken"]})
+    post_form(record, record["revokePath"], {"token": record["refreshToken"]})
 
 
 class _Listener(HTTPServer):

@@ -18,12 +18,12 @@ from memories.search import analysis, periods
 from rembric.transfer.readers import open_source
 from rembric.transfer.readers.records import Hints
 from rembric_client import hosts, settings
-from rembric_client.backfill.transcripts import turns
 from rembric_client.capture import events, scrub
 from rembric_client.capture.denylist import Denylist
 from rembric_client.payloads import encode, parse_object
 from rembric_client.redaction import redact
 from rembric_client.setup import jsonc, toml
+from rembric_client.transcripts.steps import turns
 from sessions_app.capture.shapes import parse_event
 from sessions_app.summary_merge import merge_summary, sections
 

@@ -6,8 +6,9 @@ import time
 import pytest
 
 from rembric_client import limits
-from rembric_client.distillation import GUARD, choice, meter, runners, runs
+from rembric_client.distillation import choice, meter, runners, runs
 from rembric_client.errors import Trouble
+from rembric_client.processes import DISTILLING
 from tests.rembric_client.helpers import SECRET, Session
 from tests.server import wait_until
 
@@ -74,7 +75,7 @@ def test_the_cap_holds_and_the_program_gets_no_secret(inside, account, slug, mon
     [(prompt, environment)] = calls(inside)
     assert CAUSE in prompt
     assert SECRET not in prompt
-    assert environment[GUARD]
+    assert environment[DISTILLING]
     assert account.token not in environment.values()
 
     tomorrow, localtime = time.time() + 90_000, time.localtime
@@ -99,9 +100,9 @@ def test_a_failure_is_told_and_not_repeated_at_once(inside, account, slug):
 
 def test_inside_a_distiller_nothing_is_captured_or_distilled(inside, slug, monkeypatch):
     payload = Session(inside).payload("UserPromptSubmit", prompt="A whole session.")
-    assert inside.hook("claude-code", payload, **{GUARD: "1"}) == {}
+    assert inside.hook("claude-code", payload, **{DISTILLING: "1"}) == {}
     assert not inside.client_dir.exists()
-    monkeypatch.setenv(GUARD, "1")
+    monkeypatch.setenv(DISTILLING, "1")
     with pytest.raises(Trouble, match="cannot start another"):
         next(runs.distil("claude-code", slug))
 

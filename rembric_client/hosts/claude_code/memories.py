@@ -9,7 +9,7 @@ from pathlib import Path
 from rembric_client import files, git
 from rembric_client.hosts.claude_code.setup import HOST
 from rembric_client.notes import bundles, places
-from rembric_client.notes.host_memories import Store
+from rembric_client.notes.bundles import Store
 from rembric_client.payloads import Json, as_text, parse_object
 from rembric_client.projects import Place
 from rembric_client.text import repair

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from rembric_client.backfill import sources
-from rembric_client.backfill.transcripts import Complain, Step, Transcript, tell_of_unread
 from rembric_client.capture.events import ToolCall
 from rembric_client.hosts.claude_code.hook import read_call
 from rembric_client.hosts.claude_code.setup import HOST
 from rembric_client.payloads import Json, as_list, as_object, as_text
+from rembric_client.transcripts import sources
+from rembric_client.transcripts.steps import Complain, Step, Transcript, tell_of_unread
 
 # What Claude Code itself writes in the user's name.
 NOT_TYPED = (

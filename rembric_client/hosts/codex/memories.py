@@ -11,7 +11,7 @@ from pathlib import Path
 from rembric_client import files
 from rembric_client.hosts.codex.setup import HOST
 from rembric_client.notes import bundles, places
-from rembric_client.notes.host_memories import Store
+from rembric_client.notes.bundles import Store
 from rembric_client.projects import Place
 
 _GROUP = re.compile(r"^(?=# Task Group:)", re.MULTILINE)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rembric_client.backfill import sources
-from rembric_client.backfill.transcripts import Complain, Step, Transcript, tell_of_unread
 from rembric_client.capture.events import ToolCall
 from rembric_client.hosts.codex import calls
 from rembric_client.hosts.codex.setup import HOST
 from rembric_client.payloads import Json, as_object, as_text
+from rembric_client.transcripts import sources
+from rembric_client.transcripts.steps import Complain, Step, Transcript, tell_of_unread
 
 KINDS = {"UserMessage": "prompt", "AgentMessage": "text", "Plan": "text"}
 # Earlier versions, such as 0.140, wrote these in place of items.

@@ -3,8 +3,9 @@ from __future__ import annotations
 import os
 import time
 
+from rembric_client.answer import Answer
 from rembric_client.capture.events import ToolCall
-from rembric_client.conversation import Answer, Conversation
+from rembric_client.conversation import Conversation
 from rembric_client.hosts import lifecycle
 from rembric_client.payloads import Json, as_object, as_text, parse_object
 

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import os
 
+from rembric_client.answer import Answer
 from rembric_client.capture.events import ToolCall
-from rembric_client.conversation import Answer, Conversation
+from rembric_client.conversation import Conversation
 from rembric_client.hosts import lifecycle
 from rembric_client.payloads import (
     Json,

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
+from rembric_client.answer import Answer
 from rembric_client.capture.events import ToolCall
-from rembric_client.conversation import Answer
 from rembric_client.hosts import lifecycle
 from rembric_client.payloads import Json, as_object, as_text, plain_text
 

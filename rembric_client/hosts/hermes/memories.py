@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rembric_client.hosts.hermes.setup import HOST
 from rembric_client.notes import bundles, places
-from rembric_client.notes.host_memories import Store
+from rembric_client.notes.bundles import Store
 from rembric_client.projects import Place
 
 

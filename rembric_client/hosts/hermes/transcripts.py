@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from rembric_client import files
-from rembric_client.backfill import sources
-from rembric_client.backfill.transcripts import Complain, Step, Transcript
 from rembric_client.hosts.hermes.hook import read_call
 from rembric_client.hosts.hermes.setup import HOST
 from rembric_client.payloads import Json, as_list, as_object, as_text, parse_object
+from rembric_client.transcripts import sources
+from rembric_client.transcripts.steps import Complain, Step, Transcript
 
 # Every column, since they differ between versions.
 SESSIONS = "SELECT * FROM sessions"

@@ -5,11 +5,11 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from rembric_client.backfill import sources
-from rembric_client.backfill.transcripts import Complain, Step, Transcript
 from rembric_client.hosts.opencode.hook import read_call
 from rembric_client.payloads import Json, as_object, as_text, parse_object
 from rembric_client.setup.host import folder_from
+from rembric_client.transcripts import sources
+from rembric_client.transcripts.steps import Complain, Step, Transcript
 
 SESSIONS = "SELECT id, directory, time_created FROM session WHERE parent_id IS NULL"
 PARTS = """

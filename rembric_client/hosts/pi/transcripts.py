@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rembric_client.backfill import sources
-from rembric_client.backfill.transcripts import Complain, Step, Transcript, tell_of_unread
 from rembric_client.capture.events import ToolCall
 from rembric_client.hosts.pi.hook import read_call
 from rembric_client.hosts.pi.setup import HOST
 from rembric_client.payloads import Json, as_list, as_object, as_text
+from rembric_client.transcripts import sources
+from rembric_client.transcripts.steps import Complain, Step, Transcript, tell_of_unread
 
 KINDS = {"user": "prompt", "assistant": "text"}
 

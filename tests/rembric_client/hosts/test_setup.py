@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from rembric_client import commands, hosts
+from rembric_client import commands, hosts, manifests
 from rembric_client.checkup import Checkup
 from rembric_client.hosts.hermes.selection import Selection, provider
-from rembric_client.setup import plugins
 from rembric_client.setup.command import server_command
 from tests.rembric_client.helpers import LESSON, QUESTION, Session
 from tests.server import CHECKOUT
@@ -123,7 +122,7 @@ def test_the_status_line_keeps_the_users_own_and_makes_no_request(
 
 
 def test_the_plugins_files_are_those_that_make_docs_writes():
-    for name, text in plugins.generated().items():
+    for name, text in manifests.generated().items():
         assert (CHECKOUT / name).read_text(encoding="utf-8") == text, "Run `make docs`."
 
 

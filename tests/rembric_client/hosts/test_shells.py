@@ -7,14 +7,14 @@ import subprocess
 
 import pytest
 
-from rembric_client import commands, hook, hosts
+from rembric_client import commands, hosts, manifests, payloads
 from rembric_client.checkup import Checkup
-from rembric_client.setup import plugins, releases, shells
+from rembric_client.setup import releases, shells
 from tests.server import CHECKOUT
 from tests.tools import tool
 
 WITH_COMMANDS = [name for name in hosts.NAMES if not hosts.setup(name).has_plugin]
-TRIAL = {hook.TRIAL: "it's `$HOME`"}
+TRIAL = {payloads.TRIAL: "it's `$HOME`"}
 EVENT = json.dumps(TRIAL)
 
 
@@ -81,7 +81,7 @@ def test_the_plugins_command_is_one_line_for_both_kinds_of_shell(here, monkeypat
     folder.mkdir()
     (folder / "python3").symlink_to(releases.python())
     monkeypatch.setenv("PATH", f"{folder}:{os.defpath}")
-    hooks = json.loads(plugins.generated()["rembric_client/.codex-plugin/hooks.json"])["hooks"]
+    hooks = json.loads(manifests.generated()["rembric_client/.codex-plugin/hooks.json"])["hooks"]
     line = hooks["Stop"][0]["hooks"][0]["command"].replace("${PLUGIN_ROOT}", str(root))
     program = ["/bin/sh"] if shell == "sh" else [tool("powershell/env/bin/pwsh"), "-NoProfile"]
 

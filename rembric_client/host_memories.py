@@ -5,24 +5,13 @@ from __future__ import annotations
 import gzip
 import hashlib
 import os
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from rembric_client import config, files, hosts
 from rembric_client.notes import bundles, imports
-from rembric_client.notes.bundles import Found, Read
+from rembric_client.notes.bundles import Found, Read, Store
 from rembric_client.payloads import Json, as_text
 from rembric_client.projects import Place
 from rembric_client.server import Connection
-
-
-class Store(NamedTuple):
-    """One folder of a host's memories. `scope` is the checkout, if only its part is read."""
-
-    folder: str
-    read: Callable[[], Iterable[Found]]
-    is_loaded: bool = True
-    scope: str = ""
 
 
 def count(host: str, place: Place) -> int:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from rembric_client import files, limits
-from rembric_client.backfill.transcripts import Complain
 from rembric_client.payloads import Json, as_list, as_object, as_text
+from rembric_client.transcripts.steps import Complain
 
 _BETWEEN_OBJECTS = re.compile(r"[\s\ufeff\0\x1a]*")
 _ISO_TIME = re.compile(
