@@ -10,7 +10,7 @@ from rembric_client import cli as client
 # Each but `manage` is the management command of that name in rembric/management/commands.
 SERVER_VERBS = {
     "serve": "Run the server.",
-    "worker": "Run the sweeps, when a broker is set.",
+    "worker": "Run the background jobs, when a broker is set.",
     "project": "Create, list and archive projects.",
     "token": "Create, list, rotate and revoke API tokens.",
     "user": "Create people, set their rights and passwords, and deactivate them.",

@@ -34,6 +34,8 @@ def settings_page() -> str:
     ]
     return _page(
         "# Settings",
+        "To change how the server runs, set a variable: `REMBRIC_PORT=9000 rembric serve`. "
+        "The client has [its own settings](client.md#settings).",
         "The server reads these environment variables when it starts, and no `.env` file. "
         "`DATABASE_URL`, `PORT`, `DJANGO_*` and `CELERY_*` have no effect on it.",
         _table(("Variable", "Default", "Meaning"), rows),
@@ -43,9 +45,10 @@ def settings_page() -> str:
 def commands_page() -> str:
     return _page(
         "# Commands",
-        "Every command explains itself with `--help`.",
-        "## Beside an agent",
-        "[The client](client.md) shows these at work.",
+        "Look up a command's options here, or with `--help`, as in `rembric search --help`. "
+        "The [glossary](glossary.md) explains Rembric's own words.",
+        "## On the agent's machine",
+        "[The client](client.md) and [The terminal](terminal.md) have examples.",
         *(block for verb in CLIENT_VERBS for block in _client_verb(verb)),
         "## On the server",
         "These work on the data folder and database that the [settings](settings.md) name. "
@@ -71,11 +74,16 @@ def limits_page() -> str:
     rows = [*adjustable, *_limits(limits, "Server"), *_limits(client_limits, "Client")]
     return _page(
         "# Limits",
-        "A refusal names what was too large, and nothing of it is stored. The first rows are "
+        "If something is too large, the error names the limit, and nothing is stored:",
+        "```console\n"
+        "$ rembric remember --title \"$(printf 'x%.0s' {1..101})\" hello\n"
+        "rembric: It was not saved. title: has 101 characters; the limit is 100.\n"
+        "```",
+        "The first rows are "
         "[settings](settings.md), shown with their defaults; the rate applies only with "
         "`RATE_LIMIT_ENABLED`. The rest are fixed, in `memories/limits.py` for the server and "
         "`rembric_client/limits.py` for the client.",
-        _table(("Of", "Limit", "Past it", "Name"), rows),
+        _table(("What", "Limit", "Beyond the limit", "Name"), rows),
     )
 
 

@@ -20,7 +20,7 @@ VERBS: dict[str, str] = {
     "sessions": "List the agents' sessions.",
     "status": "Show the server, this project, the inbox and the connected agents at a glance.",
     "export": "Write projects as JSON Lines, Markdown or CSV, through the server.",
-    "recall": "Search memory, or show the latest block that an agent got.",
+    "recall": "Search memory, or show what was added to the latest prompt.",
     "history": "Search what was said in earlier sessions, and commit messages.",
     "share": "Share your history with the project, keep a session out, or stop.",
     "who": "Show who is working on what, with their branches and files.",

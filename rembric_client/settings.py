@@ -10,11 +10,11 @@ from rembric_client.payloads import Json
 FILE_NAME = ".rembric"
 PIN_SCOPES = ("project", "branch", "conversation")
 SWITCHES = {
-    "recall": "put memories before each prompt",
+    "recall": "add relevant memories to each prompt",
     "capture": "record prompts, tool calls and replies",
-    "briefing": "brief the agent on its first prompt",
-    "pointers": "shrink a memory that the conversation has seen to a pointer",
-    "warnings": "show the rules that bear on a risky command",
+    "briefing": "add rules and unfinished work to the first prompt",
+    "pointers": "send only the id and title of a memory that the conversation has seen",
+    "warnings": "show relevant rules before a risky command",
     "ask_to_save": "ask the agent to save what sounds like a correction, preference or decision",
     "remind_to_save": "remind the agent to save after a long stretch of work",
     "wait": "let a prompt wait for its memories; otherwise they come one prompt later",

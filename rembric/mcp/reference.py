@@ -16,8 +16,9 @@ _BOUNDS = (
 def blocks() -> Iterator[str]:
     yield "# Tools"
     yield (
-        "What agents can call over MCP. [Connecting over MCP](mcp.md) explains addresses, "
-        "projects, sessions and errors. A `?` marks what may be left out."
+        "These are the tools that agents can call, with the descriptions that they see. "
+        "[Connecting over MCP](mcp.md) has an example call, and explains addresses, projects, "
+        "sessions and errors. A `?` marks what may be left out."
     )
     for tool in TOOLS.values():
         yield f"## `{tool.name}`"

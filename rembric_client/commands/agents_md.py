@@ -12,7 +12,7 @@ from rembric_client.setup import terminal
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--file", default="", metavar="NAME", help=f"the file (default: {DEFAULT_NAME})")
-    add("--budget", type=int, metavar="TOKENS", help=f"its most (default: {DEFAULT_BUDGET})")
+    add("--budget", type=int, metavar="TOKENS", help=f"size limit (default: {DEFAULT_BUDGET})")
     add("--auto", action=argparse.BooleanOptionalAction, help="rewrite it as each session ends")
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--dry-run", action="store_true", help="print what it would say, and change nothing")

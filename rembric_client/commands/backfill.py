@@ -168,7 +168,7 @@ class Report:
             f"and {counted(counts['tool'], 'tool call')},"
         )
         if not counts["session"]:
-            lines.append(f"There is nothing new for {self.project}.")
+            lines.append(f"Earlier sessions have nothing new for {self.project}.")
         elif sent:
             lines.append(f"Sent {amount} to {self.project}.")
         else:

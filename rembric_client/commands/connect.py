@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, meaning in settings.SWITCHES.items():
         add(f"--{name.replace('_', '-')}", action=switch, help=meaning)
     add("--deny", action="append", metavar="GLOB", help="a path never to capture; may be repeated")
-    add("--pin-scope", choices=settings.PIN_SCOPES, help="what a pin holds for by default")
+    add("--pin-scope", choices=settings.PIN_SCOPES, help="where a pin applies by default")
     choice.add_arguments(parser)
 
 

@@ -13,7 +13,7 @@ from rembric_client.redaction import redact
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="*", help="the line to pin")
-    parser.add_argument("--scope", choices=settings.PIN_SCOPES, help="what it holds for")
+    parser.add_argument("--scope", choices=settings.PIN_SCOPES, help="where it applies")
     action = parser.add_mutually_exclusive_group().add_argument
     action("--memory", metavar="ID", help="pin a memory")
     action("--remove", metavar="ID", help="remove a pin, or unpin a memory")

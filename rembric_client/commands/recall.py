@@ -15,7 +15,7 @@ from rembric_client.setup.terminal import printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", nargs="*", help="what to look for (default: the newest memories)")
     parser.add_argument(
-        "--last", action="store_true", help="show the latest block that an agent got"
+        "--last", action="store_true", help="show what was added to the latest prompt"
     )
     parser.add_argument("--limit", type=int, default=8, help="how many to show (default: 8)")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each")

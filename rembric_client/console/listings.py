@@ -32,7 +32,7 @@ def add_project_options(parser: argparse.ArgumentParser, default: str = "") -> N
     add("--project", action="append", default=[], metavar="SLUG", help=meaning)
     add("--everywhere", action="store_true", help="your private project")
     if not default:
-        add("--all-projects", action="store_true", help="every project that you reach")
+        add("--all-projects", action="store_true", help="every project that you can read")
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:

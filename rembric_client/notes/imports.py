@@ -23,7 +23,7 @@ _SECONDS = 1800
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--project", action=Once, metavar="SLUG", help="where all goes that is not private")
+    add("--project", action=Once, metavar="SLUG", help="the project for all but private rows")
     add(
         "--map",
         action="append",

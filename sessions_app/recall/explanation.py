@@ -16,9 +16,9 @@ _FEW = 3
 _PROPOSALS_READ = 500
 _HELD_WORDS = 0.5  # The share of the prompt's words in a waiting text that is about it.
 _REASONS = {
-    Verdict.OFF_TOPIC: "Off the topic: its relevance is {relevance:.2f}, the bar {topic:.2f}.",
-    Verdict.BELOW_BAR: "Unlikely to help: its chance is {chance:.2f}, the bar {bar:.2f}.",
-    Verdict.SHELVED: "Shelved, for want of use. Confirming it brings it back.",
+    Verdict.OFF_TOPIC: "Off the topic: its relevance is {relevance:.2f}, and it needs {topic:.2f}.",
+    Verdict.BELOW_BAR: "Unlikely to help: its chance is {chance:.2f}, and it needs {bar:.2f}.",
+    Verdict.SHELVED: "Shelved, because it kept going unused. Confirming it brings it back.",
     Verdict.ELSEWHERE: "It holds only in another project or on another branch.",
     Verdict.SEEN: "This conversation has had it already.",
     Verdict.CAP: "Over the cap: enough others match better.",

@@ -38,7 +38,7 @@ class Command(Verb):
             "--user", metavar="NAME", help="what this person may see (default: an administrator)"
         )
         whose.add_argument(
-            "--everyone", action="store_true", help="with everybody's traces and private projects"
+            "--everyone", action="store_true", help="with everybody's turns and private projects"
         )
 
     def handle(self, *args: Any, to: Path | None, everyone: bool, **options: Any) -> None:

@@ -42,7 +42,7 @@ class Command(Verb):
             metavar="NAME",
             help="who owns tokens and sessions (default: an administrator)",
         )
-        add("--report", type=Path, metavar="FILE", help="list every row not taken as it is, as CSV")
+        add("--report", type=Path, metavar="FILE", help="list the rows not imported as is, in CSV")
         add("--remote", action="store_true", help="send it to the server that the client uses")
 
     def handle(self, *args: Any, path: Path | None, dry_run: bool, **options: Any) -> None:

@@ -25,7 +25,7 @@ class Command(Verb):
             "--project",
             action="append",
             metavar="SLUG",
-            help="a project that it reaches; may be repeated (default: all of its owner's)",
+            help="a project that it may use; may be repeated (default: all of its owner's)",
         )
         create.add_argument("--read-only", action="store_true", help="it cannot write")
         create.add_argument(

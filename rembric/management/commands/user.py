@@ -147,10 +147,10 @@ def _add_rights(parser: ArgumentParser) -> None:
     parser.add_argument("--role", choices=Role.values)
     reach = parser.add_mutually_exclusive_group()
     reach.add_argument(
-        "--project", action="append", metavar="SLUG", help="reach only this; may be repeated"
+        "--project", action="append", metavar="SLUG", help="limit to this; may be repeated"
     )
     reach.add_argument(
-        "--all-projects", action="store_true", default=None, help="reach every shared project"
+        "--all-projects", action="store_true", default=None, help="allow every shared project"
     )
     parser.add_argument(
         "--create-projects", action=BooleanOptionalAction, help="the right to create projects"

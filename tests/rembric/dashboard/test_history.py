@@ -90,6 +90,6 @@ def test_why_gives_what_the_hook_gives_and_names_what_keeps_the_rest_out(
         "Archived.",
         "another project: other",
         "Held in",
-        "the bar",
+        "and it needs",
     )
     assert [reason for reason in reasons if reason not in response.text] == []
