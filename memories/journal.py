@@ -15,7 +15,6 @@ from django.db import models
 from memories import limits
 from memories.access import Actor
 from memories.errors import Conflict
-from memories.lib.sql import insert_objects
 from memories.lib.text import clean_optional
 from memories.models import Change, JournalEntry, Project, SweepRun
 from memories.transactions import writing, writing_to_all
@@ -109,7 +108,7 @@ def record(
         run=run,
         undoable=undoable and bool(changes),
     )
-    insert_objects([entry])
+    entry.save(force_insert=True)
     extend(entry, changes)
     if (entries := _recorded.get()) is not None:
         entries.append(entry)
@@ -145,7 +144,7 @@ def extend(entry: JournalEntry, changes: list[Change]) -> None:
     """Adds to an entry, for work that commits in batches but is undone as a whole."""
     for item in changes:
         item.entry = entry
-    insert_objects(changes)
+    Change.objects.bulk_create(changes)
 
 
 def visible_entries(actor: Actor) -> models.QuerySet[JournalEntry]:

@@ -17,7 +17,7 @@ from memories.extraction.entities import ENTITIES_VERSION, entity_rows
 from memories.extraction.tags import normalise_tags
 from memories.judgments.relations import record_succession
 from memories.lib.globs import clean_patterns
-from memories.lib.sql import among, insert_objects, select_objects, select_values
+from memories.lib.sql import among, select_objects, select_values
 from memories.lib.text import clean, clean_optional
 from memories.lifecycle import creation, retire, topic_holder
 from memories.lineage import predecessors_of
@@ -298,9 +298,9 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
         # A racing save was prepared later but stored sooner. The chain must run forward in time.
         memory.created_at = memory.last_seen_at = clock.now()
         memory.schedule_review()
-    insert_objects([memory])
-    insert_objects([prepared.index_entry])
-    insert_objects(prepared.entities)
+    memory.save(force_insert=True)
+    prepared.index_entry.save(force_insert=True)
+    Entity.objects.bulk_create(prepared.entities)
     if prepared.index_entry.length >= LONG:
         wake("embedding_backlog")
 
@@ -316,7 +316,7 @@ def _store(actor: Actor, project: Project, prepared: _Prepared, revision: int) -
         )
         for c in candidates[: settings.CANDIDATES_PER_SAVE_MAX]
     ]
-    insert_objects([item.relation for item in pending])
+    Relation.objects.bulk_create(item.relation for item in pending)
     return Saved(memory, False, replaced, pending, len(candidates), entry)
 
 

@@ -1,4 +1,4 @@
-"""Plain SQL for the few statements that every search, save and recall makes.
+"""Plain SQL for the few reads that every search, save and recall makes.
 
 The ORM takes several times as long to build each of them as the database takes to run it.
 """
@@ -46,30 +46,6 @@ def select_objects(model: type[M], where: str, params: Sequence[Any]) -> list[M]
 def select_object(model: type[M], where: str, params: Sequence[Any]) -> M | None:
     """For a condition that at most one row meets."""
     return next(iter(select_objects(model, where, params)), None)
-
-
-def insert_objects(objects: Sequence[M]) -> None:
-    """Like `bulk_create`, but it does not read back the ids that the database assigns."""
-    if not objects:
-        return
-    (statement, fields), connection = _insertion(type(objects[0])), connections[DEFAULT_DB_ALIAS]
-    rows = [
-        [field.get_db_prep_save(field.pre_save(each, add=True), connection) for field in fields]
-        for each in objects
-    ]
-    with connection.cursor() as cursor:
-        cursor.executemany(statement, rows)
-    for each in objects:
-        each._state.adding, each._state.db = False, DEFAULT_DB_ALIAS
-
-
-@cache
-def _insertion(model: type[models.Model]) -> tuple[str, list["models.Field[Any, Any]"]]:
-    meta, quote = model._meta, connections[DEFAULT_DB_ALIAS].ops.quote_name
-    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    columns = ", ".join(quote(str(field.column)) for field in fields)
-    places = ", ".join(["%s"] * len(fields))
-    return f"INSERT INTO {meta.db_table} ({columns}) VALUES ({places})", fields
 
 
 @cache

@@ -1,8 +1,11 @@
 """The snapshots that this process holds, caught up on each use and kept within a budget."""
 
 import threading
+import time
 from collections import OrderedDict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -18,6 +21,7 @@ from memories.search.removals import without_removed
 from memories.search.snapshot import Snapshot
 
 _LARGE_LOAD = 2_000  # Rows.
+_FAR_BEHIND = 20  # Revisions, each of which may be a batch of an import.
 
 
 class IndexUsage(NamedTuple):
@@ -40,37 +44,36 @@ class _Slot:
     loader: threading.Thread | None = None
 
 
+@dataclass
+class Deadline:
+    at: float
+    was_missed: bool = False
+
+
 _slots: OrderedDict[Corpus, _Slot] = OrderedDict()  # The least recently used comes first.
 _slots_lock = threading.Lock()
+_deadline: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
 
 def current_snapshots(corpora: Sequence[Corpus], encoder: Encoder | None) -> list[Snapshot]:
     """For each corpus, an index that holds every write committed before the call."""
-    return _snapshots(corpora, encoder, _read_versions({each.project_id for each in corpora}))
-
-
-def snapshots_within(
-    corpora: Sequence[Corpus], encoder: Encoder | None, seconds: float
-) -> list[Snapshot] | None:
-    """For a caller that cannot wait. What takes longer to load goes on loading, for the next."""
     versions = _read_versions({each.project_id for each in corpora})
-    cold = [
-        slot
-        for corpus in corpora
-        if not _leads_to((slot := _use_slot(corpus)).snapshot, versions[corpus.project_id], encoder)
-    ]
-    if cold and not connection.in_atomic_block:
-        with _slots_lock:
-            loader = cold[0].loader
-            if loader is None or not loader.is_alive():
-                loader = threading.Thread(target=_load, args=(corpora, encoder), daemon=True)
-                for slot in cold:
-                    slot.loader = loader
-                loader.start()
-        loader.join(seconds)
-        if loader.is_alive():
-            return None
+    deadline = _deadline.get()
+    if deadline and not _load_by(deadline, corpora, encoder, versions):
+        deadline.was_missed = True
+        return []
     return _snapshots(corpora, encoder, versions)
+
+
+@contextmanager
+def loading_within(seconds: float) -> Iterator[Deadline]:
+    """Inside, a search finds nothing in an index that is not loaded in time. The load goes on."""
+    deadline = Deadline(time.monotonic() + seconds)
+    outer = _deadline.set(deadline)
+    try:
+        yield deadline
+    finally:
+        _deadline.reset(outer)
 
 
 def usage() -> IndexUsage:
@@ -106,6 +109,32 @@ def _snapshots(
     if has_grown:
         _evict(sparing=max(zip(corpora, snapshots, strict=True), key=lambda p: p[1].nbytes)[0])
     return snapshots
+
+
+def _load_by(
+    deadline: Deadline,
+    corpora: Sequence[Corpus],
+    encoder: Encoder | None,
+    versions: dict[str, _Version],
+) -> bool:
+    slots = [(_use_slot(corpus), versions[corpus.project_id]) for corpus in corpora]
+    cold = [slot for slot, version in slots if not _is_warm(slot.snapshot, version, encoder)]
+    if not cold or connection.in_atomic_block:
+        return True
+    with _slots_lock:
+        loader = cold[0].loader
+        if loader is None or not loader.is_alive():
+            loader = threading.Thread(target=_load, args=(corpora, encoder), daemon=True)
+            for slot in cold:
+                slot.loader = loader
+            loader.start()
+    loader.join(max(0, deadline.at - time.monotonic()))
+    return not loader.is_alive()
+
+
+def _is_warm(snapshot: Snapshot | None, version: _Version, encoder: Encoder | None) -> bool:
+    is_near = snapshot is not None and version.revision - snapshot.revision <= _FAR_BEHIND
+    return is_near and _leads_to(snapshot, version, encoder)
 
 
 def _load(corpora: Sequence[Corpus], encoder: Encoder | None) -> None:

@@ -24,7 +24,7 @@ from sessions_app.capture import health, ingestion, queries
 from sessions_app.capture.shapes import parse, to_milliseconds
 from sessions_app.recall import builder
 from sessions_app.recall.request import RecallRequest
-from sessions_app.recall.selection import warm_up
+from sessions_app.recall.selection import prepare_for_prompt
 
 PRIVATE = "~"
 SEARCH_STATES = {"ready": "ready", "loading": "warming"}
@@ -91,14 +91,15 @@ class StoreEvents(HookView):
         results = ingestion.ingest(
             self.actor, self.project, events, client_version=version, sent_at=body.get("sentAt")
         )
-        if any(_starts_session(event) for event in events):
-            warm_up(self.actor, self.project)
+        stored = (e for e, r in zip(events, results, strict=True) if r["status"] == "stored")
+        if waiting := [event for event in stored if _awaits_prompt(event)]:
+            prepare_for_prompt(self.actor, self.project, waiting[-1].get("session") or "")
         return self.reply(results=results)
 
 
-def _starts_session(event: Any) -> bool:
-    is_start = isinstance(event, dict) and event.get("kind") == "session_start"
-    return is_start and not event.get("backfill")
+def _awaits_prompt(event: dict[str, Any]) -> bool:
+    is_live = not (event.get("backfill") or event.get("subagent"))
+    return is_live and event["kind"] in ("session_start", "reply")
 
 
 class Recall(HookView):

@@ -7,6 +7,7 @@ from memories import limits
 from memories.access import Actor
 from memories.models import Memory, Project
 from memories.projects import recalled_with
+from memories.search.index import loading_within
 from sessions_app.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, Section, count_tokens
 from sessions_app.capture.receipts import Receipt, ReceiptEntry
 from sessions_app.models import Injection
@@ -31,6 +32,9 @@ from sessions_app.recall.tallies import tallies_of
 
 SMALL_MATCHES = 3
 RULES_SHARE = 0.55
+LOADING_SECONDS = 0.7  # Of the 1.5 s that a hook waits.
+_EXPLAINING_SECONDS = 60
+STILL_LOADING = "not all was searched, since the index is still loading"
 
 
 class Recalled(NamedTuple):
@@ -57,7 +61,8 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
     fill, most_tokens = MOMENTS[request.moment]
     asking = Asking(actor, recalled_with(actor, project), request)
     block = _new_block(asking, most_tokens)
-    fallback, selection = fill(block, asking) or (None, None)
+    with loading_within(_EXPLAINING_SECONDS if request.explain else LOADING_SECONDS) as loading:
+        fallback, selection = fill(block, asking) or (None, None)
 
     text = block.render()
     tallies = tallies_of(asking)
@@ -77,6 +82,7 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
     )
     marks = [mark for entry, _ in block.entries for mark in entry.marks]
     marks += [*announced, *(reminded if reminder in text else ())]
+    news += [STILL_LOADING] if loading.was_missed else []
     notice = _notice(asking, block, receipt.tokens, news)
     return Recalled(text, notice, marks, receipt.model_dump(mode="json"), fallback, selection)
 

@@ -1,10 +1,15 @@
 """What the conversation has been about, as its client tells it or else as its events do."""
 
+from concurrent.futures import Future
+from functools import lru_cache
+
 from django.db import connection
 
 from memories import limits
 from memories.lib.sql import select_values
+from memories.search import embedding
 from memories.search.corpus import seconds
+from memories.search.encoder import Encoder, Vector
 from sessions_app.models import Turn
 from sessions_app.prompts.authorship import authorship_of
 from sessions_app.prompts.subjects import without_links
@@ -36,6 +41,18 @@ def previous_exchange(asking: Asking) -> str:
             said |= dict(cursor.fetchall())
     asked = without_links(authorship_of(said["prompt"]).text)[:_ASKED]
     return f"{asked}\n{without_links(said['reply'])[:_ANSWERED]}".strip()
+
+
+@lru_cache(maxsize=256)
+def meaning_of(exchange: str, encoder: Encoder | None) -> Future[Vector | None]:
+    """Asked for when a reply arrives, since it takes as long as all the rest of a recall."""
+
+    def embed() -> Vector | None:
+        with embedding.tolerating_failure():
+            return encoder.embed(exchange) if encoder and exchange else None
+        return None
+
+    return embedding.meanwhile(embed)
 
 
 def files_in_play(asking: Asking) -> list[str]:

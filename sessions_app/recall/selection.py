@@ -13,8 +13,7 @@ from memories.search import gate as topic_gate
 from memories.search.boosts import standing as memory_standing
 from memories.search.columns import Floats, Rows, first_of_each
 from memories.search.corpus import Corpus
-from memories.search.encoder import Vector
-from memories.search.index import snapshots_within
+from memories.search.index import current_snapshots, loading_within
 from memories.search.postings import read_matches
 from memories.search.query import Hit, Query, allowed_rows, hits_at
 from memories.search.ranking import Probe, Ranking, rank
@@ -28,11 +27,10 @@ from sessions_app.learning.lessons import LEARNER
 from sessions_app.models import Passage
 from sessions_app.prompts.subjects import Subject, subject_of
 from sessions_app.recall import conversation, gate, matching
-from sessions_app.recall.request import Asking
+from sessions_app.recall.request import Asking, RecallRequest
 
 LEADS = 2
 FIRST_LEADS = 3
-LOADING_SECONDS = 0.3  # A prompt waits this long for history's index, and then goes without.
 _WARMING_SECONDS = 1
 _SPARES = 5  # To take the place of matches that may not be injected.
 _FOLLOW_UP_WORDS = 2
@@ -72,9 +70,8 @@ class Selection:
         self.subject: Subject = subject_of(asking.request.text)
         self.model = asking.request.gate or gate.fitted()
         self._probe = Probe(self.subject.text)
-        previous = conversation.previous_exchange(asking) if self.subject.is_searched else ""
-        self._previous = Probe(previous)
-        self._reading = embedding.meanwhile(lambda: self._previous.reading) if previous else None
+        self._previous = conversation.previous_exchange(asking) if self.subject.is_searched else ""
+        self._meaning = conversation.meaning_of(self._previous, self._probe.encoder)
 
     @property
     def hits(self) -> list[Hit]:
@@ -89,11 +86,11 @@ class Selection:
             return []
         found = self._memories_for(self._probe)
         # "And the other one?" is about whatever the last reply brought up.
-        is_follow_up = self._previous.text and self.subject.words <= _FOLLOW_UP_WORDS
+        is_follow_up = self._previous and self.subject.words <= _FOLLOW_UP_WORDS
         if is_follow_up and all(each.verdict == Verdict.OFF_TOPIC for each in found):
             return [
                 each
-                for each in self._memories_for(self._previous)[:_FOR_A_FOLLOW_UP]
+                for each in self._memories_for(Probe(self._previous))[:_FOR_A_FOLLOW_UP]
                 if each.hit and each.verdict == Verdict.CHOSEN
                 if _is_saved(each.hit.memory) and not self.asking.was_shown(each.id)
             ] or found
@@ -106,7 +103,7 @@ class Selection:
             return []
         starts = conversation.session_starts(self.asking)
         later_sessions = len(starts) - np.searchsorted(starts, texts["occurred"], "right")
-        signals = gate.signals_of(texts, self.subject, self._context)._replace(
+        signals = gate.signals_of(texts, self.subject, self._meaning.result())._replace(
             files=self._shared_work(texts), age=np.log1p(later_sessions)
         )
         odds, table = self.model.log_odds(signals), np.array(signals).T
@@ -131,11 +128,6 @@ class Selection:
             return []
         return load_texts(texts, {texts.ids.index(id): 0 for id in ids})
 
-    @cached_property
-    def _context(self) -> Vector | None:
-        reading = self._reading and self._reading.result()
-        return reading.plain if reading else None
-
     def _memories_for(self, probe: Probe) -> list[Candidate]:
         asking = self.asking
         scope = memory_scope(asking.projects, probe.encoder)
@@ -152,7 +144,7 @@ class Selection:
         texts = _best_texts(scope, ranking, order[ranking.match[order] > 0], most)
         if texts is None:
             return []
-        signals = gate.signals_of(texts, self.subject, self._context)
+        signals = gate.signals_of(texts, self.subject, self._meaning.result())
         odds, table = self.model.log_odds(signals), np.array(signals).T
         wanted = texts.places[: self.limit + _SPARES]
         wanted = wanted if asking.request.explain else wanted[on_topic[wanted]]
@@ -204,15 +196,18 @@ class Selection:
 
 def history_scope(asking: Asking) -> Scope | None:
     corpora = corpus.corpora_of(asking.actor, asking.project)
-    snapshots = snapshots_within(corpora, embedding.ready_encoder(), LOADING_SECONDS)
-    scope = Scope(snapshots or [])
+    scope = Scope(current_snapshots(corpora, embedding.ready_encoder()))
     return scope if scope.size else None
 
 
-def warm_up(actor: Actor, project: Project) -> None:
-    """Loads what a session's first prompt will search, while the person types it."""
+def prepare_for_prompt(actor: Actor, project: Project, session: str) -> None:
+    """Does what the session's next prompt will need, while the person types it."""
+    asking = Asking(actor, [project], RecallRequest(moment="prompt", session=session))
+    encoder = embedding.ready_encoder()
+    conversation.meaning_of(conversation.previous_exchange(asking), encoder)
     corpora: list[Corpus] = [Memories(project.id), *corpus.corpora_of(actor, project)]
-    snapshots_within(corpora, embedding.ready_encoder(), _WARMING_SECONDS)
+    with loading_within(_WARMING_SECONDS):
+        current_snapshots(corpora, encoder)
 
 
 def _best_texts(scope: Scope, ranking: Ranking, order: Rows, most: int) -> Texts | None:

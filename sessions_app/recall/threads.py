@@ -18,7 +18,7 @@ from sessions_app.prompts.authorship import Origin
 from sessions_app.prompts.subjects import topic_picked_up
 from sessions_app.recall import leads
 from sessions_app.recall.request import Asking, Told
-from sessions_app.recall.selection import Selection, history_scope
+from sessions_app.recall.selection import Selection
 from sessions_app.summary_merge import sections
 
 RECENT_WORK = timedelta(days=30)
@@ -69,7 +69,7 @@ def thread_entries(asking: Asking, selection: Selection) -> Iterator[Entry]:
 def picked_up(asking: Asking) -> list[Entry]:
     """The thread that the prompt names, on whichever branch."""
     topic = topic_picked_up(asking.request.text)
-    if not topic or history_scope(asking) is None:
+    if not topic:
         return []
     query = HistoryQuery(topic, start=clock.now() - RECENT_WORK, kind="exchange", limit=30)
     sessions = _recent_sessions(asking).in_bulk()
