@@ -1,9 +1,13 @@
 """What a large history costs: its own search, and the searches and prompts beside it."""
 
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from benchmarks.harness import data
 from benchmarks.harness.options import Options
@@ -14,6 +18,7 @@ from benchmarks.hooks import Hooks
 from memories.search.model_files import open_model
 
 _TYPING_SECONDS = 3
+_DEADLINE_MS = 1_500
 
 
 def run(options: Options) -> list[Table]:
@@ -24,32 +29,50 @@ def run(options: Options) -> list[Table]:
         progress(f"making {passages:,} passages")
         filler = "benchmarks.harness.filling.fill_history"
         rembric.beside(filler, "with", passages, str(options.data))
-        rembric.restart()
-        _first_prompt(table, rembric, [text.title for text in texts[:20]])
+        with _one_core_busy():
+            _first_prompts(table, rembric, [text.title for text in texts[:25]])
         _searches(table, rembric, [text.title for text in texts])
         _hooks(table, rembric, texts)
+        table.add("Resident memory after all that", rembric.resident_megabytes(), "MB")
         found = rembric.client("with").call("memory.search_history", query=texts[0].title)
     if not found["results"]:
         raise SystemExit("The history was not there to be searched.")
     return [table]
 
 
-def _first_prompt(table: Table, rembric: Rembric, prompts: list[str]) -> None:
-    client, route = rembric.client("with"), "/api/with/hooks/v1"
+@contextmanager
+def _one_core_busy() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinning:
+        try:
+            yield
+        finally:
+            spinning.kill()
 
-    def ask(text: str) -> object:
+
+def _first_prompts(table: Table, rembric: Rembric, prompts: list[str]) -> None:
+    route = "/api/with/hooks/v1"
+
+    def ask(text: str) -> Any:
         request = {"moment": "prompt", "session": "benchmark", "text": text, "briefing": True}
         return client.post(f"{route}/recall", request)
 
-    started = time.time()
+    rembric.restart()
+    client = rembric.client("with")
+    cold = time_once(lambda: ask(prompts[0]))
+    table.add("First prompt, with no time to load the index", cold, "ms", at_most=_DEADLINE_MS)
+
+    rembric.restart()
+    client, started, replies = rembric.client("with"), time.time(), []
     start = {"id": "1", "kind": "session_start", "at": int(started * 1000), "session": "benchmark"}
     client.post(f"{route}/events", {"events": [start]})
     time.sleep(max(0, started + _TYPING_SECONDS - time.time()))
-    first = time_once(lambda: ask(prompts[0]))
+    first = time_once(lambda: replies.append(ask(prompts[0])))
     client.call("memory.search_history", query=prompts[0])
     warm = time_in_turns({"warm": ask}, prompts)["warm"].median
-    table.ratio(f"First prompt, {_TYPING_SECONDS} s after a start, against a warm one", first, warm)
-    table.add("Resident memory", rembric.resident_megabytes(), "MB")
+    measure = f"First prompt, {_TYPING_SECONDS} s after a session's start, against a warm one"
+    table.ratio(measure, first, warm, at_most=5)
+    table.add("It went without an index", int("loading" in replies[0]["notice"]), at_most=0)
+    table.add("Resident memory", rembric.resident_megabytes(), "MB", at_most=400)
 
 
 def _searches(table: Table, rembric: Rembric, queries: list[str]) -> None:

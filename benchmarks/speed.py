@@ -39,7 +39,7 @@ def _search(table: Table, client: Client, queries: list[str]) -> None:
     }
     times = time_in_turns(actions, queries)
     floor = times["embed"].median + times["call"].median
-    table.ratio("Median search against the floor", times["search"].median, floor, at_most=1.5)
+    table.ratio("Median search against the floor", times["search"].median, floor, at_most=1.4)
     table.ratio("95th percentile against the floor", times["search"].p95, floor, at_most=3)
 
 

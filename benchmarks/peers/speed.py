@@ -55,7 +55,7 @@ def measure_speed(rembric: Rembric, work: Workload) -> list[Table]:
 def _search_table(size: str, times: dict[str, Times]) -> Table:
     table = _table(f"Median search at {size}", times)
     fastest = min(each.median for name, each in times.items() if name != _US)
-    table.ratio("The fastest peer against Rembric", fastest, times[_US].median, at_least=5)
+    table.ratio("The fastest peer against Rembric", fastest, times[_US].median, at_least=8)
     return table
 
 
@@ -63,7 +63,7 @@ def _save_table(size: str, times: dict[str, Times]) -> Table:
     table, ours = _table(f"Median save at {size}", times), times[_US].median
     fastest = min(each.median for name, each in times.items() if name not in (_US, Mem0.name))
     table.ratio("Rembric against the fastest server", ours, fastest, at_most=1)
-    table.ratio("Rembric against mem0, a library", ours, times[Mem0.name].median, at_most=2)
+    table.ratio("Rembric against mem0, a library", ours, times[Mem0.name].median, at_most=1.3)
     return table
 
 
