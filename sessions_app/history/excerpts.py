@@ -34,6 +34,7 @@ REASON = re.compile(
 )
 
 _BOLD = re.compile(r"(?<!\S)\*\*(?=[\w`\"\[])([^*\n]+)\*\*")
+_OPEN_PARAGRAPH = re.compile(r"(?<=\w)\r?\n\r?\n")
 _LAYOUT = re.compile(r"^[ \t]*(?:[|:-][ \t|:-]{2,}$|```\w*$|#{2,6} )|`?─{3,}`?", re.MULTILINE)
 
 
@@ -60,7 +61,7 @@ def quotes_within(found: Sequence[Found], size: int) -> list[dict[str, str]]:
 @lru_cache(maxsize=64)  # Packing a reply tries the same passages many times.
 def plain(text: str) -> str:
     """On one line, without Markdown's bold type, rules, fences and heading marks."""
-    return one_line(_LAYOUT.sub("", _BOLD.sub(r"\1", text)))
+    return one_line(_parted(_LAYOUT.sub("", _BOLD.sub(r"\1", text))))
 
 
 def best_excerpt(found: Found) -> Excerpt | None:
@@ -90,7 +91,7 @@ def line_of(found: Found, length: int, passage: Excerpt | None = None) -> str:
         return ""
     reasons = analyse_query(" ".join(REASON.findall(passage.text))).terms
     weights = dict.fromkeys(reasons, max(found.weights.values(), default=1) / 2)
-    return plain(excerpt(passage.text, weights | dict(found.weights), length))
+    return plain(excerpt(_parted(passage.text), weights | dict(found.weights), length))
 
 
 def asked_in(found: Found, length: int = ASKED) -> str:
@@ -99,6 +100,11 @@ def asked_in(found: Found, length: int = ASKED) -> str:
     if found.entry.origin == Origin.PLAN and length < ASKED:
         prompt = Authored(Origin.PLAN, prompt).title
     return snippet(plain(prompt), length)
+
+
+def _parted(text: str) -> str:
+    """A heading or a commit's subject has no full stop, and would run into what follows."""
+    return _OPEN_PARAGRAPH.sub(" ·\n\n", text.strip())
 
 
 def _claims(found: Found) -> list[tuple[float, int, int]]:

@@ -12,6 +12,7 @@ from memories.lib.json_bodies import compact_json
 from memories.search import index
 from memories.search.passages import LENGTH, split
 from sessions_app.history.commits import SentCommit, record_commits
+from sessions_app.history.excerpts import plain
 from sessions_app.tasks import history_backlog, reflection
 from tests.hooks import event, shell
 
@@ -255,7 +256,7 @@ def test_every_reply_of_a_turn_is_kept(ana):
 def test_an_amended_commit_s_reason_is_found(ana, project):
     for sent in ({}, {"sha": "b", "body": "Because of the walrus."}, {"sha": "c"}):
         record_commits(ana.actor, project, [commit("Add a cart", **sent)])
-    assert ana.asked("cart") == ["Add a cart Because of the walrus."]
+    assert ana.asked("cart") == ["Add a cart · Because of the walrus."]
 
 
 def test_a_result_s_own_time_is_within_both_ends(ana):
@@ -266,3 +267,14 @@ def test_a_result_s_own_time_is_within_both_ends(ana):
         "no such time"
         in ana.agent.refusal("memory.search_history", to="2026-01-01T25:00")["message"]
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("Drop the queue\n\nIt charged twice.", "Drop the queue · It charged twice."),
+        ("## Cause\r\n\r\nA **race**.\n\nFixed\nnow\n\n", "Cause · A race. Fixed now"),
+    ],
+)
+def test_a_subject_or_heading_does_not_run_into_what_follows(text, line):
+    assert plain(text) == line
