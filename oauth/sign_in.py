@@ -5,7 +5,7 @@ from django.contrib import auth
 from django.http import HttpRequest
 
 from memories import journal, limits
-from memories.access import Actor, system_actor
+from memories.access import system_actor
 from memories.errors import Forbidden, Unauthenticated
 from memories.transactions import writing
 from oauth import people, throttling
@@ -21,10 +21,6 @@ def signed_in_person(request: HttpRequest) -> Person:
     if not isinstance(request.user, Person):
         raise Unauthenticated("Sign in first.", code="not_signed_in")
     return request.user
-
-
-def signed_in_actor(request: HttpRequest) -> Actor:
-    return signed_in_person(request).as_actor()
 
 
 def with_password(request: HttpRequest, username: str, password: str) -> None:

@@ -10,7 +10,6 @@ from memories import limits, projects
 from memories.errors import Forbidden
 from memories.models import Project
 from oauth import sign_in
-from oauth.models import Person
 from oauth.throttling import check_rate
 from sessions_app.api.base import ApiView, ok
 from sessions_app.api.fields import Count, Flag, Shape, Text, Texts
@@ -46,9 +45,6 @@ class TerminalView(ApiView):
 
     def answer(self) -> dict[str, Any]:
         raise NotImplementedError
-
-    def person(self) -> Person:
-        return Person.objects.get(pk=self.actor.person_id or 0)
 
     def act_as_person(self) -> None:
         """Agents hold the token too, so its owner must prove that they are at the keyboard."""

@@ -16,6 +16,7 @@ from memories.access import Actor
 from memories.errors import InvalidInput
 from memories.lib.json_bodies import parse_json, read_body
 from memories.models import Project
+from oauth.models import Person
 from sessions_app.api.errors import no_such_route
 from sessions_app.attribution import get_own_session
 from sessions_app.models import Session
@@ -45,6 +46,9 @@ class ApiView(APIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.actor = cast(Actor, request.auth)
+
+    def person(self) -> Person:
+        return Person.objects.get(pk=self.actor.person_id or 0)
 
     def body(self) -> Any:
         """The JSON body, or `{}`. Read it once, and never through `request.data`.

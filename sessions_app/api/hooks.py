@@ -15,7 +15,6 @@ from memories.errors import Forbidden, InvalidInput
 from memories.lib.json_bodies import load_json, read_body
 from memories.models import Project
 from memories.search import embedding
-from oauth.models import Person
 from oauth.people import private_project
 from rembric_client import __version__
 from sessions_app.api.base import ProjectView, ok
@@ -57,9 +56,6 @@ class HookView(ProjectView):
         if not self.actor.writes:
             raise Forbidden(f"{self.actor.name} may read but not write.")
         return private_project(self.person())
-
-    def person(self) -> Person:
-        return Person.objects.get(pk=self.actor.person_id or 0)
 
     def reply(self, **fields: Any) -> Response:
         policy = {

@@ -110,11 +110,11 @@ def test_the_rate_limit_says_when_to_come_back(admin_token, settings, monkeypatc
 
 
 def test_every_door_shares_one_lockout(default_project):
-    doors = ("/mcp/app", "/api/app/sessions", "/healthz", "/admin/consolidation/run")
-    assert {post("wrong", path).status_code for path in doors * 2} == {401}
+    paths = ("/mcp/app", "/api/app/sessions", "/healthz", "/admin/consolidation/run")
+    assert {post("wrong", path).status_code for path in paths * 2} == {401}
     for _ in range(2):
         Client().post("/dashboard/login", {"token": "wrong"})
-    assert {post("wrong", path).status_code for path in doors} == {429}
+    assert {post("wrong", path).status_code for path in paths} == {429}
 
 
 def test_the_pages_middleware_leaves_a_bearer_call_alone(

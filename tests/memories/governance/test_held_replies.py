@@ -1,4 +1,4 @@
-"""What agents are told, through each door, when a project's policy holds their write."""
+"""What agents are told, through each interface, when a project's policy holds their write."""
 
 import pytest
 from jsonschema import Draft202012Validator
