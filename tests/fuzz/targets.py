@@ -26,6 +26,7 @@ from rembric_client.setup import jsonc, toml
 from rembric_client.transcripts.steps import turns
 from sessions_app.capture.shapes import parse_event
 from sessions_app.summary_merge import merge_summary, sections
+from tests.fuzz import smaller_parsers as small
 
 SECRET = "ghp_" + "k3Jq9XvB7mZt2LpW5nRc8YdH4sGf6AeU1oTi"
 CONTEXT = {"session": "session-1", "agent": "fuzz", "turn": "1"}
@@ -57,6 +58,18 @@ def target(*seeds):
         return check
 
     return register
+
+
+def shared_target(name, seeds):
+    """Several checks, each with its seed. An input's first byte picks the one that gets it."""
+    checks = list(seeds)
+
+    def check(data):
+        if data:
+            checks[data[0] % len(checks)](text_of(data[1:]))
+
+    numbered = enumerate(seeds.values())
+    TARGETS[name] = Target(check, [bytes([number]) + seed.encode() for number, seed in numbered])
 
 
 def text_of(data):
@@ -234,3 +247,31 @@ def without(document, section, name):
     rest = dict(document or {})
     others = {key: value for key, value in (rest.pop(section, None) or {}).items() if key != name}
     return rest, others
+
+
+shared_target(
+    "server_text",
+    {
+        small.prompt_and_reply: "<ide_file>a</ide_file> From now on, always use pnpm here.\n"
+        "/fix <command-args>b</command-args> <agent-message>c</agent-message>\0"
+        "## Key learnings\n- The cart's cache needs `DB_URL` set before the worker starts.",
+        small.shell_call: "A=1 uv run pytest 'a b' 2>&1 | tail; cat > c <<E\nd\nE\n"
+        "for e in f; do g; done\0\x1b[31mE   KeyError: 'port' in /srv/app/a.py:12\n1 failed in 0.2s",
+        small.distillers_answer: '<think>{"memories": []}</think>```\n{"memories": [{"a": 1}]}```',
+        small.passages_and_excerpts: "port\0# Shop\n\n" + "The **cart**, e.g. on port 1. " * 30,
+        small.path_patterns: "src/**/*.{ts,tsx}, !vendor/\n[id]/?.md\0src/[id]/a.ts",
+        small.date: "31/01/2024 9:05:01.5 pm +02:00",
+        small.remote: "ssh://git@example.com:22/shop/cart.git",
+    },
+)
+shared_target(
+    "client_text",
+    {
+        small.http_reply: "HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 2\r\n"
+        "Transfer-Encoding: chunked\r\n\r\n2;a\r\n{}\r\n0\r\n\r\n",
+        small.commit_log: "Fix the cart\0It was slow.\n\0a.py\0b c.md",
+        small.codex_memory_file: "# Task Group: a\napplies_to: cwd=/srv/shop and `~/cart` (b); c\n",
+        small.agents_md: "# Shop\r\n<!-- rembric-context -->\na\n<!-- /rembric-context -->\nb\0`c`",
+        small.hermes_settings: "a: {b: c}\nmemory:  # Mine\n  provider: 'd'\n  e: [f]\ng: |\n  h\n",
+    },
+)
