@@ -9,7 +9,7 @@ from rembric_client.setup.jsonc import newline_of
 START, END = "<!-- rembric-context -->", "<!-- /rembric-context -->"
 NOTE = "<!-- `rembric agents-md` rewrites this section. Put your own text outside it. -->"
 
-_MARKER = re.compile(rf"(?:^|(?<=\A\ufeff))({START}|{END})[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_MARKER = re.compile(rf"(?:\A|(?<=[\r\n])|(?<=\A\ufeff))({START}|{END})[ \t]*(?:\r\n?|\n|\Z)")
 
 
 def put(text: str, block: str) -> str:
@@ -19,7 +19,7 @@ def put(text: str, block: str) -> str:
     lines = [START, NOTE, *([f"{fence}text", *block.split("\n"), fence] if block else []), END, ""]
     before, *after = _outside(text)
     if not after and before:
-        before += newline if before.endswith("\n") else 2 * newline
+        before += newline if before.endswith(("\n", "\r")) else 2 * newline
     return "".join([before, newline.join(lines), *after])
 
 
