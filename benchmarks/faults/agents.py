@@ -34,6 +34,7 @@ class Ledger:
     memories: dict[str, str] = field(default_factory=dict)  # Each id's word.
     verdicts: dict[str, str] = field(default_factory=dict)
     events: list[str] = field(default_factory=list)
+    exchanges: dict[str, str] = field(default_factory=dict)  # Each word's project.
     searches: list[bool] = field(default_factory=list)  # Whether each found the agent's own save.
     refusals: list[str] = field(default_factory=list)  # Those that say to try again.
     surprises: list[str] = field(default_factory=list)  # Any other failure that was answered.
@@ -98,7 +99,7 @@ class Agent(threading.Thread):
         kinds = {
             "prompt": {"text": f"Look into {word}"},
             "tool": call,
-            "reply": {"text": "Done."},
+            "reply": {"text": f"Done with {word}."},
             "remember": {"title": word, "text": self._sentence(word)},
         }
         where = {"session": self.session, "turn": word, "at": int(time.time() * 1000)}
@@ -111,6 +112,7 @@ class Agent(threading.Thread):
                 self.ledger.surprises.append(f"An event was not kept: {result}")
             if "memoryId" in result:
                 self.ledger.memories[result["memoryId"]] = word
+        self.ledger.exchanges[word] = self.project
 
     def _settle(self, judgment: str) -> None:
         """Tried once, since a second verdict on a pair is refused."""

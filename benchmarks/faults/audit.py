@@ -16,6 +16,10 @@ WITHOUT_VECTOR = """
     SELECT id FROM memories_memory LEFT JOIN memories_indexentry ON memory_id = id
     WHERE vector IS NULL
 """
+HISTORY_BACKLOG = """
+    SELECT 1 FROM sessions_app_turn WHERE NOT is_indexed
+    UNION SELECT 1 FROM sessions_app_passage WHERE model = ''
+"""
 MAKE_A_SWEEP_DUE = """
     UPDATE memories_sweepstate SET due_at = '2020-01-01 00:00:00' WHERE name = 'stale_sessions'
 """
@@ -48,8 +52,12 @@ def check_writes(table: Table, server: Any, ledger: Ledger, imported: list[str])
     none_of(table, "Verdicts half applied", query(server, HALF_JUDGED))
     none_of(table, "Topic keys with two active memories", _repeated(topics))
     if not server.database:
-        checks = query(server, "PRAGMA integrity_check") + query(server, "PRAGMA foreign_key_check")
-        none_of(table, "Faults in the database file", [row for row in checks if row != ("ok",)])
+        none_of(table, "Faults in the database file", faults_in_file(server))
+
+
+def faults_in_file(server: Any) -> list[Any]:
+    checks = query(server, "PRAGMA integrity_check") + query(server, "PRAGMA foreign_key_check")
+    return [row for row in checks if row != ("ok",)]
 
 
 def check_index(table: Table, server: Any, token: str) -> None:
@@ -63,6 +71,20 @@ def check_index(table: Table, server: Any, token: str) -> None:
     ]
     none_of(table, f"Of {len(rows):,} memories, those that the index has wrong", wrong)
     none_of(table, "Memories left without a vector", query(server, WITHOUT_VECTOR))
+
+
+def check_history(table: Table, server: Any, token: str, ledger: Ledger) -> None:
+    """A search for its own word finds each exchange once, with its prompt and its reply."""
+    clients = {slug: Client(server.port, slug, token) for slug in PROJECTS}
+    wrong = []
+    for word, slug in ledger.exchanges.items():
+        results = clients[slug].call("memory.search_history", query=word, limit=3)["results"]
+        said = [(row.get("prompt"), row.get("reply")) for row in results if word in str(row)]
+        if said != [(f"Look into {word}", f"Done with {word}.")]:
+            wrong.append((word, said))
+    table.add("Exchanges acknowledged", len(ledger.exchanges), at_least=1)
+    none_of(table, "Exchanges that history does not find exactly once", wrong)
+    none_of(table, "History left unindexed or without a vector", query(server, HISTORY_BACKLOG))
 
 
 def none_of(table: Table, measure: str, found: list[Any]) -> None:

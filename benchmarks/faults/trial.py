@@ -14,7 +14,7 @@ from dataclasses import asdict
 from http.client import HTTPException
 from pathlib import Path
 
-from benchmarks.faults import audit
+from benchmarks.faults import audit, upgrade
 from benchmarks.faults.agents import PROJECTS, Agent, Ledger, new_word, search_ids
 from benchmarks.faults.site import Site
 from benchmarks.harness.client import Client
@@ -40,6 +40,7 @@ class Trial:
         self.agents = [Agent(n, self.server.port, self.token, self.ledger) for n in numbers]
 
     def run(self) -> Table:
+        upgrade.interrupt(self.table, self.site, quick=self.quick)
         self.site.web.start()
         if self.site.is_team:
             self.site.worker.start()
@@ -182,6 +183,7 @@ class Trial:
         deadline = time.monotonic() + PATIENCE
         while time.monotonic() < deadline and (
             query(self.server, audit.WITHOUT_VECTOR)
+            or query(self.server, audit.HISTORY_BACKLOG)
             or query(self.server, audit.UNSWEPT)
             or not self.site.metric("rembric_model_ready")
         ):
@@ -190,6 +192,7 @@ class Trial:
         table, ledger = self.table, self.ledger
         audit.check_writes(table, self.server, ledger, self.imported)
         audit.check_index(table, self.server, self.token)
+        audit.check_history(table, self.server, self.token, ledger)
         audit.none_of(table, "Sweeps that no longer run", query(self.server, audit.UNSWEPT))
         table.add("Model loaded again", self.site.metric("rembric_model_ready"), at_least=1)
         table.add(

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
@@ -81,4 +80,4 @@ def _migrate() -> None:
     if not loader.applied_migrations and not connection.introspection.table_names():
         schema.create(loader)
     elif executor.migration_plan(loader.graph.leaf_nodes()):
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        schema.migrate()

@@ -1,8 +1,8 @@
-"""Makes the tables of an empty database."""
+"""Makes the tables of an empty database, and migrates those of an old one."""
 
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
-from django.db import connection
+from django.db import connection, transaction
 from django.db.migrations import RunSQL, SeparateDatabaseAndState
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.operations.base import Operation
@@ -26,13 +26,23 @@ def needs_replay(steps: list[Operation]) -> bool:
     )
 
 
+def migrate() -> None:
+    """In one transaction, so that a process that dies leaves the old release's database.
+
+    Django alone commits some migrations before it records them, and then fails to repeat them.
+    """
+    # SQLite's schema changes need its foreign keys off, which no transaction can arrange.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
 def create(loader: MigrationLoader) -> None:
     """Goes straight to the state that the migrations end in, in one transaction.
 
     Replaying every migration is ten times slower, mostly in libraries' histories.
     """
     if needs_replay(own_steps(loader)):
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        migrate()
         return
 
     record = MigrationRecorder.Migration

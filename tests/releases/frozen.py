@@ -32,6 +32,11 @@ class Release:
         """How far a clock goes back, to stand an hour after the freeze."""
         return time.time() - self.facts["frozenAt"] - 3600
 
+    def lay_out_secrets(self, data_dir):
+        data_dir.mkdir()
+        (data_dir / "secret-key").write_text(self.facts["secretKey"])
+        (data_dir / "admin-token").write_text(self.facts["adminToken"])
+
     def lay_out_client(self, machine, url):
         """Gives a machine the settings and the spool that this release's client left."""
         for path in (self.folder / "client").rglob("*.json"):

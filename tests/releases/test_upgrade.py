@@ -11,9 +11,9 @@ import pytest
 
 from rembric_client.server import Connection, hook_path
 from tests.machine import Machine
-from tests.releases import work
+from tests.releases import killed, work
 from tests.releases.frozen import FOLDER, missing_from
-from tests.rembric.server.calls import request
+from tests.rembric.server.calls import query, request
 from tests.server import CHECKOUT, PATIENCE, Server, wait_until
 
 
@@ -33,9 +33,7 @@ class Upgraded:
 
     def start(self):
         server = self.server
-        server.data_dir.mkdir()
-        (server.data_dir / "secret-key").write_text(self.facts["secretKey"])
-        (server.data_dir / "admin-token").write_text(self.facts["adminToken"])
+        self.release.lay_out_secrets(server.data_dir)
         if self.source == "backup":
             server.run("restore", self.release.unpack("rembric-*.sqlite3", server.home))
         elif server.database:
@@ -178,6 +176,20 @@ def test_an_old_client_s_spool_is_sent_and_its_settings_hold(upgraded, tmp_path)
     assert [(e["id"], e["kind"]) for e in stored] == [(e["id"], e["kind"]) for e in spooled[:-1]]
     assert work.SPOOLED_MEMORY in machine.run("recall", "narwhal", "--project", "shop")
     assert "budget=900, briefing=False" in machine.run("connect", "claude-code", "--yes")
+
+
+@pytest.mark.slow
+def test_a_killed_upgrade_leaves_the_old_database_and_no_draft(release):
+    with closing(Upgraded(release, "database", REMBRIC_DATABASE_URL="").server) as server:
+        release.unpack("rembric.sqlite3", server.data_dir)
+        before = query(server, "SELECT * FROM sqlite_master")
+
+        killed.start(server, killed.IN_BACKUP)
+        killed.start(server, killed.RECORDING_MIGRATION, 4)
+
+        assert query(server, "SELECT * FROM sqlite_master") == before
+        assert [path.suffix for path in (server.data_dir / "backups").iterdir()] == [".sqlite3"]
+        assert "shop" in server.run("project", "list")
 
 
 @pytest.mark.slow

@@ -64,6 +64,8 @@ def back_up_before_migrating(plan: list[Any], **kwargs: Any) -> None:
         return
     if not MigrationRecorder(connection).applied_migrations():
         return
+    # Upgrades take turns, so these are dead. A server that keeps dying would fill the disk.
+    files.remove_drafts(settings.BACKUP_DIR, Kind.UPGRADE)
     try:
         backup = write_backup(Kind.UPGRADE)
     except Refusal as error:
@@ -79,7 +81,7 @@ def write_backup(kind: Kind, folder: Path | None = None) -> Backup:
     """The file gets its name only once it has been read back whole."""
     folder = folder or settings.BACKUP_DIR
     engine = sqlite if connection.vendor == "sqlite" else postgres
-    with files.drafting(folder) as scratch:
+    with files.drafting(folder, kind) as scratch:
         draft = scratch / f"backup{engine.SUFFIX}"
         engine.write_snapshot(draft)
         engine.verify(draft)

@@ -71,15 +71,22 @@ def find_all() -> list[Backup]:
 
 
 @contextmanager
-def drafting(folder: Path) -> Iterator[Path]:
+def drafting(folder: Path, label: str = "") -> Iterator[Path]:
     """A private scratch folder, on the same disk as what will be moved out of it."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _remove_abandoned_drafts(folder)
-        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=folder) as scratch:
+        remove_drafts(folder, older_than=DRAFT_SECONDS)
+        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX + label, dir=folder) as scratch:
             yield Path(scratch)
     except OSError as error:
         raise BackupFailed(f"Cannot write to {folder}: {error.strerror}.") from None
+
+
+def remove_drafts(folder: Path, label: str = "", older_than: float = 0) -> None:
+    with suppress(OSError):
+        for draft in folder.glob(f"{DRAFT_PREFIX}{label}*"):
+            if draft.stat().st_mtime <= time.time() - older_than:
+                shutil.rmtree(draft, ignore_errors=True)
 
 
 def publish(draft: Path, kind: Kind, folder: Path) -> Backup:
@@ -146,10 +153,3 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def _remove_abandoned_drafts(folder: Path) -> None:
-    for draft in folder.glob(f"{DRAFT_PREFIX}*"):
-        with suppress(FileNotFoundError):
-            if draft.stat().st_mtime < time.time() - DRAFT_SECONDS:
-                shutil.rmtree(draft, ignore_errors=True)

@@ -46,8 +46,8 @@ def finds(server, query, memory_id, **options):
 
 
 def open_database(server):
-    if server.database:
-        return psycopg.connect(server.env["REMBRIC_DATABASE_URL"], autocommit=True)
+    if url := server.env.get("REMBRIC_DATABASE_URL"):
+        return psycopg.connect(url, autocommit=True)
     path = server.data_dir / "rembric.sqlite3"
     return sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)
 
