@@ -3,14 +3,12 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from memories import journal
 from memories.errors import InvalidInput, NotFound
@@ -26,6 +24,7 @@ from rembric.transfer.readers.records import Hints, Note
 from rembric_client import config, git, projects
 from rembric_client.errors import Trouble
 from rembric_client.notes import imports
+from rembric_client.setup.terminal import Progress
 
 
 class Command(Verb):
@@ -56,7 +55,7 @@ class Command(Verb):
         self._preview(plan)
         if sys.stdin.isatty() and not (dry_run or options["yes"]):
             plan = self._confirmed(plan)
-        with _listing(options["report"], path) as listener, _bar(plan) as advance:
+        with _listing(options["report"], path) as listener, _progress(plan) as advance:
             report = Report(listener)
             try:
                 if dry_run:
@@ -153,15 +152,15 @@ def _ask(question: str) -> str:
 
 
 @contextmanager
-def _bar(plan: Plan) -> Iterator[importer.Progress]:
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with ExitStack() as shown:
-        bar = Progress(*columns, console=console, transient=True)
-        if console.is_terminal:
-            shown.enter_context(bar)
-        task = bar.add_task("Importing", total=plan.survey.total)
-        yield lambda done: bar.update(task, completed=done)
+def _progress(plan: Plan) -> Iterator[importer.Progress]:
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    progress = Progress("records", plan.survey.total)
+    try:
+        yield progress
+    finally:
+        progress.clear()
 
 
 @contextmanager
