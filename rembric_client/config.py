@@ -26,7 +26,7 @@ def path() -> str:
 
 def load() -> Json:
     data = files.read(path())
-    stored = parse_object(data.decode(files.encoding_of(data), "replace"))
+    stored = parse_object(files.decode(data, "replace"))
     if data and not stored:
         raise Trouble(
             f"{path()} is not valid JSON.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import time
@@ -51,13 +52,9 @@ def read(path: str) -> bytes:
         return b""
 
 
-def encoding_of(data: bytes) -> str:
-    """The codec leaves a byte order mark in the text, so that encoding it again restores it."""
-    if data[:2] == b"\xff\xfe" or data[1:2] == b"\0":
-        return "utf-16-le"
-    if data[:2] == b"\xfe\xff" or data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-8"
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, UTF-16 or UTF-32, without its byte order mark. The text need not be JSON."""
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def write(path: str, data: bytes, *, mode: int = 0o600, durable: bool = False) -> None:

@@ -84,7 +84,7 @@ def read_file(path: str) -> dict[str, str]:
     """The NAME=value lines of a `.rembric`. A name may have the prefix of its variable."""
     data = files.read(path)[: limits.SETTINGS_BYTES]
     found: dict[str, str] = {}
-    for line in data.decode(files.encoding_of(data), "replace").replace("\ufeff", "").splitlines():
+    for line in files.decode(data, "replace").replace("\ufeff", "").splitlines():
         name, equals, value = line.partition("=")
         words = name.split()
         if equals and words and (len(words) == 1 or words[:-1] == ["export"]) and "#" not in name:

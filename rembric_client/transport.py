@@ -133,17 +133,19 @@ class _Wire:
             return  # A server may refuse a large body before its end. Its reply says why.
 
     def read_head(self) -> Response:
-        first, *lines = self._until(b"\r\n\r\n").decode("latin-1").split("\r\n")
+        status = 0
+        while status < 200:
+            first, *lines = self._until(b"\r\n\r\n").decode("latin-1").split("\r\n")
+            status = int(first.split()[1])
         fields = (line.partition(":") for line in lines)
-        headers = {name.lower(): value.strip() for name, _, value in fields}
-        status = int(first.split()[1])
-        return self.read_head() if status < 200 else Response(status, headers)
+        return Response(status, {name.lower(): value.strip() for name, _, value in fields})
 
     def read_body(self, response: Response) -> bytes:
         if "chunked" in response.headers.get("transfer-encoding", "").lower():
             body = bytearray()
             while size := int(self._until(b"\r\n").partition(b";")[0], 16):
-                body += self._take(size + 2)[:-2]
+                body += self._take(size)
+                self._take(2)
                 if len(body) > limits.REPLY_BYTES:
                     raise ValueError
             return bytes(body)
@@ -197,6 +199,8 @@ class _Wire:
         return self._take(position + len(end))[:position]
 
     def _take(self, size: int) -> bytes:
+        if size < 0:
+            raise ValueError
         while len(self.buffer) < size:
             if not self._receive():
                 raise ValueError

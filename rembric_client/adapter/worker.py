@@ -56,7 +56,8 @@ class Worker:
         try:
             request = json.loads(data.decode(errors="replace").lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
-            cause = error if files.encoding_of(data) == "utf-8" else "it is UTF-16, not UTF-8"
+            is_wide = not json.detect_encoding(data).startswith("utf-8")
+            cause = "it is UTF-16, not UTF-8" if is_wide else error
             return refusal("INVALID_JSON", f"That is not JSON: {cause}.")
         fields = request if isinstance(request, dict) else {}
         command, given_id = fields.get("command"), fields.get("id")

@@ -19,7 +19,7 @@ def put(text: str, block: str) -> str:
     lines = [START, NOTE, *([f"{fence}text", *block.split("\n"), fence] if block else []), END, ""]
     before, *after = _outside(text)
     if not after and before:
-        before += newline if before.endswith(("\n", "\r")) else 2 * newline
+        before += newline if before.endswith(("\n", newline)) else 2 * newline
     return "".join([before, newline.join(lines), *after])
 
 

@@ -51,7 +51,7 @@ def _open(path: str) -> None:
 
 def _read(data: bytes, names: list[str]) -> Json:
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), files.encoding_of(data)).read().lstrip("\ufeff")
+        text = io.StringIO(files.decode(data), newline=None).read().lstrip("\ufeff")
     except UnicodeError:
         raise Trouble("The file is neither UTF-8 nor UTF-16.") from None
     if not text.strip():

@@ -95,7 +95,7 @@ def text_of(words: list[str]) -> str:
     if len(data) > limits.STANDARD_INPUT_BYTES:
         raise Trouble(f"Standard input is larger than {limits.STANDARD_INPUT_BYTES:,} bytes.")
     try:
-        return data.decode(files.encoding_of(data)).lstrip("\ufeff").replace("\r\n", "\n").strip()
+        return files.decode(data).lstrip("\ufeff").replace("\r\n", "\n").strip()
     except UnicodeError:
         raise Trouble("Standard input is neither UTF-8 nor UTF-16.") from None
 

@@ -31,7 +31,7 @@ def read(path: Path, file: NoteFile, encoding: str = "") -> Found:
         if len(data) > limits.NOTE_BYTES:
             cause = f"A note may have up to {limits.NOTE_BYTES:,} bytes."
         else:
-            text = data.decode(encoding or files.encoding_of(data)).lstrip("\ufeff")
+            text = (data.decode(encoding) if encoding else files.decode(data)).lstrip("\ufeff")
             return Read(file, text.replace("\r\n", "\n").replace("\r", "\n"))
     except OSError as error:
         cause = f"The file cannot be read: {error.strerror}."

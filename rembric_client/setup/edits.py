@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import json
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -196,7 +198,9 @@ def read(path: Path) -> tuple[str, str]:
     """The text and its encoding. Writing them back gives the same bytes."""
     try:
         data = path.read_bytes()
-        encoding = files.encoding_of(data)
+        encoding = json.detect_encoding(data)
+        if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+            encoding += "-be"  # Or it would be written back in this machine's byte order.
         return data.decode(encoding, "surrogateescape"), encoding
     except FileNotFoundError:
         return "", "utf-8"

@@ -34,8 +34,8 @@ def timed_records(path: Path, complain: Complain) -> Iterator[tuple[Json, int]]:
     """Each object of a JSON Lines file that has a `timestamp`, and that in milliseconds."""
     try:
         with open(path, "rb") as start:
-            encoding = files.encoding_of(start.read(2))
-        errors = "surrogateescape" if encoding == "utf-8" else "replace"
+            encoding = json.detect_encoding(start.read(4))
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
         with open(path, encoding=encoding, errors=errors) as file:
             for number, line in enumerate(_lines(file), 1):
                 try:

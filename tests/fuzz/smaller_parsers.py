@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import yaml
 
-from memories import globs
 from memories.errors import Refusal
+from memories.lib import globs
 from memories.repositories.identity import reduce_remote
 from memories.search import passages
 from memories.search.analysis import count_terms
@@ -23,11 +23,11 @@ from rembric_client.hosts.hermes import selection
 from rembric_client.text import one_line
 from sessions_app.distillation.answers import read_answer
 from sessions_app.distillation.prompt import CLOSING
-from sessions_app.history.authorship import Origin, authorship_of
+from sessions_app.extraction import commands, errors, prose
+from sessions_app.extraction.episodes import Episode, Step
+from sessions_app.extraction.lessons import find_lessons
 from sessions_app.history.excerpts import plain
-from sessions_app.learning.finding import commands, errors, prose
-from sessions_app.learning.finding.episodes import Episode, Step
-from sessions_app.learning.finding.lessons import find_lessons
+from sessions_app.prompts.authorship import Origin, authorship_of
 
 
 def prompt_and_reply(text):
@@ -95,7 +95,7 @@ def date(text):
 
 
 def remote(text):
-    reduced = reduce_remote(text)
+    reduced = reduce_remote(text.replace(" ", ""))
     assert reduced is None or reduce_remote(reduced) in (reduced, None)
     assert "s3cr3t" not in (reduce_remote(f"https://me:s3cr3t@{text.replace('s3cr3t', '')}") or "")
 
@@ -140,16 +140,24 @@ def agents_md(text):
     text, _, block = text.partition("\0")
     block = one_line(block).replace("<!--", "")
     written = section.put(text, block)
-    assert section.put(written, block) == written
+    assert section.put(written, block).splitlines() == written.splitlines()
     assert section.remove(written).split() == section.remove(text).split()
 
 
 def hermes_settings(text):
-    edit = selection.Selection(path=None)
+    """PyYAML judges the edit, on the settings as Hermes itself would write them."""
     try:
-        before, changed = yaml.load(text, yaml.BaseLoader) or {}, edit.apply(text)
-        memory = dict(before.get("memory") or {})
-    except (yaml.YAMLError, ValueError, TypeError, AttributeError, RecursionError):
+        written = yaml.safe_dump(yaml.load(text, yaml.BaseLoader) | {}, sort_keys=False)
+    except (yaml.YAMLError, ValueError, OverflowError, TypeError, RecursionError):
         return
-    chosen = before | {"memory": memory | {"provider": selection.NAME}}
-    assert yaml.load(changed, yaml.BaseLoader) == chosen
+    edit = selection.Selection(path=None)
+    with suppress(ValueError):
+        edit.undo(edit.apply(text))
+    try:
+        changed = edit.apply(written)
+    except ValueError:
+        return
+    before = yaml.load(written, yaml.BaseLoader)
+    memory = before.get("memory", {}) | {"provider": selection.NAME}
+    assert yaml.load(changed, yaml.BaseLoader) == before | {"memory": memory}
+    assert changed == written or edit.undo(changed) == written

@@ -256,7 +256,7 @@ shared_target(
         "/fix <command-args>b</command-args> <agent-message>c</agent-message>\0"
         "## Key learnings\n- The cart's cache needs `DB_URL` set before the worker starts.",
         small.shell_call: "A=1 uv run pytest 'a b' 2>&1 | tail; cat > c <<E\nd\nE\n"
-        "for e in f; do g; done\0\x1b[31mE   KeyError: 'port' in /srv/app/a.py:12\n1 failed in 0.2s",
+        "for e in f; do g; done\0\x1b[31mE   KeyError: 'port' in /srv/app/a.py:12\n1 failed",
         small.distillers_answer: '<think>{"memories": []}</think>```\n{"memories": [{"a": 1}]}```',
         small.passages_and_excerpts: "port\0# Shop\n\n" + "The **cart**, e.g. on port 1. " * 30,
         small.path_patterns: "src/**/*.{ts,tsx}, !vendor/\n[id]/?.md\0src/[id]/a.ts",

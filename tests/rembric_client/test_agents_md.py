@@ -18,7 +18,7 @@ def agents_md(*arguments):
 
 
 @settings(derandomize=True, deadline=None)
-@given(lines, lines, st.sampled_from(["\n", "\r\n"]))
+@given(lines, lines, st.sampled_from(["\n", "\r\n", "\r"]))
 def test_no_line_outside_a_section_is_ever_lost(written, entries, newline):
     text = "".join(line + newline for line in written)
     block = "\n".join(f"- {entry}" for entry in entries)

@@ -55,9 +55,15 @@ def saved(here, name, data):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_json_with_comments_comes_back_byte_for_byte(here, encoding, newline):
-    original = COMMENTED.replace("\n", newline).encode(encoding)
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [
+        *(("", name) for name in ("utf-8", "utf-16-le", "cp1252")),
+        *(("\ufeff", name) for name in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-be")),
+    ],
+)
+def test_json_with_comments_comes_back_byte_for_byte(here, mark, encoding, newline):
+    original = (mark + COMMENTED.replace("\n", newline)).encode(encoding)
     path = saved(here, ".claude/settings.json", original)
 
     carry_out(here, "claude-code", created := [])

@@ -125,6 +125,7 @@ def test_codex_shares_only_what_it_learned_here(inside, rembric, account, slug):
 
     here, there = inside.repository, inside.new_repository("bank")
     groups = [(here / "src", "Ours."), (there, "Theirs."), (f"{here} and cwd={there}", "Mixed.")]
+    groups.append(("~\0", "Damaged."))
     inside.write({".codex/memories/MEMORY.md": "".join(group(*each) for each in groups)})
     rembric("sync", "--host", "codex", "--once")
     assert shared(account, slug) == ["Ours."]

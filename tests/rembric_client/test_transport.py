@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from rembric_client import server as client
+from rembric_client import transport
 from rembric_client.errors import Trouble
 from rembric_client.server import Connection
 from tests.hosts.isolation import relay
@@ -94,3 +95,24 @@ def test_a_stored_token_never_goes_to_an_address_from_the_environment(here, monk
 @pytest.mark.parametrize("end", ["", "/", "/mcp", "/mcp/shop/", "/dashboard/tokens"])
 def test_any_address_of_the_server_gives_its_base(end):
     assert client.base_url(f" https://mcp/memory{end}") == "https://mcp/memory"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b'HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\n{"a": 1}',
+        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n-2\r\n0\r\n\r\n",
+        b"HTTP/1.1 100 Continue\r\n\r\n" * 2000,
+    ],
+    ids=["length", "chunk", "no end"],
+)
+def test_a_reply_that_makes_no_sense_is_called_broken(reply):
+    def answer():
+        with listener.accept()[0] as caller:
+            caller.recv(65536)
+            caller.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+        with pytest.raises(Trouble, match="broken reply"):
+            transport.send("GET", f"http://127.0.0.1:{listener.getsockname()[1]}/", {}, seconds=30)

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +13,6 @@ from typing import IO, cast
 from memories.errors import InvalidInput
 from rembric.transfer.readers.records import NeedsHint
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _CHUNK = 1024**2
 
 
@@ -28,7 +22,10 @@ class TextFile:
     def __init__(self, path: Path, encoding: str = "") -> None:
         self.path = path
         with self._bytes() as file:
-            self.encoding = _encoding_of(file.read(256)) or _known(encoding or "utf-8")
+            # It reads any text's first bytes. Statistical detectors misread some UTF-8.
+            shown = json.detect_encoding(file.read(4))
+        # One encoding is named for a whole folder, in which some files may show their own.
+        self.encoding = _known(encoding) if encoding and shown == "utf-8" else shown
         self._check()
 
     @contextmanager
@@ -64,16 +61,6 @@ class TextFile:
                         f"Line {line:,} is not {self.encoding.upper().removesuffix('-SIG')} text.",
                         "Save the file as UTF-8, or name its encoding, as in --encoding cp1252.",
                     ) from None
-
-
-def _encoding_of(start: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    for encoding, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        if high_bytes.count(0) > len(high_bytes) / 2:
-            return encoding
-    return None
 
 
 def _known(encoding: str) -> str:

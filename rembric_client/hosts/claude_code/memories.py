@@ -54,4 +54,4 @@ def _read(folder: Path, audience: str) -> Iterator[bundles.Found]:
 
 def _settings(path: Path) -> Json:
     data = files.read(str(path))
-    return parse_object(data.decode(files.encoding_of(data), "replace"))
+    return parse_object(files.decode(data, "replace"))

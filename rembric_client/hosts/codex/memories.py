@@ -48,8 +48,8 @@ def _read(path: Path, place: Place) -> Iterator[bundles.Found]:
 
 def _folders(group: str) -> list[str]:
     named = _BETWEEN_FOLDERS.split(found[1]) if (found := _APPLIES_TO.search(group)) else []
-    folders = (os.path.expanduser(each.strip(" `\"'").removeprefix("\\\\?\\")) for each in named)
-    return [folder for folder in folders if os.path.isabs(folder) and folder.isprintable()]
+    folders = (each.strip(" `\"'").removeprefix("\\\\?\\") for each in named)
+    return list(filter(os.path.isabs, map(os.path.expanduser, filter(str.isprintable, folders))))
 
 
 def _is_within(folder: str, place: Place) -> bool:

@@ -11,11 +11,15 @@ from rembric_client.setup.jsonc import newline_of
 NAME = "rembric"
 
 _SECTION = re.compile(
-    r"""(?:^|(?<=\ufeff))["']?memory["']?[ \t]*:(?P<rest>[^\r\n]*)"""
+    r"""(?:^|(?<=\ufeff))(?P<quote>["']?)memory(?P=quote)[ \t]*:(?!\S)(?P<rest>[^\r\n]*)"""
     r"(?P<body>(?:\r?\n(?:[ \t#][^\r\n]*|(?=\r?\n)))*)",
     re.MULTILINE,
 )
-_KEY = r"""["']?provider["']?[ \t]*:(?P<value>[ \t]*(?:"[^"\r\n]*"|'[^'\r\n]*'|[\w.~-]+)|)"""
+_KEY = (
+    r"""(?P<quote>["']?)provider(?P=quote)[ \t]*:(?!\S)"""
+    r"""(?P<value>[ \t]*(?:"[^"\r\n]*"|'[^'\r\n]*'|[\w.~-]+)|)"""
+)
+_END_OF_LINE = re.compile(r"(?:[ \t]+#[^\r\n]*|[ \t]*)(?:\r?\n|\Z)")
 _NOTE = re.compile(r"  # `rembric disconnect` restores:(?P<value>[^\r\n]*)")
 _ADDED = "  # Added by `rembric connect`."
 
@@ -37,14 +41,19 @@ class Selection:
         if not (section := _SECTION.search(text)):
             opening = newline if text.strip("\ufeff") and not text.endswith("\n") else ""
             return f"{text}{opening}memory:{_ADDED}{newline}  provider: {NAME}{_ADDED}{newline}"
+        if _SECTION.search(text, section.end()):
+            raise ValueError("it is not a plain mapping, since it has `memory` twice")
         if key := _key(text, section):
+            if not _is_whole(text, section, key):
+                raise ValueError("`memory` is not a plain mapping with one name as its `provider`")
             end = key.end() + len(text[key.end() :].partition(newline)[0])
             note = f"  # `rembric disconnect` restores:{key['value']}"
             return f"{text[: key.start('value')]} {NAME}{text[key.end() : end]}{note}{text[end:]}"
         if section["rest"].lstrip().startswith("{"):
             at = text.index("{", section.start()) + 1
             return f"{text[:at]}provider: {NAME}, {text[at:]}"
-        if section["rest"].partition("#")[0].strip():
+        is_list = re.match(r"\s*-\s", text[section.end("rest") :])
+        if section["rest"].partition("#")[0].strip() or is_list:
             raise ValueError("`memory` is not written as a plain mapping")
         at = section.end("rest")
         return f"{text[:at]}{newline}{_indent(section)}provider: {NAME}{_ADDED}{text[at:]}"
@@ -79,6 +88,15 @@ def _key(text: str, section: re.Match[str]) -> re.Match[str] | None:
     if section["rest"].count("{") != 1 or "}" not in section["rest"]:
         raise ValueError("`memory` is not written as a plain mapping")
     return re.compile(rf"[{{,]\s*{_KEY}").search(text, *section.span("rest"))
+
+
+def _is_whole(text: str, section: re.Match[str], key: re.Match[str]) -> bool:
+    """Whether nothing of the value follows the match, on its line or on a deeper one."""
+    if section["rest"].lstrip().startswith("{"):
+        return text[key.end() :].lstrip().startswith((",", "}"))
+    end = _END_OF_LINE.match(text, key.end())
+    deeper = re.compile(rf"(?:[ \t\r]*\n)*{_indent(section)}(?: +[^\s#]|-\s)")
+    return end is not None and not deeper.match(text, end.end())
 
 
 def _indent(section: re.Match[str]) -> str:

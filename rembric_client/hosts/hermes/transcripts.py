@@ -25,7 +25,7 @@ JSON_MARK = "\0json:"
 def find(complain: Complain) -> Iterator[Transcript]:
     for path in (*HOST.folder.glob("state.db"), *sorted(HOST.folder.glob("profiles/*/state.db"))):
         data = files.read(str(path.with_name("rembric.json")))
-        settings = parse_object(data.decode(files.encoding_of(data), "replace"))
+        settings = parse_object(files.decode(data, "replace"))
         if data and not settings:
             complain(f"{path}: rembric.json beside it is not JSON, so its project is unknown.")
             continue

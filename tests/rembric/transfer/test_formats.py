@@ -10,6 +10,7 @@ import pytest
 
 from memories.errors import InvalidInput
 from memories.models import Memory, Proposal
+from rembric.transfer.readers.files import TextFile
 from sessions_app.models import Session
 from tests.rembric.transfer import samples
 
@@ -165,6 +166,25 @@ def test_a_folder_of_notes(transfer):
         ("link.md", "skipped"),
         ("node_modules", "skipped"),
     ]
+
+
+UNICODE = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+
+
+@pytest.mark.parametrize("named", ["", "cp1252"])
+@pytest.mark.parametrize("encoding", UNICODE)
+@pytest.mark.parametrize("text", ["\ufeff東京", "\ufeff🚀 Go", "# Go\n", "# a\0b\0c\0 \x1b[0m"])
+def test_a_file_that_shows_its_encoding_is_read_in_it(tmp_path, text, encoding, named):
+    (path := tmp_path / "note").write_bytes(text.encode(encoding))
+
+    assert TextFile(path, named).start(100) == text.removeprefix("\ufeff")
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("“Café”", "cp1252"), ("Привет", "utf-16-le")])
+def test_any_other_is_read_in_the_encoding_that_is_named(tmp_path, text, encoding):
+    (path := tmp_path / "note").write_bytes(text.encode(encoding))
+
+    assert TextFile(path, encoding).start(100) == text
 
 
 SEMICOLONS = samples.CSV.replace('",', '";').replace(',"', ';"').replace(",,,", ";;;")

@@ -146,6 +146,7 @@ def test_another_plugin_in_our_place_stops_connect(inside, capsys):
         "memory:\n  provider:\n",
         'memory:\n  "provider": "mem0"  # For now\n',
         "memory: {}\n",
+        "memory:x: 1\n",
         "memory: {limit: 5}\n",
         "memory: {limit: 5, provider: mem0} # Mine\n",
         "tools:\n  memory:\n    provider: deep\n",
@@ -163,7 +164,15 @@ def test_hermess_settings_change_in_one_value_and_back(text, newline):
     assert edit.undo(chosen) == text
 
 
-@pytest.mark.parametrize("text", ["memory: *shared\n", "memory: {\n  limit: 5}\n", '{"a": 1}'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("memory: *shared\n", "memory: {\n  limit: 5}\n", '{"a": 1}', "memory:\n- a\n"),
+        "memory:\n  limit: 5\nmemory:\n  provider: mem0\n",
+        *(f"memory:\n  provider:{value}\n" for value in (" a/b", " a b", "\n    a", "\n  - a")),
+        "memory: {provider: a/b}\n",
+    ],
+)
 def test_yaml_that_cannot_be_changed_safely_is_refused(text):
     with pytest.raises(ValueError, match="plain mapping"):
         Selection(Path("config.yaml")).apply(text)
