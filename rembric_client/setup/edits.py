@@ -198,7 +198,7 @@ def read(path: Path) -> tuple[str, str]:
     """The text and its encoding. Writing them back gives the same bytes."""
     try:
         data = path.read_bytes()
-        encoding = json.detect_encoding(data)
+        encoding: str = json.detect_encoding(data)
         if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
             encoding += "-be"  # Or it would be written back in this machine's byte order.
         return data.decode(encoding, "surrogateescape"), encoding
