@@ -7,10 +7,12 @@ from typing_extensions import TypedDict
 from memories.access import Actor
 from memories.clock import iso
 from memories.extraction.entities import entity_backlog
+from memories.lib.sql import fetch_value
 from memories.models import Memory, Relation, SweepRun
 from memories.search import embedding
 from memories.search.indexing import embedding_backlog
 from memories.sweeps import sweep_warnings
+from rembric.storage.sizes import database_size
 from sessions_app.models import Session
 
 LARGE_BACKLOG = 100
@@ -103,21 +105,11 @@ def _warnings(report: Report, model: embedding.ModelStatus) -> list[str]:
 
 
 def _database(*, with_size: bool) -> Database:
+    size = database_size().size if with_size else None
     if connection.vendor != "sqlite":
-        size = int(_ask("SELECT pg_database_size(current_database())"))
-        return {"journalMode": "wal", "integrity": "ok", "sizeBytes": size if with_size else None}
-    size = int(_ask("PRAGMA page_count")) * int(_ask("PRAGMA page_size"))
+        return {"journalMode": "wal", "integrity": "ok", "sizeBytes": size}
     integrity = cache.get_or_set(
-        "database-integrity", lambda: _ask("PRAGMA quick_check(1)"), INTEGRITY_KEPT_SECONDS
+        "database-integrity", lambda: fetch_value("PRAGMA quick_check(1)"), INTEGRITY_KEPT_SECONDS
     )
-    return {
-        "journalMode": _ask("PRAGMA journal_mode"),
-        "integrity": str(integrity),
-        "sizeBytes": size if with_size else None,
-    }
-
-
-def _ask(sql: str) -> str:
-    with connection.cursor() as cursor:
-        cursor.execute(sql)
-        return str(cursor.fetchone()[0])
+    mode = fetch_value("PRAGMA journal_mode")
+    return {"journalMode": mode, "integrity": str(integrity), "sizeBytes": size}

@@ -1,11 +1,10 @@
 from datetime import timedelta
 
-from django.db import connection
-
 from memories import clock
 from memories.sweeps import in_batches, sweep
 from memories.transactions import compact, writing
 from rembric.models import Connection
+from rembric.storage.sizes import database_size
 from rembric.transfer.backups.creation import take_daily_backup
 from rembric.transfer.imports import rollback, upload_store
 
@@ -33,15 +32,9 @@ def daily_backup(seconds: float) -> int:
 @sweep(every=timedelta(days=1))
 def free_space(seconds: float) -> int:
     """Writers wait while SQLite's file is written anew, so it is done only to halve the file."""
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT page_count * page_size, freelist_count * page_size "
-                "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-            )
-            [(total, free)] = cursor.fetchall()
-        if free > max(total / 2, LEAST_FREED):
-            compact()
+    _, total, free = database_size()
+    if free and free > max(total / 2, LEAST_FREED):
+        compact()
     return 0
 
 

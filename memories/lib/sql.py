@@ -1,6 +1,6 @@
-"""Plain SQL for the few reads that every search, save and recall makes.
+"""Plain SQL, for what the ORM cannot ask and the few reads of every search, save and recall.
 
-The ORM takes several times as long to build each of them as the database takes to run it.
+The ORM takes several times as long to build each of those as the database takes to run it.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -15,6 +15,16 @@ M = TypeVar("M", bound=models.Model)
 class _Plan(NamedTuple):
     select: str
     converters: list[tuple[int, Callable[..., Any], Any]]
+
+
+def fetch_rows(sql: str, params: Sequence[Any] | None = None) -> list[Any]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, params)
+        return list(cursor.fetchall())
+
+
+def fetch_value(sql: str, params: Sequence[Any] | None = None) -> Any:
+    return fetch_rows(sql, params)[0][0]
 
 
 def among(column: str, values: Collection[object]) -> str:

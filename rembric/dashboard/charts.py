@@ -10,6 +10,7 @@ from django.db import connection
 from django.db.models import Model
 
 from memories import clock
+from memories.lib.sql import among, fetch_rows
 from memories.models import Project
 
 DAYS = 30
@@ -67,15 +68,13 @@ def _count_between(
 ) -> list[int]:
     # Counting each range of the index is many times faster than grouping the rows by day.
     spans = list(pairwise(map(connection.ops.adapt_datetimefield_value, edges)))
-    ids = [project.id for project in projects] or [""]
+    ids = [project.id for project in projects]
     sql = f"""
         WITH spans (opens, closes) AS (VALUES {", ".join(["(%s, %s)"] * len(spans))})
         SELECT (
             SELECT COUNT(*) FROM {model._meta.db_table}
-            WHERE project_id IN ({", ".join(["%s"] * len(ids))})
-                AND {column} >= opens AND {column} < closes
+            WHERE {among("project_id", ids)} AND {column} >= opens AND {column} < closes
         ) FROM spans ORDER BY opens
     """
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [*(edge for span in spans for edge in span), *ids])
-        return [count for (count,) in cursor.fetchall()]
+    rows = fetch_rows(sql, [*(edge for span in spans for edge in span), *ids])
+    return [count for (count,) in rows]

@@ -13,9 +13,9 @@ from memories.access import Actor
 from memories.errors import Conflict, NotFound
 from memories.governance import purging
 from memories.transactions import writing
-from rembric.dashboard import storage
 from rembric.dashboard.handlers import Done, Visit, action, counted, page
 from rembric.dashboard.lists import Listing
+from rembric.storage import sizes
 from rembric.transfer.backups import creation
 from sessions_app import sweeps
 
@@ -55,8 +55,8 @@ PURGES = {
 def maintenance(request: Visit) -> HttpResponse:
     context = {
         "backups": creation.list_backups(request.actor),
-        "database": storage.database_size(),
-        "tables": storage.table_sizes() if request.GET.get("tables") else None,
+        "database": sizes.database_size(),
+        "tables": sizes.table_sizes() if request.GET.get("tables") else None,
         "purges": PURGES,
     }
     return render(request, "dashboard/maintenance.html", context)

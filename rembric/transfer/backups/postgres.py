@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.db import connection
 
+from memories.lib.sql import fetch_rows, fetch_value
 from rembric.models import UploadPiece
 from rembric.transfer.backups.files import BackupFailed, damaged
 
@@ -21,7 +22,7 @@ class ProgramFailed(BackupFailed):
 
 
 def write_snapshot(target: Path) -> None:
-    schema = connection.ops.quote_name(_schema())
+    schema = connection.ops.quote_name(fetch_value("SELECT current_schema()"))
     options = ["--format=custom", f"--schema={schema}", f"--file={target}", *PORTABLE]
     uploads = f"--exclude-table-data={schema}.{UploadPiece._meta.db_table}"
     _run("pg_dump", *options, uploads, connected=True)
@@ -42,7 +43,7 @@ def verify(path: Path) -> set[tuple[str, str]]:
 
 def replace_with(dump: Path, scratch: Path) -> None:
     """In one transaction, so a failure leaves the database as it was."""
-    script, schema = scratch / "restore.sql", _schema()
+    script, schema = scratch / "restore.sql", fetch_value("SELECT current_schema()")
     _run("pg_restore", f"--file={script}", f"--schema={schema}", *PORTABLE, str(dump.absolute()))
     drop_newer_settings(script)
     # `pg_restore --clean` would leave the tables that a later release has added.
@@ -59,9 +60,7 @@ def replace_with(dump: Path, scratch: Path) -> None:
 
 def drop_newer_settings(script: Path) -> None:
     """A newer client opens its script with settings that an older server refuses."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT name FROM pg_settings")
-        known = {name.lower().encode() for (name,) in cursor.fetchall()}
+    known = {name.lower().encode() for (name,) in fetch_rows("SELECT name FROM pg_settings")}
 
     def kept(setting: re.Match[bytes]) -> bytes:
         return setting[0] if setting[1].lower() in known else b" " * len(setting[0])
@@ -73,31 +72,22 @@ def drop_newer_settings(script: Path) -> None:
 
 
 def drop_tables_statement() -> str:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT format('%I.%I', schemaname, tablename) FROM pg_tables "
-            "WHERE schemaname = current_schema()"
-        )
-        tables = [name for (name,) in cursor.fetchall()]
-    return f"DROP TABLE {', '.join(tables)} CASCADE" if tables else "SELECT 1"
+    tables = fetch_value(
+        "SELECT string_agg(format('%I.%I', schemaname, tablename), ', ') FROM pg_tables "
+        "WHERE schemaname = current_schema()"
+    )
+    return f"DROP TABLE {tables} CASCADE" if tables else "SELECT 1"
 
 
 def other_processes() -> int:
     """Connections that other Rembric processes, on any machine, have to this database."""
     own = connection.settings_dict["OPTIONS"]["application_name"]
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
-            "AND application_name LIKE 'rembric-%%' AND application_name <> %s",
-            [own],
-        )
-        return int(cursor.fetchone()[0])
-
-
-def _schema() -> str:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT current_schema()")
-        return str(cursor.fetchone()[0])
+    count: int = fetch_value(
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+        "AND application_name LIKE 'rembric-%%' AND application_name <> %s",
+        [own],
+    )
+    return count
 
 
 def _run(program: str, *arguments: str, connected: bool = False) -> str:
