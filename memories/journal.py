@@ -49,6 +49,7 @@ class Undone:
 
 
 Result = TypeVar("Result")
+Row = TypeVar("Row", bound=models.Model)
 Reverter = Callable[[Change, Undoing], None]
 Reach = Callable[[Change], Iterable[Project]]
 
@@ -71,6 +72,13 @@ def reverts(kind: str, *, locks: Reach | None = None) -> Callable[[Reverter], Re
         return reverter
 
     return register
+
+
+def subject_of(change: Change, model: type[Row], noun: str) -> Row:
+    """For a reverter: the row that was changed."""
+    if (row := model._default_manager.filter(pk=change.subject_id).first()) is None:
+        raise CannotRevert(f"{noun} {change.subject_id} no longer exists.")
+    return row
 
 
 def has_reverter(kind: str) -> bool:

@@ -154,9 +154,7 @@ def _state(memory: Memory, successor_ids: Sequence[str] = ()) -> dict[str, Any]:
 
 @journal.reverts("memory")
 def _revert_memory(change: Change, undoing: journal.Undoing) -> None:
-    memory = Memory.objects.filter(id=change.subject_id).first()
-    if memory is None:
-        raise journal.CannotRevert(f"Memory {change.subject_id} no longer exists.")
+    memory = journal.subject_of(change, Memory, "Memory")
     if memory.status != change.after["status"]:
         raise journal.CannotRevert(f"Memory {memory.id} is {memory.status} now.")
 

@@ -111,9 +111,7 @@ def _set_deleted(prompt: Prompt, deleted: bool) -> Change:
 
 @journal.reverts("prompt")
 def _revert_prompt(change: Change, undoing: journal.Undoing) -> None:
-    prompt = Prompt.objects.filter(id=change.subject_id).first()
-    if prompt is None:
-        raise journal.CannotRevert(f"Prompt {change.subject_id} no longer exists.")
+    prompt = journal.subject_of(change, Prompt, "Prompt")
     if undoing.skipped and prompt.successors.exclude(successors=None).exists():
         raise journal.CannotRevert(f"What replaced prompt {prompt.id} has been replaced too.")
     _set_deleted(prompt, change.before.get("deleted", True))

@@ -150,9 +150,7 @@ def _home_of_copy(change: Change) -> Iterable[Project]:
 
 @journal.reverts("memory_copy", locks=_home_of_copy)
 def _withdraw_copy(change: Change, undoing: journal.Undoing) -> None:
-    copy = Memory.objects.filter(id=change.subject_id).first()
-    if copy is None:
-        raise journal.CannotRevert(f"Memory {change.subject_id} no longer exists.")
+    copy = journal.subject_of(change, Memory, "Memory")
     undoing.actor.require_curator(copy.project)
     with writing_to(copy.project) as revision:
         changes = [retire(copy, revision)]

@@ -200,9 +200,7 @@ def _state(relation: Relation) -> dict[str, Any]:
 
 @journal.reverts("judgment")
 def _revert_judgment(change: Change, undoing: journal.Undoing) -> None:
-    relation = Relation.objects.filter(id=change.subject_id).first()
-    if relation is None:
-        raise journal.CannotRevert(f"Judgment {change.subject_id} no longer exists.")
+    relation = journal.subject_of(change, Relation, "Judgment")
     if _state(relation) != change.after:
         raise journal.CannotRevert(f"Judgment {relation.id} has had another verdict since.")
     # The target's own change is undone first. If that failed, the verdict must stay true to it.

@@ -67,7 +67,6 @@ def _shelve(memory: Memory, revision: int, *, shelved: bool) -> Change:
 
 @journal.reverts("doubt")
 def _trust_again(change: Change, undoing: journal.Undoing) -> None:
-    if (memory := Memory.objects.filter(id=change.subject_id).first()) is None:
-        raise journal.CannotRevert(f"Memory {change.subject_id} no longer exists.")
+    memory = journal.subject_of(change, Memory, "Memory")
     _shelve(memory, undoing.revision, shelved=change.before["shelved"])
     memory.lessons.filter(trusted=False).update(trusted=True)
