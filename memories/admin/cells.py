@@ -25,7 +25,8 @@ def link(row: Model, label: object = None) -> str:
 
 
 def badge(state: str, label: object = "") -> str:
-    words = label or state.replace("_", " ")
+    """The stylesheet colours the states that it knows."""
+    words = label or str(state).replace("_", " ")
     return format_html('<span class="badge" data-state="{}">{}</span>', state, words)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.contrib.admin.utils import model_ngettext
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.crypto import salted_hmac
 
@@ -236,10 +237,7 @@ def _places(actor: Actor, found: erasure.Found) -> Iterator[tuple[str, str]]:
 
 
 def _counted(counts: Counter[Table]) -> str:
-    return ", ".join(
-        f"{number:,} {model._meta.verbose_name if number == 1 else model._meta.verbose_name_plural}"
-        for model, number in counts.most_common()
-    )
+    return ", ".join(f"{n:,} {model_ngettext(model._meta, n)}" for model, n in counts.most_common())
 
 
 def _name_of(actor: Actor, project: Project) -> str:

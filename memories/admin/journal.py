@@ -17,6 +17,7 @@ from memories.admin.subjects import name_subjects, subjects_of
 from memories.errors import Conflict, Refusal
 from memories.governance import erasure
 from memories.models import Change, JournalEntry
+from rembric_client.plurals import counted
 
 MOST_CHANGES = 200
 
@@ -86,7 +87,7 @@ class JournalAdmin(GovernedAdmin[JournalEntry]):
         return row.label
 
     def counted(self, number: int) -> str:
-        return f"{number} {'entry' if number == 1 else 'entries'}"
+        return counted(number, "entry", "entries")
 
     def counterpart_of(self, row: JournalEntry) -> str:
         return f"/dashboard/consolidation/{row.run_id}" if row.run_id else ""

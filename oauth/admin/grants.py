@@ -11,6 +11,7 @@ from memories.admin.operations import Operation, OperationForm, actor_of, admini
 from oauth import grants
 from oauth.admin.credentials import EXPIRES, LAST_USED, OWNER, CredentialAdmin
 from oauth.models import Grant
+from rembric_client.plurals import counted
 
 
 @admin.register(Grant)
@@ -60,7 +61,7 @@ class ClientAdmin(GovernedAdmin[Any]):
         return grants.list_clients(actor_of(request))
 
     def counted(self, number: int) -> str:
-        return f"{number} {'client' if number == 1 else 'clients'}"
+        return counted(number, "client")
 
     def details(self, request: HttpRequest, row: Application) -> dict[str, Any]:
         return {"grants": grants.list_grants(actor_of(request)).filter(client=row)[:50]}

@@ -101,10 +101,6 @@ def chosen_verb(request: Visit, verbs: Iterable[str]) -> str:
     return verb
 
 
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
 def _require_storable(request: Visit) -> None:
     fields = (*request.GET.lists(), *request.POST.lists())
     if "\0" in request.path or any("\0" in value for _, values in fields for value in values):

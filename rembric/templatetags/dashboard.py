@@ -11,10 +11,11 @@ from django.utils.safestring import SafeString
 
 from memories import clock
 from memories.action_labels import action_label
+from memories.admin import cells
 from memories.models import Memory, Project
 from rembric.dashboard import inbox, navigation
-from rembric.dashboard.handlers import counted
 from rembric_client import __version__
+from rembric_client.plurals import counted
 from rembric_client.text import one_line
 from sessions_app.models import Session
 from sessions_app.staleness.marks import cautions
@@ -92,6 +93,7 @@ def _span(seconds: float) -> str:
 
 
 register.filter(action_label)
+register.filter(cells.badge)
 
 
 @register.filter
@@ -100,17 +102,8 @@ def excerpt(text: str | None) -> str:
 
 
 @register.filter
-def badge(state: str, label: str = "") -> SafeString:
-    """The stylesheet colours the states that it knows."""
-    words = label or str(state).replace("_", " ")
-    return format_html('<span class="badge" data-state="{}">{}</span>', state, words)
-
-
-@register.filter
 def project_name(project: Project | None) -> str:
-    if project is None:
-        return "whole server"
-    return "Private" if project.owner_id else project.slug
+    return cells.name_of(project) if project else "whole server"
 
 
 @register.filter

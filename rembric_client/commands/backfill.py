@@ -13,6 +13,7 @@ from rembric_client.backfill.history import History
 from rembric_client.console import shared
 from rembric_client.errors import Trouble
 from rembric_client.payloads import Json, as_object
+from rembric_client.plurals import counted
 from rembric_client.projects import Place
 from rembric_client.server import Connection
 from rembric_client.settings import Settings
@@ -118,10 +119,6 @@ def commits(
         print("This clone is shallow. `git fetch --unshallow` gets the older commits.")
     if send:
         print("New commits follow by themselves. `rembric backfill --commits --off` stops that.")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _listed(at: int, who: str, text: str) -> str:

@@ -6,7 +6,7 @@ from rembric_client import config, host_memories, hosts, updates
 from rembric_client.backfill.commits import Commits
 from rembric_client.backfill.history import History
 from rembric_client.commands import backfill, sync
-from rembric_client.commands.backfill import counted
+from rembric_client.plurals import counted
 from rembric_client.projects import Place
 from rembric_client.server import Connection
 from rembric_client.setup import terminal

@@ -8,8 +8,9 @@ from memories.access import Actor
 from memories.admin.subjects import name_subjects
 from memories.errors import Conflict
 from memories.models import Change, Memory, Relation, SweepRun
-from rembric.dashboard.handlers import Done, Visit, action, counted, found, page
+from rembric.dashboard.handlers import Done, Visit, action, found, page
 from rembric.dashboard.lists import Listing, tally
+from rembric_client.plurals import counted
 from sessions_app.sweeps import consolidate_now
 
 

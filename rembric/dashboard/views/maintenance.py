@@ -13,10 +13,11 @@ from memories.access import Actor
 from memories.errors import Conflict, NotFound
 from memories.governance import purging
 from memories.transactions import writing
-from rembric.dashboard.handlers import Done, Visit, action, counted, page
+from rembric.dashboard.handlers import Done, Visit, action, page
 from rembric.dashboard.lists import Listing
 from rembric.storage import sizes
 from rembric.transfer.backups import creation
+from rembric_client.plurals import counted
 from sessions_app import sweeps
 
 IDS_AT_ONCE = 1_000

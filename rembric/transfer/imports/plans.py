@@ -15,6 +15,7 @@ from memories.models import Project
 from oauth.models import Person
 from rembric.transfer import kinds
 from rembric.transfer.readers.records import Record, Source
+from rembric_client import plurals
 
 UNNAMED = "(none)"
 
@@ -170,9 +171,7 @@ def preview(actor: Actor, plan: Plan) -> list[list[str]]:
 
 def counted(counts: Mapping[str, int]) -> str:
     """Words like "2 memories, 1 session"."""
-    return ", ".join(
-        f"{number:,} {kind if number == 1 else _plural(kind)}" for kind, number in counts.items()
-    )
+    return ", ".join(plurals.counted(n, kind, _plural(kind)) for kind, n in counts.items())
 
 
 def contents(counts: Mapping[str, Any]) -> str:
