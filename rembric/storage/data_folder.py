@@ -9,8 +9,9 @@ import secrets
 import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -45,17 +46,24 @@ def read_secret(path: Path) -> str:
         return ""
 
 
-def write_private(path: Path, text: str) -> None:
-    """Whatever happens, the file holds all of its old text or all of the new."""
+@contextmanager
+def private_file(path: Path) -> Iterator[IO[str]]:
+    """Only its owner can read it. Whatever happens, it holds all of the old text or the new."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".rembric-")
     try:
-        with ExitStack() as cleanup:
-            descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-            cleanup.callback(Path(draft).unlink, missing_ok=True)
-            with open(descriptor, "w", encoding="utf-8") as file:
-                file.write(f"{text}\n")
-                file.flush()
-                os.fsync(descriptor)
-            os.replace(draft, path)
+        with open(descriptor, "w", encoding="utf-8", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def write_private(path: Path, text: str) -> None:
+    try:
+        with private_file(path) as file:
+            file.write(f"{text}\n")
     except OSError as error:
         raise _unwritable(path, error) from None
 

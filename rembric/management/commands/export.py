@@ -1,7 +1,5 @@
 import io
-import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +11,7 @@ from django.core.management import CommandParser
 from memories.errors import InvalidInput
 from memories.models import Project
 from rembric.management.base import OPERATOR, Verb, output_path, person_named
+from rembric.storage.data_folder import private_file
 from rembric.transfer import exports
 
 _SUFFIXES = {".md": "markdown", ".csv": "csv"}
@@ -73,18 +72,10 @@ def _standard_output() -> Iterator[IO[str]]:
 
 @contextmanager
 def _file(path: Path) -> Iterator[IO[str]]:
-    """Only its owner can read it, and it gets its name once it is whole."""
     if path.exists() and not path.is_file():
         raise InvalidInput(f"{path} is not a file. Name one, or leave --to out.")
     try:
-        descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=".rembric-export-")
-        try:
-            with open(descriptor, "w", encoding="utf-8", newline="") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            os.replace(partial, path)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        with private_file(path) as file:
+            yield file
     except OSError as error:
         raise InvalidInput(f"{path} cannot be written: {error.strerror}.") from None
