@@ -26,7 +26,7 @@ ADJUSTABLE_LIMITS = {
 
 
 def settings_page() -> str:
-    from rembric.settings import env
+    from rembric.configuration import env
 
     rows = [
         (f"`{variable.name}`", variable.default and f"`{variable.default}`", variable.help)
@@ -64,7 +64,7 @@ def tools_page() -> str:
 
 
 def limits_page() -> str:
-    from rembric.settings import env
+    from rembric.configuration import env
 
     defaults = {variable.name: variable.default for variable in env.variables}
     adjustable = [

@@ -36,7 +36,7 @@ def run(verb: str, arguments: list[str]) -> int:
 
 
 def _load_settings() -> None:
-    from rembric.settings import env
+    from rembric.configuration import env
 
     for warning in env.warnings:
         _say(f"Warning: {warning}")
