@@ -45,7 +45,7 @@ def stored(model: Any, ids: Iterable[str], column: str = "pk") -> dict[str, Any]
     return found
 
 
-class Gate:
+class Admission:
     def __init__(self, scratch: Scratch, *, keeps_ids: bool) -> None:
         self.scratch, self.keeps_ids = scratch, keeps_ids
         erasures = Change.objects.filter(kind="session", entry__action="erase")

@@ -20,7 +20,7 @@ from memories.transactions import writing
 from rembric.models import Import
 from rembric.transfer import kinds
 from rembric.transfer.imports import plans, rollback
-from rembric.transfer.imports.admission import HERE, Gate, stored
+from rembric.transfer.imports.admission import HERE, Admission, stored
 from rembric.transfer.imports.builder import NOT_HELD, Builder, Built, Skipped
 from rembric.transfer.imports.directory import Directory
 from rembric.transfer.imports.edits import Edits
@@ -141,7 +141,7 @@ class _Loader:
         self.plan, self.ledger, self.report = plan, ledger, report
         self.directory = Directory(plan, ledger)
         self.builder = Builder(self.directory)
-        self.gate = Gate(scratch, keeps_ids=plan.source.keeps_ids)
+        self.admission = Admission(scratch, keeps_ids=plan.source.keeps_ids)
         self.notes: list[Note] = []
         coverage = plan.source.coverage
         self.edits = Edits(plan, coverage, ledger) if coverage else None
@@ -153,10 +153,10 @@ class _Loader:
         built = self._each(self._new(placed), lambda each: self.builder.build(each[0], each[1]))
         admitted = []
         if self.directory.importer_id:
-            self.gate.met(kinds.PRINCIPAL, self.directory.importer_id, None)
+            self.admission.met(kinds.PRINCIPAL, self.directory.importer_id, None)
         if built:
             with self.ledger.writing(each.home for each in built if each.home) as revisions:
-                self.gate.look_up(built)
+                self.admission.look_up(built)
                 admitted = self._each(built, self._admit)
                 if not self.ledger.is_dry:
                     _store(admitted, revisions, self.ledger)
@@ -206,12 +206,12 @@ class _Loader:
         here = stored(kind.model, (id for *_, id in placed if id))
         for record, home, id in placed:
             if id in here:
-                self.gate.met(kind, id, home)
+                self.admission.met(kind, id, home)
                 self.notes.append(Note(record.where, "skipped", HERE))
         return [each for each in placed if each[2] not in here]
 
     def _admit(self, built: Built) -> Built:
-        self.gate.admit(built)
+        self.admission.admit(built)
         return built
 
 
