@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from rembric_client import cli
 from tests.rembric_client.gateway import Gateway
 
 
@@ -36,3 +37,14 @@ def inside(connected, here, monkeypatch):
         monkeypatch.setenv(name, connected.env[name])
     monkeypatch.setattr("rembric_client.processes.in_background", lambda *job: None)
     return connected
+
+
+@pytest.fixture
+def rembric(inside, capsys):
+    """Runs a verb in this process, and returns what it printed."""
+
+    def run(*arguments, status=0):
+        assert cli.main(list(map(str, arguments))) == status, capsys.readouterr()
+        return "".join(capsys.readouterr())
+
+    return run

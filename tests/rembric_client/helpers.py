@@ -1,5 +1,7 @@
+import os
 import uuid
 
+from rembric_client import background
 from rembric_client.capture.events import ToolCall
 from rembric_client.conversation import Conversation
 
@@ -41,3 +43,10 @@ def read(path, output="text"):
 
 def kinds(events):
     return [event["kind"] for event in events]
+
+
+def end_a_turn(machine):
+    session = Session(machine, "pi")
+    session.next().start()
+    background.run("drain", "pi", session.id, str(machine.repository))
+    os.chdir(machine.repository)

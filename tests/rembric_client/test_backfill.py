@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from rembric_client import cli, hosts, limits
+from rembric_client import hosts, limits
 from rembric_client.backfill.history import History
 from tests.rembric_client import transcripts
 from tests.rembric_client.helpers import SECRET, Session, kinds
@@ -11,16 +11,6 @@ from tests.rembric_client.transcripts import AS_DATABASES, AS_LINES, PROMPT, Cla
 
 every_host = pytest.mark.parametrize("host", AS_LINES + AS_DATABASES, ids=lambda host: host.name)
 TURN = ["prompt", "tool", "checkpoint", "reply"]
-
-
-@pytest.fixture
-def rembric(inside, capsys):
-    def run(*arguments, status=0):
-        assert cli.main(list(arguments)) == status
-        printed = capsys.readouterr()
-        return printed.out + printed.err
-
-    return run
 
 
 def stored(rembric):

@@ -13,15 +13,6 @@ from rembric_client.commands.service import Launchd, Systemd
 from tests.rembric_client.helpers import LESSON, QUESTION, SECRET, Session, shell
 
 
-@pytest.fixture
-def rembric(inside, capsys):
-    def run(verb, *arguments, status=0):
-        assert commands.run(verb, list(arguments)) == status, capsys.readouterr()
-        return "".join(capsys.readouterr())
-
-    return run
-
-
 @pytest.mark.parametrize("verb", VERBS)
 def test_every_verb_explains_itself(verb):
     assert VERBS[verb][:20] in commands.parser_for(verb).format_help()

@@ -1,24 +1,12 @@
 """Commit messages come in once each, and `init` offers them with the earlier sessions."""
 
-import os
-
 import pytest
 
-from rembric_client import background, cli
 from rembric_client.backfill.commits import Commits
 from rembric_client.projects import Place
 from rembric_client.server import Connection
-from tests.rembric_client.helpers import SECRET, Session
+from tests.rembric_client.helpers import SECRET, end_a_turn
 from tests.rembric_client.transcripts import ClaudeCode
-
-
-@pytest.fixture
-def rembric(inside, capsys):
-    def run(*arguments, status=0):
-        assert cli.main(list(arguments)) == status
-        return "".join(capsys.readouterr())
-
-    return run
 
 
 def commit(machine, message, *paths, author="Ana <ana@example.com>"):
@@ -32,13 +20,6 @@ def commit(machine, message, *paths, author="Ana <ana@example.com>"):
 def found(account, slug, query):
     reply = account.call(slug, "memory.search_history", query=query, kind="commit")
     return str(reply).count("'kind': 'commit'")
-
-
-def end_a_turn(machine):
-    session = Session(machine, "pi")
-    session.next().start()
-    background.run("drain", "pi", session.id, str(machine.repository))
-    os.chdir(machine.repository)
 
 
 def read(folder, deny=()):

@@ -1,26 +1,15 @@
 """`import` and `sync`, on a machine with only the client."""
 
 import json
-import os
 import re
 import sqlite3
 import uuid
 
 import pytest
 
-from rembric_client import background, cli
-from tests.rembric_client.helpers import SECRET, Session
+from tests.rembric_client.helpers import SECRET, Session, end_a_turn
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def rembric(inside, capsys):
-    def run(*arguments, status=0):
-        assert cli.main(list(map(str, arguments))) == status, capsys.readouterr()
-        return "".join(capsys.readouterr())
-
-    return run
 
 
 def shared(account, slug):
@@ -29,13 +18,6 @@ def shared(account, slug):
 
 def block(machine, host, prompt):
     return Session(machine, host).next().prompt(prompt).block
-
-
-def end_a_turn(machine):
-    session = Session(machine, "pi")
-    session.next().start()
-    background.run("drain", "pi", session.id, str(machine.repository))
-    os.chdir(machine.repository)
 
 
 def claude_folder(machine):

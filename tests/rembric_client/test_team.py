@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from rembric_client import commands, config, projects, server, survey
+from rembric_client import config, projects, server, survey
 from rembric_client.capture.denylist import Denylist
 from rembric_client.errors import Trouble
 from rembric_client.survey import Checkout
@@ -15,15 +15,6 @@ pytestmark = pytest.mark.slow
 DELETE = "branch -D feature"
 MERGE = "merge --no-ff --no-edit feature"
 SQUASH = ["merge --squash feature", "commit -m squashed"]
-
-
-@pytest.fixture
-def run(inside, capsys):
-    def run(verb, *arguments, status=0):
-        assert commands.run(verb, list(arguments)) == status, capsys.readouterr()
-        return "".join(capsys.readouterr())
-
-    return run
 
 
 def commit(machine, name):
@@ -89,30 +80,30 @@ def test_a_survey_offers_a_merged_branchs_rule(inside, machine, account, slug):
     assert overview["rows"][0]["inbox"] == 1
 
 
-def test_the_terminal_finds_and_forgets_what_follows_a_person(run):
+def test_the_terminal_finds_and_forgets_what_follows_a_person(rembric):
     word = f"w{uuid.uuid4().hex[:8]}"
-    id = run("remember", "--everywhere", f"I like {word}").split()[-1]
+    id = rembric("remember", "--everywhere", f"I like {word}").split()[-1]
 
-    assert id in run("search", word)
-    assert "  ~  " in run("recall", word)
-    assert "in your private project" in run("forget", id)
-    assert id not in run("search", word)
+    assert id in rembric("search", word)
+    assert "  ~  " in rembric("recall", word)
+    assert "in your private project" in rembric("forget", id)
+    assert id not in rembric("search", word)
 
 
-def test_sharing_and_who_in_the_terminal(run, machine, account):
+def test_sharing_and_who_in_the_terminal(rembric, machine, account):
     session = Session(machine)
     session.next().prompt("Add date filters to the orders.")
 
-    assert "is private" in run("share")
-    assert "not enough" in run("share", "--all", status=1)
-    assert "No recent" in run("who", "date", "filters")
+    assert "is private" in rembric("share")
+    assert "not enough" in rembric("share", "--all", status=1)
+    assert "No recent" in rembric("who", "date", "filters")
     proof = {"input": account.server.admin_token}
     assert "wholly" in machine.run("share", "--all", "--password-stdin", **proof)
     machine.settle()
-    assert "main  open  Add date filters" in run("who", "date", "filters")
-    assert "1 session is kept out" in run("share", "--keep-out", session.id[:8])
-    assert "No recent" in run("who", "date", "filters")
-    assert "is private" in run("share", "--stop")
+    assert "main  open  Add date filters" in rembric("who", "date", "filters")
+    assert "1 session is kept out" in rembric("share", "--keep-out", session.id[:8])
+    assert "No recent" in rembric("who", "date", "filters")
+    assert "is private" in rembric("share", "--stop")
 
 
 def test_an_unattended_token_needs_no_slug(inside, machine, account, slug, monkeypatch):
