@@ -17,12 +17,12 @@ from benchmarks.harness import data
 from memories import clock
 from memories.access import Actor, system_actor
 from memories.extraction.entities import entity_rows
-from memories.models import Entity, Indexed, IndexEntry, Memory, Project
+from memories.models import Entity, Indexed, IndexEntry, Memory, MemoryPassage, Project
 from memories.projects import create_project
 from memories.saving import Draft, build_memory
 from memories.search import embedding
 from memories.search.encoder import Encoder, quantise
-from memories.search.indexing import prepare_entries
+from memories.search.indexing import LONG, prepare_entries, prepare_passages
 from memories.search.passages import LENGTH
 from memories.transactions import writing_to
 from oauth.models import Principal
@@ -106,12 +106,19 @@ class _Maker:
             memories.append(memory)
         entries = prepare_entries(memories, embed=False)
         self._give_vectors(entries, pairs)
+        passages = []
+        for entry, pair in zip(entries, pairs, strict=True):
+            if entry.length >= LONG:  # Or the server would be splitting them while it is timed.
+                own, entry.is_split = prepare_passages(entry, None), True
+                self._give_vectors(own, np.tile(pair, (len(own), 1)))
+                passages += own
         with writing_to(project) as revision:
             for memory in memories:
                 memory.revision = revision
             Session.objects.bulk_create(sessions)
             Memory.objects.bulk_create(memories)
             IndexEntry.objects.bulk_create(entries)
+            MemoryPassage.objects.bulk_create(passages)
             Entity.objects.bulk_create(row for memory in memories for row in entity_rows(memory))
 
     def store_exchanges(self, project: Project, numbers: range, size: int) -> None:

@@ -58,6 +58,16 @@ def split_next() -> int:
     entry = encoder and unsplit.select_related("memory__project").order_by("length").first()
     if not entry:
         return 0
+    memory, passages = entry.memory, prepare_passages(entry, encoder)
+    with writing_to(memory.project) as revision:
+        if Memory.objects.filter(id=memory.id, digest=memory.digest).update(revision=revision):
+            entry.passages.all().delete()
+            MemoryPassage.objects.bulk_create(passages)
+        unsplit.filter(pk=entry.pk).update(is_split=True)
+    return 1
+
+
+def prepare_passages(entry: IndexEntry, encoder: Encoder | None) -> list[MemoryPassage]:
     memory, passages = entry.memory, []
     for number, text in enumerate(split(memory.content), 1):
         terms, length = pack_terms(memory, text)
@@ -65,12 +75,7 @@ def split_next() -> int:
             entry=entry, number=number, terms=terms, length=length, analyser=ANALYSER_VERSION
         )
         passages.append(embedded(passage, f"{memory.title}\n\n{text}", encoder))
-    with writing_to(memory.project) as revision:
-        if Memory.objects.filter(id=memory.id, digest=memory.digest).update(revision=revision):
-            entry.passages.all().delete()
-            MemoryPassage.objects.bulk_create(passages)
-        unsplit.filter(pk=entry.pk).update(is_split=True)
-    return 1
+    return passages
 
 
 def embedded(row: Row, text: str, encoder: Encoder | None) -> Row:

@@ -111,6 +111,15 @@ class Connection(HTTPChannel):
     def is_busy(self) -> bool:
         return bool(self.request or self.requests or self.writable())
 
+    def writable(self) -> bool:
+        """Not while a request's thread sends: waitress would spin, and so hold that thread up."""
+        if not self.outbuf_lock.acquire(blocking=False):
+            return False
+        try:
+            return super().writable()
+        finally:
+            self.outbuf_lock.release()
+
     def drop_if_late(self) -> None:
         request = self.request
         if not (request and self.readable() and request.deadline < time.monotonic()):
