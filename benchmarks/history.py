@@ -18,6 +18,7 @@ from benchmarks.hooks import Hooks
 from memories.search.model_files import open_model
 
 _TYPING_SECONDS = 3
+_PAUSE_SECONDS = 0.75
 _DEADLINE_MS = 1_500
 
 
@@ -33,6 +34,7 @@ def run(options: Options) -> list[Table]:
             _first_prompts(table, rembric, [text.title for text in texts[:25]])
         _searches(table, rembric, [text.title for text in texts])
         _hooks(table, rembric, texts)
+        _hook_with_capture(table, rembric, texts[:65])
         table.add("Resident memory after all that", rembric.resident_megabytes(), "MB")
         found = rembric.client("with").call("memory.search_history", query=texts[0].title)
     if not found["results"]:
@@ -111,7 +113,25 @@ def _hooks(table: Table, rembric: Rembric, texts: list[data.Text]) -> None:
             "settle": lambda _: [hooks.machine.settle() for hooks in (rich, plain)],
         }
         times = {n: each.median for n, each in time_in_turns(actions, enumerate(texts)).items()}
-    table.ratio("Prompt hook against the bare interpreter", times["with"], times["bare"], at_most=2)
+    measure = "Prompt hook with capture off, against the bare interpreter"
+    table.ratio(measure, times["with"], times["bare"], at_most=2)
     table.ratio(
         "The same against one with no history", times["with"], times["without"], at_most=1.2
     )
+
+
+def _hook_with_capture(table: Table, rembric: Rembric, texts: list[data.Text]) -> None:
+    """As installed. The server hears of each reply, and has the pause to prepare for the prompt."""
+    with tempfile.TemporaryDirectory() as folder:
+        hooks = Hooks(Path(folder), rembric.server.url, rembric.token, "with")
+        actions: dict[str, Callable[[tuple[int, data.Text]], object]] = {
+            "prompt": lambda each: hooks.prompt(each[0], each[1].title),
+            "reply": lambda each: hooks.reply(each[1].content),
+            "pause": lambda _: time.sleep(_PAUSE_SECONDS),
+            "bare": lambda _: hooks.bare(),
+            "second pause": lambda _: time.sleep(_PAUSE_SECONDS),
+        }
+        times = time_in_turns(actions, enumerate(texts))
+        hooks.machine.settle()
+    measure = "Prompt hook with capture on, against the bare interpreter"
+    table.ratio(measure, times["prompt"].median, times["bare"].median, at_most=2)

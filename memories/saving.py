@@ -251,14 +251,14 @@ def _hold_new(
 
 
 def _prepare(memory: Memory, replaces: Sequence[str]) -> _Prepared:
-    index_entry = prepare_entry(memory)
-    candidates = []
+    indexing = prepare_entry(memory)
+    entities, candidates = entity_rows(memory), []
     if settings.CANDIDATES_PER_SAVE_MAX:
         try:
-            candidates = find_candidates(memory, index_entry, exclude=_settled(memory, replaces))
+            candidates = find_candidates(memory, indexing, exclude=_settled(memory, replaces))
         except Exception:
             logger.exception("Could not look for candidates; saving without them.")
-    return _Prepared(memory, replaces, index_entry, entity_rows(memory), candidates)
+    return _Prepared(memory, replaces, indexing.result(), entities, candidates)
 
 
 def _settled(memory: Memory, replaces: Sequence[str]) -> set[str]:

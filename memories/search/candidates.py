@@ -4,6 +4,7 @@ The numbers were measured for the default model; `python -m benchmarks quality` 
 """
 
 from collections.abc import Collection
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Literal
 
@@ -41,7 +42,7 @@ class Candidate:
 
 
 def find_candidates(
-    memory: Memory, entry: IndexEntry, *, exclude: Collection[str] = ()
+    memory: Memory, indexing: Future[IndexEntry], *, exclude: Collection[str] = ()
 ) -> list[Candidate]:
     """Among the project's active memories, the most similar first."""
     encoder = embedding.ready_encoder()
@@ -51,7 +52,9 @@ def find_candidates(
     allowed = (scope["status"] == STATUS_CODES["active"]) & scope["present"]
     allowed &= scope["part"] == WHOLE
     allowed[scope.rows_of([memory.id, *exclude])] = False
-    rows, cosines, coverage = _nearest(scope, allowed, memory, entry, encoder)
+    words = KeywordMatch(scope, analyse_query(text_of(memory)[:_OPENING]), _RAREST_TERMS).coverage
+    entry = indexing.result()  # As late as can be: the model is still at work on it.
+    rows, cosines, coverage = _nearest(scope, allowed, words, entry, encoder)
 
     # A long page holds the words of many a short memory that it does not repeat.
     is_far_longer = scope.at(rows)["length"] > _LONGEST_RATIO * entry.length
@@ -67,10 +70,8 @@ def find_candidates(
 
 
 def _nearest(
-    scope: Scope, allowed: Mask, memory: Memory, entry: IndexEntry, encoder: Encoder | None
+    scope: Scope, allowed: Mask, coverage: Floats, entry: IndexEntry, encoder: Encoder | None
 ) -> tuple[Rows, Floats, Floats]:
-    query = analyse_query(text_of(memory)[:_OPENING])
-    coverage = KeywordMatch(scope, query, _RAREST_TERMS).coverage
     if encoder is None or entry.vector is None or entry.model != encoder.fingerprint:
         rows = np.sort(best(coverage * allowed, _POOL))
         return rows, np.full(len(rows), np.nan), coverage[rows]

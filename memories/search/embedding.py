@@ -107,7 +107,7 @@ def ready_encoder() -> Encoder | None:
 
 
 def meanwhile(work: Callable[[], T]) -> Future[T]:
-    """Does work on another core while this thread runs the model. It must not use the database."""
+    """Runs the model on another core while this thread goes on. It must not use the database."""
     return _helpers(os.getpid()).submit(work)
 
 

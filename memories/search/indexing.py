@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import Future
 from typing import TypeVar
 
 from django.db.models import Exists, OuterRef, Q
@@ -22,9 +23,10 @@ _BATCH = 32
 LONG = 120  # Words, stop words aside. The model reads about that many.
 
 
-def prepare_entry(memory: Memory) -> IndexEntry:
+def prepare_entry(memory: Memory) -> Future[IndexEntry]:
     """An unsaved entry, with a vector if the model is ready. Call it outside the transaction."""
-    return _entry(memory, embedding.ready_encoder())
+    encoder = embedding.ready_encoder()
+    return embedding.meanwhile(lambda: _entry(memory, encoder))
 
 
 def prepare_entries(memories: Iterable[Memory], *, embed: bool = True) -> list[IndexEntry]:

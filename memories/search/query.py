@@ -18,7 +18,7 @@ from memories.models.memory import MemoryQuerySet
 from memories.search import gate
 from memories.search.boosts import standing
 from memories.search.chatter import is_chatter
-from memories.search.columns import Mask, Rows, first_of_each
+from memories.search.columns import Mask, Rows, first_of_each, is_among
 from memories.search.corpus import WHOLE
 from memories.search.entries import tag_term, topic_term
 from memories.search.excerpts import excerpt
@@ -188,7 +188,8 @@ def _ranked(projects: Sequence[Project], query: Query, text: str) -> Page:
     order = ranking.best_first(scope)
     ids = scope.at(ranking.rows)["id_hash"]
     shown = first_of_each(ids, order[admitted[order]])
-    cut = first_of_each(ids, order[~np.isin(ids, ids[shown])[order] & (ranking.match[order] > 0)])
+    is_shown = is_among(ids, np.sort(ids[shown]))
+    cut = first_of_each(ids, order[(~is_shown & (ranking.match > 0))[order]])
     hits = hits_at(projects, scope, ranking, shown[query.window])
     return Page(
         hits,

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from django.utils.functional import cached_property
 
 from memories import clock
 from memories.search import embedding
@@ -36,17 +35,20 @@ Standing = Callable[[Selection, datetime], Floats]
 
 
 class Probe:
-    """A text to search for. However many scopes it is ranked against, the model reads it once."""
+    """A text to search for. The model reads it once, and begins at once, on another core."""
 
     def __init__(self, text: str) -> None:
         self.text, self.now = text, clock.now()
         self.encoder: Encoder | None = embedding.ready_encoder()
+        self._reading = embedding.meanwhile(self._read) if self.encoder and text else None
 
-    @cached_property
+    @property
     def reading(self) -> Reading | None:
-        if self.encoder:
-            with embedding.tolerating_failure():
-                return self.encoder.read_query(self.text)
+        return self._reading.result() if self._reading else None
+
+    def _read(self) -> Reading | None:
+        with embedding.tolerating_failure():
+            return self.encoder.read_query(self.text) if self.encoder else None
         return None
 
 
@@ -114,12 +116,9 @@ class Scorer:
 
     def __init__(self, scope: Scope, allowed: Mask, probe: Probe) -> None:
         self.scope, self.allowed, self.encoder = scope, allowed, probe.encoder
-        wording = embedding.meanwhile(lambda: _Wording(scope, allowed, probe.text, probe.now))
-        reading = probe.reading
-        self.wording = wording.result()
-
+        self.wording = _Wording(scope, allowed, probe.text, probe.now)
         self.vectors: Floats | None = None
-        if reading:
+        if reading := probe.reading:
             with embedding.tolerating_failure():
                 self.vectors = np.array(reading.vectors(self.wording.keywords.weight_of))
 

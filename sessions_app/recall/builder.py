@@ -89,12 +89,12 @@ def recall(actor: Actor, project: Project, request: RecallRequest) -> Recalled:
 
 def _before_prompt(block: Block, asking: Asking) -> _Extras:
     request = asking.request
+    selection = Selection(asking, request.limit)  # First, since it sets the model to work.
     pinned = _Pinned(asking)
     pinned.add_to(block)
     block.offer(entries.unpinnings(asking, pinned.lines))
     block.offer(entries.retractions(asking))
 
-    selection = Selection(asking, request.limit)
     matches = entries.match_entries(asking, selection.hits)
     block.offer(matches[:SMALL_MATCHES], share=0.5 if request.briefing else 1)
     if request.briefing:

@@ -69,7 +69,7 @@ class Selection:
         self.asking, self.limit = asking, limit
         self.subject: Subject = subject_of(asking.request.text)
         self.model = asking.request.gate or gate.fitted()
-        self._probe = Probe(self.subject.text)
+        self._probe = Probe(self.subject.text if self.subject.is_searched else "")
         self._previous = conversation.previous_exchange(asking) if self.subject.is_searched else ""
         self._meaning = conversation.meaning_of(self._previous, self._probe.encoder)
 
