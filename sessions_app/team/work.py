@@ -16,6 +16,8 @@ from rembric_client.text import one_line, snippet
 from sessions_app.history import excerpts
 from sessions_app.history.search import HistoryQuery, load_found, search_histories
 from sessions_app.models import HistoryEntry, Session, SessionQuerySet
+from sessions_app.prompts.authorship import Origin
+from sessions_app.prompts.subjects import subject_of
 from sessions_app.summary_merge import sections
 
 Kind = HistoryEntry.Kind
@@ -25,6 +27,8 @@ OPEN = timedelta(days=1)  # A session that has been silent for longer is not bei
 
 _OPEN_READ = 30
 _EXCHANGES_READ = 50  # Of each session.
+_OPENING = 5  # The exchanges in which a session's task is looked for.
+_REQUESTS = (Origin.PERSON, Origin.COMMAND, Origin.PLAN)
 _GOAL = 160
 _FILE_NAME = re.compile(r"(?<![\w./-])(?:[\w.@-]+/)*[\w@-][\w.@-]*\.[A-Za-z]\w*(?![\w/])")
 
@@ -92,24 +96,29 @@ def _described(sessions: list[Session]) -> list[Work]:
         .filter(place__lte=_EXCHANGES_READ)
         .order_by("occurred_at")
     )
-    summarised, opening = set(), dict[str, str]()
+    summarised, opening = set(), {session.id: list[str]() for session in sessions}
     changed = {session.id: list[str]() for session in sessions}
     for id, session_id, kind, files in entries.values_list("id", "session", "kind", "files"):
         if kind == Kind.SUMMARY:
             summarised.add(session_id)
         else:
-            opening.setdefault(session_id, id)
+            opening[session_id].append(id)
             changed[session_id] += files
-    asked = {
-        found.entry.session_id: excerpts.asked_in(found, _GOAL)
-        for found in load_found(list(opening.values()), {})
-    }
+    asked = {session.id: list[str]() for session in sessions}
+    for found in load_found([id for ids in opening.values() for id in ids[:_OPENING]], {}):
+        if found.entry.origin in _REQUESTS and (prompt := excerpts.asked_in(found, _GOAL)):
+            asked[str(found.entry.session_id)].append(prompt)
     described = []
     for session in sessions:
         goal, files = _read_summary(session) if session.id in summarised else ("", [])
         files = list(dict.fromkeys([*changed[session.id], *files]))
-        described.append(Work(session, goal or asked.get(session.id, ""), files))
+        described.append(Work(session, goal or _task_among(asked[session.id]), files))
     return described
+
+
+def _task_among(prompts: list[str]) -> str:
+    """The first with a subject, or else the first: a session may hold nothing but a chore."""
+    return min(prompts, key=lambda prompt: not subject_of(prompt).is_searched, default="")
 
 
 def _read_summary(session: Session) -> tuple[str, list[str]]:

@@ -23,6 +23,22 @@ def test_a_question_is_answered_with_who_which_branch_and_which_files(busy, ana,
     assert "- ana (" not in ana.asks("Is anyone working on date filters?")
 
 
+@pytest.mark.parametrize(
+    "first", ["hello", "good morning!", "git pull and rebase on main", "/clear"]
+)
+def test_a_session_without_a_summary_is_named_by_its_first_shared_task(ana, ben, first):
+    def titles():
+        return [row["title"] for row in ben.terminal("work").json()["rows"]]
+
+    ana.say(first)
+    ana.say("Add date filters to the orders.")
+    ana.say("Round the invoices too.")
+    assert not any(titles())
+
+    ana.share("all")
+    assert titles() == ["Add date filters to the orders."]
+
+
 def test_a_session_on_the_same_files_is_told_once_while_the_work_is_open(busy, ana, ben, project):
     assert "Teammates" not in ben.asks(moment="file", files=["orders/secret.py"])
     assert "ana (date-filters" in ben.asks("Tidy orders/filters.py", briefing=True)
