@@ -22,6 +22,7 @@ _locked: ContextVar[set[str] | None] = ContextVar("locked", default=None)
 # The web server sets it, so that writers who wait, as for a compaction, do not hold up readers.
 on_long_wait: ContextVar[Callable[[], object]] = ContextVar("on_long_wait", default=lambda: None)
 _LONG_WAIT_SECONDS = 0.05
+_stalled = threading.Event()  # One has waited long, and none has got through since.
 
 
 class LockOrderWarning(RuntimeWarning):
@@ -123,9 +124,11 @@ def compact() -> bool:
 @contextmanager
 def _queue_of_writers() -> Iterator[None]:
     writers = _sqlite_writer if connection.vendor == "sqlite" else _postgres_writers
-    if not writers.acquire(timeout=_LONG_WAIT_SECONDS):
+    if not writers.acquire(timeout=0 if _stalled.is_set() else _LONG_WAIT_SECONDS):
+        _stalled.set()
         on_long_wait.get()()
         writers.acquire()
+    _stalled.clear()
     try:
         yield
     finally:

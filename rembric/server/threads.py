@@ -8,7 +8,7 @@ REMBRIC_THREADS, and so does each that waits to write, which that limit does not
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from django.db import connection
@@ -22,8 +22,8 @@ SLOW_SECONDS = 0.05
 
 
 class Threads:
-    def __init__(self, fewest: int, most: int) -> None:
-        self.fewest, self.most = fewest, most
+    def __init__(self, fewest: int, most: int, on_need: Callable[[], None] = lambda: None) -> None:
+        self.fewest, self.most, self.on_need = fewest, most, on_need
         self._started: dict[int, float] = {}
         self._waiting: set[int] = set()
 
@@ -50,5 +50,6 @@ class Threads:
             raise Unavailable("Too many writes are waiting for the database. Try again.")
         self._waiting.add(thread)
         self._started.pop(thread, None)
+        self.on_need()
         if connection.vendor != "sqlite":
             connection.close()  # Back to the pool, where a reader may need it.

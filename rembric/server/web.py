@@ -24,6 +24,7 @@ from django.db import DatabaseError, close_old_connections, connection, connecti
 from django.http import HttpResponse
 from waitress import wasyncore
 from waitress.server import TcpWSGIServer, create_server
+from waitress.task import ThreadedTaskDispatcher
 
 from memories import limits
 from memories.sweeps import runner
@@ -39,6 +40,12 @@ LAST_RESORT_SECONDS = 30
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
+class Dispatcher(ThreadedTaskDispatcher):
+    def handler_thread(self, thread_no: int) -> None:
+        super().handler_thread(thread_no)
+        connections.close_all()  # Threads come and go, and each has its own connection.
+
+
 class Server:
     def __init__(self, listener: socket.socket) -> None:
         from rembric.wsgi import application
@@ -46,7 +53,9 @@ class Server:
         self.django = application
         # With PostgreSQL a request spends much of its time waiting for the network.
         fewest = SQLITE_THREADS if connection.vendor == "sqlite" else settings.THREADS
-        self.threads = threads = Threads(fewest, settings.THREADS)
+        self.threads = threads = Threads(
+            fewest, settings.THREADS, on_need=lambda: self.waitress.pull_trigger()
+        )
 
         class Connection(intake.Connection):
             def service(self) -> None:
@@ -58,7 +67,7 @@ class Server:
             self._answer,
             map=self.sockets,
             sockets=[listener],
-            threads=fewest,
+            threads=0,  # `run_until` starts them.
             ident="rembric",
             backlog=BACKLOG,
             connection_limit=_connection_limit(),
@@ -73,7 +82,7 @@ class Server:
             log_socket_errors=False,
         )
         assert isinstance(server, TcpWSGIServer)
-        server.channel_class = Connection
+        server.channel_class, server.task_dispatcher = Connection, Dispatcher()
         self.waitress = server
 
     def run_until(self, is_done: Callable[[], bool]) -> None:

@@ -1,11 +1,14 @@
+import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 from django.db import connection
 
-from memories import limits
+from memories import limits, transactions
 from memories.errors import Unavailable
 from memories.transactions import writing
 from rembric.server import threads
@@ -79,6 +82,27 @@ def test_a_writer_past_the_limit_is_refused_and_the_others_write(default_project
     )
 
 
+def test_behind_a_stalled_writer_the_next_gives_up_its_thread_at_once(default_project, monkeypatch):
+    asked = threading.Semaphore(0)
+    pool = Threads(2, 2, on_need=asked.release)
+    writing_at_once = 1 if connection.vendor == "sqlite" else 4
+    monkeypatch.setattr(transactions, "_LONG_WAIT_SECONDS", 1)
+
+    with serving(pool, writing_at_once + 1, write) as requests:
+        assert asked.acquire(timeout=PATIENCE)
+        monkeypatch.setattr(transactions, "_LONG_WAIT_SECONDS", 2 * PATIENCE)
+        late = threading.Thread(target=_write_once, args=[pool])
+        late.start()
+        assert asked.acquire(timeout=PATIENCE)
+        assert not any(each.done() for each in requests)
+    late.join()
+
+
+def _write_once(pool):
+    with closing(connection), pool.serving(), writing():
+        pass
+
+
 def test_writers_that_wait_take_no_thread_from_readers_or_probes(server):
     """They are more than the threads, and than PostgreSQL's pool of connections."""
     earlier, writers = save(server, "Invoices are numbered by year"), 30
@@ -94,3 +118,22 @@ def test_writers_that_wait_take_no_thread_from_readers_or_probes(server):
         holder.execute("ROLLBACK")
 
         assert len({each.result() for each in saves}) == writers
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+def test_a_thread_that_ends_closes_its_database(server):
+    if server.env.get("REMBRIC_DATABASE_URL"):
+        pytest.skip("PostgreSQL's connections go back to the pool after each request.")
+    files, writers = Path(f"/proc/{server.process.pid}/fd"), 30
+
+    def connections():  # SQLite keeps the main file open for the next connection, but not the log.
+        return sum(os.path.realpath(each).endswith("-wal") for each in files.iterdir())
+
+    with ThreadPoolExecutor(writers) as pool, closing(open_database(server)) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        saves = [pool.submit(save, server, f"Passing writer {n}") for n in range(writers)]
+        wait_until(lambda: connections() >= writers)
+        holder.execute("ROLLBACK")
+
+    assert len({each.result() for each in saves}) == writers
+    wait_until(lambda: connections() < 10, seconds=5)
