@@ -156,6 +156,8 @@ class Checkup:
             yield Finding("warming", "search", detail, "Wait a moment; nothing is wrong.")
         elif status.get("search") == "keywords":
             yield Finding("ok", "search", "Keywords only: the server has no embedding model.")
+        for warning in status.get("warnings") or ():
+            yield Finding("server_warning", "background jobs", str(warning))
 
     def _spool(self, *, can_send: bool) -> Iterator[Finding]:
         troubles = drainer.drain(SERVER_SECONDS, 2 * SERVER_SECONDS) if can_send else []

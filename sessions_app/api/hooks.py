@@ -15,6 +15,7 @@ from memories.errors import Forbidden, InvalidInput
 from memories.lib.json_bodies import load_json, read_body
 from memories.models import Project
 from memories.search import embedding
+from memories.sweeps import sweep_warnings
 from oauth.people import private_project
 from rembric_client import __version__
 from sessions_app.api.base import ProjectView, ok
@@ -132,6 +133,7 @@ class ReadStatus(HookView):
         canWrite = Flag()
         search = serializers.ChoiceField(["ready", "warming", "keywords"])
         agents = serializers.ListField(child=serializers.DictField())
+        warnings = serializers.ListField(child=Text())
 
     def get(self, request: Request, slug: str) -> Response:
         agents = [each.heartbeat for each in health.agents_of(self.actor, self.project)]
@@ -144,6 +146,7 @@ class ReadStatus(HookView):
                 {"agent": each.agent, "lastEventAt": to_milliseconds(each.last_event_at)}
                 for each in agents
             ],
+            warnings=sweep_warnings(),
         )
 
 

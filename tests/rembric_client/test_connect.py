@@ -196,6 +196,8 @@ def test_doctor_names_each_state_of_the_server(installed, gateway):
     gateway.set("working")
     gateway.rewrite = lambda body: body.replace(b'"keywords"', b'"warming"')
     assert states(installed) == {"ok", "warming"}
+    gateway.rewrite = lambda body: body.replace(b'"warnings":[]', b'"warnings":["No worker."]')
+    assert states(installed) == {"ok", "server_warning"}
     gateway.rewrite = lambda body: body.replace(__version__.encode(), b"99.0.0")
     assert states(installed) == {"ok", "client_out_of_date"}
 

@@ -73,9 +73,18 @@ def test_status_tells_a_person_of_their_own_agents(hooks, teammate, project, out
         "canWrite": False,
         "search": "keywords",
         "agents": [{"agent": "claude-code", "lastEventAt": START + 5_000}],
+        "warnings": [],
     }
     assert teammate.get("status").json()["agents"] == []
     assert [outsider.get(route).status_code for route in ("status", "activity")] == [403, 403]
+
+
+def test_status_warns_of_a_broker_without_a_worker(hooks, settings):
+    settings.BROKER_URL = "redis://localhost"
+
+    [warning] = hooks.get("status").json()["warnings"]
+
+    assert "No worker has ever run" in warning
 
 
 @pytest.mark.parametrize(
