@@ -28,6 +28,8 @@ ENCODINGS = {
     "cp949": "Korean",
     "gb18030": "Simplified Chinese",
     "cp950": "Traditional Chinese",
+    "utf-16-le": "UTF-16, little-endian",
+    "utf-16-be": "UTF-16, big-endian",
 }
 ADVICE = {
     "encoding": "Choose its encoding, and check the sample rows.",

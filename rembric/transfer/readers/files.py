@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,6 +62,10 @@ class TextFile:
                         f"Line {line:,} is not {self.encoding.upper().removesuffix('-SIG')} text.",
                         "Save the file as UTF-8, or name its encoding, as in --encoding cp1252.",
                     ) from None
+        start = self.start(256)  # UTF-16 is often valid UTF-8 too, with other letters.
+        if len(re.findall("[^\0]\0", start)) > len(start) / 3:
+            cause = "The file is full of NUL characters, as UTF-16 without a byte order mark is."
+            raise NeedsHint("encoding", cause, "Name its encoding, as in --encoding utf-16-le.")
 
 
 def _known(encoding: str) -> str:

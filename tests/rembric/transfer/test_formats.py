@@ -187,6 +187,16 @@ def test_any_other_is_read_in_the_encoding_that_is_named(tmp_path, text, encodin
     assert TextFile(path, encoding).start(100) == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["Правила\nUse tabs in every file.", "“Tabs” are what we use."])
+def test_utf_16_that_does_not_show_itself_is_not_read_as_other_letters(tmp_path, text, encoding):
+    (path := tmp_path / "note").write_bytes(text.encode(encoding))
+
+    with pytest.raises(InvalidInput, match="--encoding utf-16-le"):
+        TextFile(path)
+    assert TextFile(path, encoding).start(100) == text
+
+
 SEMICOLONS = samples.CSV.replace('",', '";').replace(',"', ';"').replace(",,,", ";;;")
 SEMICOLONS = SEMICOLONS.replace("\n,", "\n;").replace(
     "title,content,type,tags,created_at", " Title ;CONTENT;Type;Tags;Created At"
