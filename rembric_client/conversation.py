@@ -52,13 +52,12 @@ class Conversation:
         subagent: str = "",
         subagent_id: str = "",
         seconds: float = SERVER_SECONDS,
-        max_bytes: int = limits.BLOCK_BYTES,
         borrows_token: bool = False,
         payload: Json | None = None,
     ) -> None:
         self.host, self.session, self.directory = host, events.session_id(session), directory
         self.subagent, self.subagent_id = subagent[:120], subagent_id[:128]
-        self.max_bytes = max_bytes
+        self.max_bytes = limits.BLOCK_BYTES
         self._payload = payload or {}
         self.deadline = time.monotonic() + seconds
         self.state = state.State(self.session)

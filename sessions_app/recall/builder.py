@@ -8,6 +8,7 @@ from memories.access import Actor
 from memories.models import Memory, Project
 from memories.projects import recalled_with
 from memories.search.index import loading_within
+from rembric_client.plurals import counted
 from sessions_app.block import BRIEFING, BYTES_PER_TOKEN, Block, Entry, Section, count_tokens
 from sessions_app.capture.receipts import Receipt, ReceiptEntry
 from sessions_app.models import Injection
@@ -213,8 +214,8 @@ def _notice(asking: Asking, block: Block, tokens: int, news: list[str]) -> str:
     parts = [
         first and f"project {asking.project.slug}",
         briefed and ("restored" if asking.request.moment == "restore" else "briefing"),
-        memories and f"{memories} {'memory' if memories == 1 else 'memories'}",
-        led and f"{led} {'lead' if led == 1 else 'leads'}",
+        memories and counted(memories, "memory", "memories"),
+        led and counted(led, "lead"),
         any(entry.section == Section.TEAMMATES for entry in shown) and "teammates' work",
         pinned and f"{pinned} pinned",
         retracted and f"{retracted} retracted",
