@@ -41,7 +41,6 @@ class _Version(NamedTuple):
 class _Slot:
     snapshot: Snapshot | None = None
     updating: threading.Lock = field(default_factory=threading.Lock)
-    loader: threading.Thread | None = None
 
 
 @dataclass
@@ -51,6 +50,7 @@ class Deadline:
 
 
 _slots: OrderedDict[Corpus, _Slot] = OrderedDict()  # The least recently used comes first.
+_loaders: dict[tuple[Corpus, ...], threading.Thread] = {}
 _slots_lock = threading.Lock()
 _deadline: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
@@ -118,29 +118,29 @@ def _load_by(
     versions: dict[str, _Version],
 ) -> bool:
     slots = [(_use_slot(corpus), versions[corpus.project_id]) for corpus in corpora]
-    cold = [slot for slot, version in slots if not _is_warm(slot.snapshot, version, encoder)]
-    if not cold or connection.in_atomic_block:
+    if connection.in_atomic_block or all(_is_warm(*each, encoder) for each in slots):
         return True
     with _slots_lock:
-        loader = cold[0].loader
-        if loader is None or not loader.is_alive():
-            loader = threading.Thread(target=_load, args=(corpora, encoder), daemon=True)
-            for slot in cold:
-                slot.loader = loader
-            loader.start()
+        if (key := tuple(corpora)) not in _loaders:
+            _loaders[key] = threading.Thread(target=_load, args=(key, encoder), daemon=True)
+            _loaders[key].start()
+        loader = _loaders[key]
     loader.join(max(0, deadline.at - time.monotonic()))
     return not loader.is_alive()
 
 
-def _is_warm(snapshot: Snapshot | None, version: _Version, encoder: Encoder | None) -> bool:
+def _is_warm(slot: _Slot, version: _Version, encoder: Encoder | None) -> bool:
+    snapshot = slot.snapshot
     is_near = snapshot is not None and version.revision - snapshot.revision <= _FAR_BEHIND
     return is_near and _leads_to(snapshot, version, encoder)
 
 
-def _load(corpora: Sequence[Corpus], encoder: Encoder | None) -> None:
+def _load(corpora: tuple[Corpus, ...], encoder: Encoder | None) -> None:
     try:
         current_snapshots(corpora, encoder)
     finally:
+        with _slots_lock:
+            del _loaders[corpora]
         connection.close()
 
 

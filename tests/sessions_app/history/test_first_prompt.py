@@ -6,6 +6,7 @@ import pytest
 
 from memories.search import embedding, index
 from memories.search.records import Memories
+from sessions_app.history.corpus import corpora_of
 from sessions_app.recall import builder
 from tests.hooks import event
 from tests.server import PATIENCE, wait_until
@@ -84,3 +85,21 @@ def test_the_model_reads_an_exchange_when_it_ends_and_not_at_the_next_prompt(ana
 
     assert FACT in block
     assert not [text for text in read if asked in text]
+
+
+def test_the_deadline_holds_when_a_load_under_way_covers_only_part(ana, monkeypatch):
+    memories, history = Memories(ana.project.id), corpora_of(ana.actor, ana.project)[0]
+    index.unload()
+    finished = {type(each): threading.Event() for each in (memories, history)}
+    for kind, finish in finished.items():
+        monkeypatch.setattr(kind, "read", lambda *_, finish=finish: finish.wait(PATIENCE) and [])
+    with index.loading_within(0):
+        index.current_snapshots([memories], None)
+    threading.Timer(0.05, finished[Memories].set).start()
+
+    with index.loading_within(0.3) as deadline:
+        index.current_snapshots([memories, history], None)
+    finished[type(history)].set()
+
+    assert deadline.was_missed
+    assert index.current_snapshots([memories, history], None)
