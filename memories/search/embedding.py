@@ -4,6 +4,7 @@ import importlib.util
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -108,7 +109,9 @@ def ready_encoder() -> Encoder | None:
 
 def meanwhile(work: Callable[[], T]) -> Future[T]:
     """Runs the model on another core while this thread goes on. It must not use the database."""
-    return _helpers(os.getpid()).submit(work)
+    future = _helpers(os.getpid()).submit(work)
+    time.sleep(0)  # Or the other thread would wait for the interpreter until this one next blocks.
+    return future
 
 
 @cache

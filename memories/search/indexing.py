@@ -25,8 +25,10 @@ LONG = 120  # Words, stop words aside. The model reads about that many.
 
 def prepare_entry(memory: Memory) -> Future[IndexEntry]:
     """An unsaved entry, with a vector if the model is ready. Call it outside the transaction."""
-    encoder = embedding.ready_encoder()
-    return embedding.meanwhile(lambda: _entry(memory, encoder))
+    entry, encoder = IndexEntry(memory=memory, analyser=ANALYSER_VERSION), embedding.ready_encoder()
+    finished = embedding.meanwhile(lambda: embedded(entry, text_of(memory), encoder))
+    entry.terms, entry.length = pack_terms(memory)
+    return finished
 
 
 def prepare_entries(memories: Iterable[Memory], *, embed: bool = True) -> list[IndexEntry]:
