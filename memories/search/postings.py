@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,8 @@ _STORED = np.dtype([("term", "<u4"), ("count", "u1")])
 _SMALLEST_RUN = 4096
 _RUN_RATIO = 16
 
-Keys = NDArray[np.uint64]
+Keys = NDArray[np.uint64]  # 32 bits of term, then those of a posting.
+Packed = NDArray[np.uint32]  # Postings: 24 bits of row, and 8 of count.
 
 
 class Matches(NamedTuple):
@@ -25,71 +25,82 @@ class Matches(NamedTuple):
     sizes: list[int]
 
 
+class _Run(NamedTuple):
+    """Postings in the order of their terms. Naming each term once halves their memory."""
+
+    terms: NDArray[np.uint32]
+    starts: NDArray[np.uint32]  # Of each term's postings, and then the end of the last one's.
+    postings: Packed
+
+    @classmethod
+    def of(cls, keys: Keys) -> "_Run":
+        terms = (keys >> np.uint64(32)).astype(np.uint32)
+        is_edge = np.ones(len(keys) + 1, np.bool_)
+        np.not_equal(terms[1:], terms[:-1], out=is_edge[1:-1])
+        starts = np.flatnonzero(is_edge)
+        return cls(terms[starts[:-1]], starts.astype(np.uint32), keys.astype(np.uint32))
+
+    def keys(self) -> Keys:
+        keys = np.repeat(self.terms.astype(np.uint64) << np.uint64(32), np.diff(self.starts))
+        keys |= self.postings
+        return keys
+
+    def find(self, terms: NDArray[np.uint32]) -> list[Packed]:
+        starts = self.starts[self.terms.searchsorted(terms)].tolist()
+        ends = self.starts[self.terms.searchsorted(terms, "right")].tolist()
+        return [self.postings[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
 @dataclass(frozen=True)
 class Postings:
-    """A few sorted runs of keys: 32 bits of term, 24 of row and 8 of count.
+    """New rows make a new run, which is merged into the one before once their sizes are near."""
 
-    New rows make a new run, which is merged into the one before once their sizes are near.
-    """
-
-    runs: tuple[Keys, ...] = ()
+    runs: tuple[_Run, ...] = ()
 
     @property
     def nbytes(self) -> int:
-        return sum(run.nbytes for run in self.runs)
+        return sum(array.nbytes for run in self.runs for array in run)
 
     def extended(self, first_row: int, packed_terms: Sequence[bytes]) -> "Postings":
         stored = np.frombuffer(b"".join(packed_terms), _STORED)
         sizes = [len(terms) // _STORED.itemsize for terms in packed_terms]
         rows = np.arange(first_row, first_row + len(sizes), dtype=np.uint32)
-        run = stored["term"].astype(np.uint64)
-        run <<= np.uint64(32)
-        run |= np.repeat(rows << np.uint32(8), sizes) | stored["count"]
-        run.sort()
+        keys = stored["term"].astype(np.uint64)
+        keys <<= np.uint64(32)
+        keys |= np.repeat(rows << np.uint32(8), sizes) | stored["count"]
+        keys.sort()
         runs = list(self.runs)
-        while runs and len(runs[-1]) < max(_SMALLEST_RUN, _RUN_RATIO * len(run)):
-            run = np.concatenate([runs.pop(), run])
-            run.sort(kind="stable")  # It merges two sorted halves in one pass.
-        return Postings((*runs, run))
+        while runs and len(runs[-1].postings) < max(_SMALLEST_RUN, _RUN_RATIO * len(keys)):
+            keys = np.concatenate([runs.pop().keys(), keys])
+            keys.sort(kind="stable")  # It merges two sorted halves in one pass.
+        return Postings((*runs, _Run.of(keys)))
 
     def find(self, terms: Sequence[int]) -> "Found":
-        bounds = np.array([key for term in terms for key in _key_range(term)], np.uint64)
-        return Found([(run, run.searchsorted(bounds).tolist()) for run in self.runs])
-
-
-def _key_range(term: int) -> tuple[int, int]:
-    return term << 32, term << 32 | 0xFFFFFFFF
+        wanted = np.array(terms, np.uint32)
+        return Found(list(zip(*(run.find(wanted) for run in self.runs), strict=True)))
 
 
 class Found(NamedTuple):
-    """Where some terms' postings lie. Counting them is cheap; reading them is not."""
+    """Each of some terms' postings in each run. Counting them is cheap; reading them is not."""
 
-    spans: list[tuple[Keys, list[int]]]  # Each run, with each term's start and end in it.
+    by_term: list[tuple[Packed, ...]]
 
     @property
     def sizes(self) -> list[int]:
-        by_run = [map(sub, edges[1::2], edges[::2]) for _, edges in self.spans]
-        return [sum(sizes) for sizes in zip(*by_run, strict=True)]
-
-    def keys(self, places: list[int]) -> list[list[Keys]]:
-        """For each of these terms, its keys in each run."""
-        return [[run[e[2 * at] : e[2 * at + 1]] for run, e in self.spans] for at in places]
+        return [sum(map(len, in_runs)) for in_runs in self.by_term]
 
 
 def read_matches(found: Sequence[Found], first_rows: Sequence[int], places: list[int]) -> Matches:
     """Joins several projects' postings of the terms at these places."""
-    pieces, offsets, sizes = [np.empty(0, np.uint64)], [0], []
-    for of_term in zip(*(each.keys(places) for each in found), strict=True):
+    pieces, offsets, sizes = [np.empty(0, np.uint32)], [0], []
+    for place in places:
         before = len(pieces)
-        for first_row, keys in zip(first_rows, of_term, strict=True):
-            pieces += keys
-            offsets += [first_row] * len(keys)
+        for first_row, each in zip(first_rows, found, strict=True):
+            pieces += each.by_term[place]
+            offsets += [first_row] * len(each.by_term[place])
         sizes.append(sum(map(len, pieces[before:])))
     joined = np.concatenate(pieces)
-    counts = joined.astype(np.uint8)
-    joined >>= np.uint64(8)
-    joined &= np.uint64(0xFFFFFF)
-    rows = joined.view(np.int64)
+    rows = (joined >> np.uint32(8)).astype(np.intp)
     if len(found) > 1:
         rows += np.repeat(offsets, list(map(len, pieces)))
-    return Matches(rows, counts, sizes)
+    return Matches(rows, joined.astype(np.uint8), sizes)
