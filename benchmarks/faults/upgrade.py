@@ -46,7 +46,7 @@ def interrupt(table: Table, site: Site, *, quick: bool) -> None:
         audit.none_of(table, "Records of 1.0 that a search misses", _missed(release, server))
         if not site.is_team:
             audit.none_of(table, "Faults in the upgraded file", audit.faults_in_file(server))
-        backups = list((server.data_dir / "backups").iterdir())
+        backups = list((server.data_dir / "backups").glob("*upgrade*"))
         table.add("Backups from before the upgrade", len(backups), at_least=1)
         useless = [path.name for path in backups if _migrations_in(path) != len(before)]
         audit.none_of(table, "Of those, drafts and ones that 1.0 would refuse", useless)
