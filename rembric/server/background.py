@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django.conf import settings
@@ -27,6 +28,10 @@ class Waker:
     def __init__(self) -> None:
         self.pending: dict[str, datetime] = {}
         self.has_work = threading.Event()
+        registry.woken.connect(self.note, weak=False)
+
+    def start(self) -> None:
+        threading.Thread(target=self.run, name="sweep-waker", daemon=True).start()
 
     def note(self, name: str, **kwargs: Any) -> None:
         self.pending[name] = clock.now()
@@ -54,7 +59,7 @@ class Waker:
 def start_beside_requests() -> None:
     """Returns at once. With a broker, `rembric worker` does the sweeping."""
     if settings.BROKER_URL:
-        _start_waker()
+        Waker().start()
     else:
         start_worker()
     # Not imported before `siblings` has said whether the figures are shared.
@@ -64,15 +69,10 @@ def start_beside_requests() -> None:
 
 
 def start_worker() -> None:
-    _start_waker()
-    threading.Thread(target=_work_forever, name="celery-worker", daemon=True).start()
+    threading.Thread(
+        target=_work_forever, args=[Waker()], name="celery-worker", daemon=True
+    ).start()
     threading.Thread(target=_embed_once_loaded, name="first-embedding", daemon=True).start()
-
-
-def _start_waker() -> None:
-    waker = Waker()
-    registry.woken.connect(waker.note, weak=False)
-    threading.Thread(target=waker.run, name="sweep-waker", daemon=True).start()
 
 
 def _embed_once_loaded() -> None:
@@ -82,7 +82,7 @@ def _embed_once_loaded() -> None:
             registry.woken.send(registry.Sweep, name=name)
 
 
-def _work_forever() -> None:
+def _work_forever(waker: Waker) -> None:
     from celery.beat import EmbeddedService, Scheduler
 
     from rembric.celery import app, tick
@@ -91,8 +91,18 @@ def _work_forever() -> None:
     with suppress(DatabaseError):
         runner.schedule_all()
     connection.close()
-    # The default scheduler keeps a file in the working directory, which may be read-only.
-    EmbeddedService(app, thread=True, scheduler_cls=Scheduler).start()  # type: ignore[union-attr]
+
+    @cache
+    def start_senders() -> None:
+        """Not sooner: two threads that import Celery at once can both fail on its circles."""
+        # The default scheduler keeps a file in the working directory, which may be read-only.
+        EmbeddedService(app, thread=True, scheduler_cls=Scheduler).start()  # type: ignore[union-attr]
+        waker.start()
+
+    def on_ready(consumer: object) -> None:
+        tick.delay()
+        start_senders()
+
     while True:
         app.WorkController(
             pool_cls="threads",
@@ -101,7 +111,7 @@ def _work_forever() -> None:
             without_gossip=True,
             without_heartbeat=True,
             without_mingle=True,
-            ready_callback=lambda consumer: tick.delay(),
+            ready_callback=on_ready,
         ).start()
         logger.error("The Celery worker stopped. It starts again in %d s.", RESTART_SECONDS)
         time.sleep(RESTART_SECONDS)

@@ -95,6 +95,30 @@ def test_a_wake_up_runs_a_sweep_ahead_of_its_schedule(install):
     assert install().python(program) == "True"
 
 
+@pytest.mark.slow
+def test_a_write_at_the_very_start_leaves_loading_celery_to_the_worker(install):
+    """Two threads that imported it at once could both fail, and end all background work."""
+    program = """if True:
+        import sys, threading
+        from memories.models import SweepState
+        from memories.sweeps import wake
+        from rembric.server import background
+        from tests.server import wait_until
+
+        importers = set()
+        def note(event, arguments):
+            if event == "import" and arguments[0] in ("celery", "kombu", "rembric.celery"):
+                importers.add(threading.current_thread().name)
+        sys.addaudithook(note)
+
+        background.start_worker()
+        wake("empty_sessions")
+        wait_until(SweepState.objects.exclude(succeeded_at=None).exists)
+        print(*importers)
+    """
+    assert install().python(program) == "celery-worker"
+
+
 @pytest.mark.full
 def test_sigterm_lets_a_request_under_way_finish(install):
     server = install().start()
