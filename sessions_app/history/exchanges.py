@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.db import OperationalError
 from django.db.models import Prefetch, QuerySet
 
 from memories.transactions import writing
@@ -36,6 +37,8 @@ def index_turns(session: Session, turns: QuerySet[Turn]) -> None:
         with writing():
             if session.deleted_at is None:
                 _index(session, with_words(chosen))
+    except OperationalError:
+        raise  # Such as a full disk, which is no fault of these turns.
     except Exception:
         # The events are safe, and one turn that cannot be read must not hold up the others.
         logger.exception("Could not add turns of session %s to history.", session.id)
