@@ -69,9 +69,8 @@ def start_beside_requests() -> None:
 
 
 def start_worker() -> None:
-    threading.Thread(
-        target=_work_forever, args=[Waker()], name="celery-worker", daemon=True
-    ).start()
+    waker = Waker()
+    threading.Thread(target=_work_forever, args=[waker], name="celery-worker", daemon=True).start()
     threading.Thread(target=_embed_once_loaded, name="first-embedding", daemon=True).start()
 
 
